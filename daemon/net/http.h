@@ -1,0 +1,46 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace kedge {
+
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+// The first header of that name, in any case; empty if there is none.
+std::string_view header(const Headers& headers, std::string_view name);
+
+struct HttpRequest {
+  std::string method;
+  std::string url;  // Absolute for a client. A server gets the target as sent: the path and the query.
+  Headers headers;
+  std::string body;
+};
+
+struct HttpResponse {
+  int status = 200;
+  Headers headers;
+  std::string body;
+};
+
+// Why a request has no response.
+struct HttpFailure {
+  enum class Kind {
+    kNotSent,  // No byte of the request left, and another try may work.
+    kRefused,  // Not sent either, and it takes a person: a bad certificate, URL or credential.
+    kLost,     // The peer may have acted on it.
+  };
+  Kind kind = Kind::kLost;
+  std::string message;
+};
+
+using HttpResult = std::expected<HttpResponse, HttpFailure>;
+
+}  // namespace kedge

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <expected>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "daemon/net/http.h"
+
+namespace kedge {
+
+// Who is at the other end, as far as the kernel knows: only on a Unix socket.
+struct Peer {
+  std::optional<uid_t> uid;
+  std::optional<pid_t> pid;
+};
+
+struct HttpServerOptions {
+  std::size_t max_body_bytes = std::size_t{64} << 20;  // Past it, the answer is 413.
+  std::size_t max_connections = 1024;
+  std::chrono::milliseconds io_timeout = std::chrono::seconds(120);  // for a request to arrive, or a response to leave
+  mode_t socket_mode = 0660;
+};
+
+// HTTP/1.1 with keep-alive. Use it from the thread that runs `io`. Destroying it closes every connection.
+class HttpServer {
+ public:
+  // May be called later, once. std::nullopt closes the connection with no response.
+  using Respond = std::function<void(std::optional<HttpResponse>)>;
+  using Handler = std::function<void(HttpRequest, const Peer&, Respond)>;
+  using Listening = std::expected<std::unique_ptr<HttpServer>, std::string>;
+
+  // `address` is HOST:PORT. With port 0 the kernel picks one.
+  static Listening listen_tcp(boost::asio::io_context& io, const std::string& address, Handler handler,
+                              HttpServerOptions options = {});
+  // Replaces a socket file on which nobody listens, refuses any other file, and removes its own at the end.
+  static Listening listen_unix(boost::asio::io_context& io, const std::string& path, Handler handler,
+                               HttpServerOptions options = {});
+
+  virtual ~HttpServer() = default;
+
+  // 0 on a Unix socket.
+  virtual std::uint16_t port() const = 0;
+};
+
+}  // namespace kedge

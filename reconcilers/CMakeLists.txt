@@ -1,0 +1,7 @@
+file(GLOB_RECURSE kind_files CONFIGURE_DEPENDS catalog/*.txtpb)
+set(embedded ${PROJECT_BINARY_DIR}/generated/builtin_kinds.cc)
+add_custom_command(
+  OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -P ${CMAKE_CURRENT_SOURCE_DIR}/catalog/embed.cmake
+  DEPENDS ${kind_files} catalog/embed.cmake)
+add_library(kedge_catalog STATIC ${embedded})
