@@ -1,0 +1,287 @@
+#include "daemon/net/http_server.h"
+
+#include <sys/socket.h>
+
+#include <boost/asio/basic_socket_acceptor.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/write.hpp>
+#include <unordered_set>
+#include <utility>
+
+#include "daemon/net/ascii.h"
+#include "daemon/net/listening_socket.h"
+#include "daemon/net/message_reader.h"
+#include "daemon/net/message_writer.h"
+#include "daemon/net/socket.h"
+
+namespace kedge {
+namespace {
+
+namespace asio = boost::asio;
+using Progress = MessageReader::Progress;
+
+constexpr std::chrono::milliseconds kAcceptRetry{100};
+// Closing on unread input resets the connection, which can cost the client the response that says why.
+constexpr std::chrono::milliseconds kLinger{5000};
+
+class Session;
+
+// Accepts connections and owns them.
+class Listener : public std::enable_shared_from_this<Listener> {
+ public:
+  Listener(asio::io_context& io, ListeningSocket& socket, HttpServer::Handler handler, HttpServerOptions options)
+      : acceptor_(io.get_executor(), StreamProtocol(socket.family(), 0), socket.release()),
+        retry_(io),
+        is_unix_(socket.family() == AF_UNIX),
+        handler_(std::make_shared<HttpServer::Handler>(std::move(handler))),
+        options_(options) {}
+
+  void accept();
+  void forget(const std::shared_ptr<Session>& session);
+  void stop();
+
+  const HttpServerOptions& options() const { return options_; }
+  // Shared, because a handler may destroy the server that is calling it.
+  std::shared_ptr<HttpServer::Handler> handler() const { return handler_; }
+
+ private:
+  void on_accept(SocketError error, Socket socket);
+
+  asio::basic_socket_acceptor<StreamProtocol, Socket::executor_type> acceptor_;
+  SocketTimer retry_;
+  bool is_unix_;
+  bool accepting_ = false;
+  std::shared_ptr<HttpServer::Handler> handler_;
+  HttpServerOptions options_;
+  std::unordered_set<std::shared_ptr<Session>> sessions_;
+};
+
+// One connection: reads a request, waits for the handler, writes the response, and starts again.
+class Session : public std::enable_shared_from_this<Session> {
+ public:
+  Session(std::shared_ptr<Listener> listener, Socket socket, Peer peer)
+      : listener_(std::move(listener)), socket_(std::move(socket)), deadline_(socket_.get_executor()), peer_(peer) {}
+
+  void begin_request() {
+    reader_.start(MessageReader::Expect::kRequest, listener_->options().max_body_bytes);
+    continued_ = false;
+    close_after(listener_->options().io_timeout);
+    parse(0);
+  }
+
+  void respond(const std::optional<HttpResponse>& response) {
+    if (!socket_.is_open()) return;
+    if (!response) return close();
+    if (ascii::same_in_any_case(header(response->headers, "Connection"), "close")) framing_.keep_alive = false;
+    close_after(listener_->options().io_timeout);
+    write(write_response(*response, framing_), framing_.keep_alive ? &Session::begin_request : &Session::linger);
+  }
+
+  // No response will come, so the connection stays only until the client gives up.
+  void abandon() {
+    if (!socket_.is_open()) return;
+    close_after(listener_->options().io_timeout);
+    discard(0);
+  }
+
+  void close() {
+    SocketError ignored;
+    std::ignore = socket_.close(ignored);
+    disarm(deadline_);
+    listener_->forget(shared_from_this());
+  }
+
+ private:
+  void parse(std::size_t new_bytes) {
+    switch (reader_.parse(new_bytes)) {
+      case Progress::kNeedMore:
+        return read_request();
+      case Progress::kDone:
+        return dispatch();
+      case Progress::kMalformed:
+        return refuse(400, "the request is not valid HTTP/1.1\n");
+      case Progress::kHeadTooLarge:
+        return refuse(431, "the request's headers are too large\n");
+      case Progress::kBodyTooLarge:
+        return refuse(413,
+                      "the request's body is over " + std::to_string(listener_->options().max_body_bytes) + " bytes\n");
+    }
+  }
+
+  void read_request() {
+    const HttpMessage& message = reader_.message();
+    if (message.head_complete && !std::exchange(continued_, true) && !message.http_1_0 &&
+        ascii::same_in_any_case(header(message.headers, "Expect"), "100-continue")) {
+      return write("HTTP/1.1 100 Continue\r\n\r\n", &Session::read_request);
+    }
+    read(reader_.space(), &Session::parse);
+  }
+
+  void dispatch();
+
+  void refuse(int status, std::string why) {
+    framing_ = {.head_only = reader_.message().method == "HEAD"};
+    respond(HttpResponse{status, {{"Content-Type", "text/plain"}}, std::move(why)});
+  }
+
+  void linger() {
+    SocketError ignored;
+    std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
+    close_after(std::min(kLinger, listener_->options().io_timeout));
+    discard(0);
+  }
+
+  void discard(std::size_t /*new_bytes*/) { read(reader_.space(), &Session::discard); }
+
+  void read(std::span<char> space, void (Session::*next)(std::size_t)) {
+    socket_.async_read_some(asio::buffer(space.data(), space.size()),
+                            [self = shared_from_this(), next](SocketError error, std::size_t count) {
+                              if (error || !self->socket_.is_open()) return self->close();
+                              ((*self).*next)(count);
+                            });
+  }
+
+  void write(std::string bytes, void (Session::*next)()) {
+    outgoing_ = std::move(bytes);
+    asio::async_write(socket_, asio::buffer(outgoing_),
+                      [self = shared_from_this(), next](SocketError error, std::size_t) {
+                        if (error || !self->socket_.is_open()) return self->close();
+                        std::string().swap(self->outgoing_);  // An idle connection should not hold a large response.
+                        ((*self).*next)();
+                      });
+  }
+
+  void close_after(std::chrono::milliseconds wait) {
+    arm(deadline_, wait);
+    deadline_.async_wait([self = shared_from_this()](SocketError error) {
+      if (!error && has_expired(self->deadline_)) self->close();
+    });
+  }
+
+  std::shared_ptr<Listener> listener_;
+  Socket socket_;
+  SocketTimer deadline_;
+  Peer peer_;
+  MessageReader reader_;
+  ResponseFraming framing_;
+  std::string outgoing_;
+  bool continued_ = false;
+};
+
+// The right to answer one request, shared by the copies of its Respond. It does not keep the connection alive.
+class Reply {
+ public:
+  explicit Reply(std::weak_ptr<Session> session) : session_(std::move(session)) {}
+  Reply(const Reply&) = delete;
+  Reply& operator=(const Reply&) = delete;
+  ~Reply() {  // NOLINT(bugprone-exception-escape): starting a read throws only when memory has run out.
+    if (const auto session = session_.lock()) session->abandon();
+  }
+
+  void send(const std::optional<HttpResponse>& response) {
+    if (const auto session = std::exchange(session_, {}).lock()) session->respond(response);
+  }
+
+ private:
+  std::weak_ptr<Session> session_;
+};
+
+void Session::dispatch() {
+  disarm(deadline_);
+  HttpMessage& message = reader_.message();
+  framing_ = {.head_only = message.method == "HEAD", .keep_alive = message.keep_alive, .http_1_0 = message.http_1_0};
+  HttpRequest request{std::move(message.method), std::move(message.target), std::move(message.headers),
+                      std::move(message.body)};
+  auto reply = std::make_shared<Reply>(weak_from_this());
+  const auto handler = listener_->handler();
+  (*handler)(std::move(request), peer_,
+             [reply = std::move(reply)](const std::optional<HttpResponse>& response) { reply->send(response); });
+}
+
+Peer peer_of(Socket& socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (getsockopt(socket.native_handle(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return {};
+  Peer peer{.uid = credentials.uid};
+  if (credentials.pid != 0) peer.pid = credentials.pid;  // A process in another PID namespace has none here.
+  return peer;
+}
+
+void Listener::accept() {
+  // At the limit, callers wait in the kernel's backlog until a connection ends.
+  if (accepting_ || !acceptor_.is_open() || sessions_.size() >= options_.max_connections) return;
+  accepting_ = true;
+  acceptor_.async_accept(
+      [self = shared_from_this()](SocketError error, Socket socket) { self->on_accept(error, std::move(socket)); });
+}
+
+void Listener::on_accept(SocketError error, Socket socket) {
+  accepting_ = false;
+  if (!acceptor_.is_open()) return;
+  if (error) {
+    // Out of descriptors, most likely: the caller is still in the backlog, so trying again at once would spin.
+    arm(retry_, kAcceptRetry);
+    retry_.async_wait([self = shared_from_this()](SocketError cancelled) {
+      if (!cancelled) self->accept();
+    });
+    return;
+  }
+  if (!is_unix_) std::ignore = socket.set_option(asio::ip::tcp::no_delay(true), error);
+  const Peer peer = is_unix_ ? peer_of(socket) : Peer{};
+  const auto session = std::make_shared<Session>(shared_from_this(), std::move(socket), peer);
+  sessions_.insert(session);
+  session->begin_request();
+  accept();
+}
+
+void Listener::forget(const std::shared_ptr<Session>& session) {
+  if (sessions_.erase(session) > 0) accept();
+}
+
+void Listener::stop() {
+  SocketError ignored;
+  std::ignore = acceptor_.close(ignored);
+  disarm(retry_);
+  for (const auto& session : std::exchange(sessions_, {})) session->close();
+  handler_.reset();
+}
+
+class Server final : public HttpServer {
+ public:
+  Server(asio::io_context& io, std::unique_ptr<ListeningSocket> socket, Handler handler, HttpServerOptions options)
+      : socket_(std::move(socket)), listener_(std::make_shared<Listener>(io, *socket_, std::move(handler), options)) {
+    listener_->accept();
+  }
+
+  ~Server() override {  // NOLINT(bugprone-exception-escape): cancelling a timer cannot fail.
+    // The file goes while the socket still listens, or a successor could replace it in between and lose its own.
+    socket_.reset();
+    listener_->stop();
+  }
+
+  std::uint16_t port() const override { return socket_->port(); }
+
+ private:
+  std::unique_ptr<ListeningSocket> socket_;
+  std::shared_ptr<Listener> listener_;
+};
+
+HttpServer::Listening serve(asio::io_context& io, ListeningSocket::Opened socket, HttpServer::Handler handler,
+                            HttpServerOptions options) {
+  if (!socket) return std::unexpected(std::move(socket.error()));
+  return std::make_unique<Server>(io, std::move(*socket), std::move(handler), options);
+}
+
+}  // namespace
+
+HttpServer::Listening HttpServer::listen_tcp(asio::io_context& io, const std::string& address, Handler handler,
+                                             HttpServerOptions options) {
+  return serve(io, ListeningSocket::tcp(address), std::move(handler), options);
+}
+
+HttpServer::Listening HttpServer::listen_unix(asio::io_context& io, const std::string& path, Handler handler,
+                                              HttpServerOptions options) {
+  return serve(io, ListeningSocket::unix_domain(path, options.socket_mode), std::move(handler), options);
+}
+
+}  // namespace kedge
