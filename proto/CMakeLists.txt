@@ -6,7 +6,7 @@ foreach(definition ${definitions})
   add_custom_command(
     OUTPUT ${generated}/proto/${stem}.pb.cc ${generated}/proto/${stem}.pb.h
     COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} ${definition}
-    DEPENDS ${definition})
+    DEPENDS ${definitions})
   list(APPEND sources ${generated}/proto/${stem}.pb.cc)
 endforeach()
 add_library(kedge_proto STATIC ${sources})

@@ -5,3 +5,6 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -P ${CMAKE_CURRENT_SOURCE_DIR}/catalog/embed.cmake
   DEPENDS ${kind_files} catalog/embed.cmake)
 add_library(kedge_catalog STATIC ${embedded})
+
+kedge_library(kedge_schema schema kedge_proto kedge_catalog Boost::json Boost::url fmt::fmt PkgConfig::re2
+  PkgConfig::sodium PkgConfig::yaml)

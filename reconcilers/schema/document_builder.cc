@@ -1,0 +1,90 @@
+#include "reconcilers/schema/document_builder.h"
+
+#include <fmt/format.h>
+
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+
+std::string DocumentBuilder::next_path() const {
+  if (open_.empty()) return {};
+  const auto& frame = open_.back();
+  if (frame.value.is_array()) return index_path(frame.path, frame.value.get_array().size());
+  return child_path(frame.path, frame.key.value_or(""));
+}
+
+bool DocumentBuilder::expects_key() const {
+  return !open_.empty() && open_.back().value.is_object() && !open_.back().key;
+}
+
+bool DocumentBuilder::fail(int line, std::string_view message) {
+  if (error_.empty()) error_ = fmt::format("{}:{}: {}", file_, line, message);
+  return false;
+}
+
+bool DocumentBuilder::open(json::value empty, int line) {
+  if (expects_key()) return fail(line, "a key must be text; if this is a {{ template }}, render it first");
+  if (open_.size() >= limits::kNesting)
+    return fail(line, fmt::format("nested deeper than {} levels", limits::kNesting));
+  auto path = next_path();
+  lines_.emplace(path, line);
+  open_.push_back({std::move(empty), std::move(path)});
+  return true;
+}
+
+bool DocumentBuilder::key(std::string name, int line) {
+  constexpr std::size_t kKeyBytes = 1024;
+  if (name.size() > kKeyBytes) return fail(line, fmt::format("a key is longer than {} bytes", kKeyBytes));
+  auto& frame = open_.back();
+  frame.key = std::move(name);
+  const auto [first, is_new] = lines_.emplace(next_path(), line);
+  if (is_new) return true;
+  const bool starts_manifest = open_.size() == 1 && (frame.key == "apiVersion" || frame.key == "kind");
+  return fail(line, fmt::format("{}: duplicate key, first given on line {}{}", first->first, first->second,
+                                starts_manifest ? "; is a --- missing between two manifests?" : ""));
+}
+
+bool DocumentBuilder::merge_key(int line) {
+  open_.back().merging = true;
+  return key("<<", line);
+}
+
+bool DocumentBuilder::merge(Frame& frame, const json::value& value, int line) {
+  if (const auto* sources = value.if_array()) {
+    return std::ranges::all_of(*sources, [&](const auto& source) { return merge(frame, source, line); });
+  }
+  if (!value.is_object()) return fail(line, "<< takes a mapping, or a list of them");
+  for (const auto& pair : value.get_object()) frame.merged.emplace(pair.key(), pair.value());
+  return true;
+}
+
+bool DocumentBuilder::add(json::value value, int line) {
+  if (open_.empty()) {
+    lines_.emplace("", line);
+    if (!value.is_null()) documents_.push_back({std::move(value), file_, std::move(lines_)});
+    lines_.clear();
+    return true;
+  }
+  auto& frame = open_.back();
+  if (auto* array = frame.value.if_array()) {
+    lines_.emplace(next_path(), line);
+    array->push_back(std::move(value));
+    return true;
+  }
+  const auto name = *std::exchange(frame.key, std::nullopt);
+  if (std::exchange(frame.merging, false)) return merge(frame, value, line);
+  frame.value.get_object().emplace(name, std::move(value));
+  return true;
+}
+
+json::value DocumentBuilder::close() {
+  auto frame = std::move(open_.back());
+  open_.pop_back();
+  // A key that is spelt out wins over a merged one, wherever it stands.
+  for (auto& pair : frame.merged) frame.value.get_object().emplace(pair.key(), std::move(pair.value()));
+  return std::move(frame.value);
+}
+
+}  // namespace kedge

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Reaching into JSON whose shape nobody has vouched for: what is missing, null or of another type reads as absent.
+namespace kedge {
+
+namespace json = boost::json;
+
+std::optional<json::value> parse_json(std::string_view text);
+std::optional<json::object> parse_object(std::string_view text);
+std::string to_text(const json::value& value);
+
+// With sorted keys, so that equal values give equal text.
+std::string canonical(const json::value& value);
+
+const json::value* member(const json::value* value, std::string_view key);
+const json::value* find(const json::object& object, std::span<const std::string> path);
+const json::value* find(const json::object& object, std::string_view dotted);
+
+std::string text_of(const json::value* value);
+const json::object& object_of(const json::value* value);
+const json::array& array_of(const json::value* value);
+bool is_true(const json::value* value);
+
+inline std::string text_at(const json::object& object, std::string_view dotted) {
+  return text_of(find(object, dotted));
+}
+
+// Makes the objects on the way.
+void put(json::object& object, std::span<const std::string> path, json::value value);
+void erase(json::object& object, std::span<const std::string> path);
+
+}  // namespace kedge

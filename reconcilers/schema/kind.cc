@@ -1,0 +1,154 @@
+#include "reconcilers/schema/kind.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "reconcilers/schema/kind_check.h"
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+class FirstError : public google::protobuf::io::ErrorCollector {
+ public:
+  void AddError(int line, int /*column*/, const std::string& message) override {
+    if (text.empty()) text = fmt::format("{}: {}", line + 1, message);
+  }
+  std::string text;
+};
+
+const pb::ApiField* named(const ApiFields& fields, std::string_view name) {
+  const auto found = std::ranges::find(fields, name, &pb::ApiField::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
+bool any_sensitive(const ApiFields& fields) {
+  return std::ranges::any_of(fields,
+                             [](const auto& field) { return field.sensitive() || any_sensitive(field.fields()); });
+}
+
+// The manifest's two halves as one tree of spec fields, so that labels are compared like any other field.
+pb::SpecField root_of(const pb::Kind& file) {
+  const auto add_group = [](pb::SpecField& parent, const char* name) {
+    auto* group = parent.add_fields();
+    group->set_name(name);
+    group->set_api(".");
+    return group;
+  };
+  pb::SpecField root;
+  root.set_api(".");
+  if (!file.labels().empty()) {
+    auto* labels = add_group(root, "metadata")->add_fields();
+    labels->set_name("labels");
+    labels->set_api(file.labels());
+  }
+  auto* spec = add_group(root, "spec");
+  *spec->mutable_fields() = file.spec();
+  auto* id = spec->add_fields();
+  id->set_name("resourceID");
+  id->set_parameter("id");
+  return root;
+}
+
+std::expected<void, std::string> follow_api_path(Field& field, const ApiFields*& scope) {
+  field.api_path = split(field.spec->api().empty() ? field.name() : field.spec->api(), '.');
+  for (const auto& name : field.api_path) {
+    field.siblings = scope;
+    field.api = named(*scope, name);
+    if (!field.api) return std::unexpected(fmt::format("{}: the API has no field {}", field.path, quote(name)));
+    field.immutable |= field.api->immutable();
+    field.write_only |= field.api->write_only();
+    field.output_only |= field.api->output_only();
+    scope = &field.api->fields();
+  }
+  return {};
+}
+
+std::expected<Field, std::string> join(const pb::SpecField& spec, const ApiFields* scope, const Field& parent) {
+  Field field{.spec = &spec,
+              .path = spec.name().empty() ? "" : child_path(parent.path, spec.name()),
+              .immutable = parent.immutable,
+              .write_only = parent.write_only,
+              .output_only = parent.output_only};
+  if (!field.is_group() && spec.parameter().empty() && !spec.reference().parent() && spec.refused().empty()) {
+    if (auto found = follow_api_path(field, scope); !found) return std::unexpected(found.error());
+  }
+  if (field.is_reference()) {
+    field.spellings.emplace_back(spec.reference().format());
+    for (const auto& spelling : spec.reference().accepts()) field.spellings.emplace_back(spelling);
+  }
+  for (const auto& inner : spec.fields()) {
+    auto child = join(inner, scope, field);
+    if (!child) return child;
+    field.fields.push_back(std::move(*child));
+  }
+  return field;
+}
+
+}  // namespace
+
+const pb::ApiField* find_api_field(const ApiFields& fields, std::string_view dotted) {
+  const auto dot = dotted.find('.');
+  const auto* field = named(fields, dotted.substr(0, dot));
+  return !field || dot == std::string_view::npos ? field : find_api_field(field->fields(), dotted.substr(dot + 1));
+}
+
+const Field* Field::child(std::string_view child_name) const {
+  const auto found = std::ranges::find(fields, child_name, &Field::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
+const Field* Field::key() const {
+  if (api == nullptr || api->key().empty()) return nullptr;
+  const auto found = std::ranges::find(fields, std::vector{api->key()}, &Field::api_path);
+  return found == fields.end() ? nullptr : &*found;
+}
+
+std::optional<Parameters> Field::parse_reference(std::string_view text) const {
+  for (const auto& spelling : spellings) {
+    if (auto values = spelling.match(relative_name(text))) return values;
+  }
+  return std::nullopt;
+}
+
+std::expected<std::unique_ptr<const Kind>, std::string> Kind::compile(pb::Kind file) {
+  std::unique_ptr<Kind> kind(new Kind);
+  kind->file_ = std::move(file);
+  const auto& api = kind->api();
+  kind->root_spec_ = root_of(kind->file_);
+  auto root = join(kind->root_spec_, &api.fields(), Field{});
+  if (!root) return std::unexpected(root.error());
+  kind->root_ = std::move(*root);
+  kind->resource_name_ = NameTemplate(api.name());
+  kind->has_secrets_ = any_sensitive(api.fields());
+  kind->id_pattern_ = std::make_shared<const RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet);
+  if (!kind->id_pattern_->ok()) return std::unexpected("api.id_pattern: " + kind->id_pattern_->error());
+  if (auto fault = find_fault(*kind); !fault.empty()) return std::unexpected(fault);
+  return kind;
+}
+
+const Field* Kind::spec_labels() const {
+  const auto found = std::ranges::find(spec().fields, split(file_.labels(), '.'), &Field::api_path);
+  return found == spec().fields.end() ? nullptr : &*found;
+}
+
+bool Kind::accepts_id(std::string_view id) const { return is_segment(id) && RE2::FullMatch(id, *id_pattern_); }
+
+std::expected<pb::Kind, std::string> parse_kind_file(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  FirstError error;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.SetRecursionLimit(limits::kNesting);
+  pb::Kind file;
+  if (!parser.ParseFromString(std::string(text), &file)) return std::unexpected(error.text);
+  return file;
+}
+
+}  // namespace kedge

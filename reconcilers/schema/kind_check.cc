@@ -1,0 +1,138 @@
+#include "reconcilers/schema/kind_check.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reconcilers/schema/json.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+class KindCheck {
+ public:
+  explicit KindCheck(const Kind& kind) : kind_(kind), api_(kind.api()) {
+    names();
+    calls();
+    api_fields(api_.fields());
+    spec_field(kind.root(), 0);
+    for (const auto& parameter : kind.resource_name().parameters()) {
+      require(given_.contains(parameter), fmt::format("api.name: no spec field gives {{{}}}", parameter));
+    }
+    for (const auto& status : kind.file().status()) {
+      if (!status.api().empty()) require_api_field("status " + status.name(), status.api());
+    }
+    if (kind.file().has_readiness()) require_api_field("readiness", kind.file().readiness().api());
+  }
+
+  const std::string& fault() const { return fault_; }
+
+ private:
+  void require(bool holds, std::string_view otherwise) {
+    if (!holds && fault_.empty()) fault_ = otherwise;
+  }
+
+  void require_api_field(std::string_view place, const std::string& dotted) {
+    require(find_api_field(api_.fields(), dotted) != nullptr,
+            fmt::format("{}: the API has no field {}", place, quote(dotted)));
+  }
+
+  void names() {
+    const auto& file = kind_.file();
+    require(RE2::FullMatch(file.kind(), "[A-Z][A-Za-z0-9]*") && file.kind() != "Secret" && file.kind() != "Namespace",
+            "kind: give a name of its own, such as PubSubTopic");
+    require(RE2::FullMatch(file.group(), "[a-z0-9.-]+"), "group: give one such as pubsub.cnrm.cloud.google.com");
+    require(RE2::FullMatch(file.plural(), "[a-z0-9]+"), "plural: give one in lower case");
+    require(!file.versions().empty(), "versions: give at least one");
+    // Calls carry the user's token, so no kind file may send them anywhere else.
+    require(RE2::FullMatch(api_.host(), R"(([a-z0-9-]+\.)+googleapis\.com)"), "api.host: must end in .googleapis.com");
+    require(RE2::FullMatch(api_.base_path(), R"(/([\w.-]+/)*)"), "api.base_path: give one such as /v1/");
+    require(api_.name().ends_with("/{id}"), "api.name: must end in /{id}");
+  }
+
+  void url(std::string_view place, const std::string& path) {
+    require(RE2::FullMatch(path, R"([\w{}/:?&=.,-]+)"), fmt::format("api.{}: give a path such as {{name}}", place));
+    const auto& known = kind_.resource_name().parameters();
+    for (const auto& hole : parameters_in(path)) {
+      require(hole == "name" || hole == "collection" || std::ranges::count(known, hole) > 0,
+              fmt::format("api.{}: {{{}}} is not a parameter of api.name", place, hole));
+    }
+  }
+
+  void method(std::string_view place, const pb::Method& method) {
+    require(RE2::FullMatch(method.verb(), place == "get" ? "GET" : "POST|PUT|PATCH|DELETE"),
+            fmt::format("api.{}: {} is not a verb for it", place, quote(method.verb())));
+    url(place, method.path());
+    for (const auto& field : method.fields()) require_api_field(fmt::format("api.{}", place), field);
+  }
+
+  void calls() {
+    if (api_.has_get()) method("get", api_.get());
+    require(api_.has_get() || (api_.has_list() && !api_.list().items().empty()), "api: give `get`, or else `list`");
+    if (api_.has_list()) url("list", api_.list().path());
+    if (!api_.list().wide_path().empty()) url("list", api_.list().wide_path());
+    if (api_.has_move()) url("move", api_.move().path());
+    method("create", api_.create());
+    require(api_.create().path().contains("{id}") || api_.create().path().contains("{name}") ||
+                !api_.create().name_value().empty(),
+            "api.create: must send the id, or a lost answer could make the resource twice");
+    for (const auto& update : api_.update()) method("update", update);
+    method("delete", api_.delete_());
+    for (const auto& field : api_.unique_by()) require_api_field("api.unique_by", field);
+  }
+
+  void api_fields(const ApiFields& fields) {
+    std::set<std::string> seen;
+    for (const auto& field : fields) {
+      const auto place = "API field " + quote(field.name());
+      require(RE2::FullMatch(field.name(), R"(\w+)") && seen.insert(field.name()).second,
+              place + ": needs a name of its own");
+      require(field.default_().empty() || parse_json(field.default_()).has_value(), place + ": default is not JSON");
+      require(field.fields().empty() || field.type() == pb::ApiField::OBJECT, place + ": has fields, so is an OBJECT");
+      require(!field.sensitive() ||
+                  (field.type() == pb::ApiField::STRING && field.shape() == pb::ApiField::SINGLE && !field.in_query()),
+              place + ": only a single string in the body can be sensitive");
+      if (!field.swaps_with().empty()) require_api_field(place, field.swaps_with());
+      api_fields(field.fields());
+    }
+  }
+
+  void spec_field(const Field& field, int depth) {
+    const auto& spec = *field.spec;
+    const bool in_name = !spec.parameter().empty() || spec.reference().parent();
+    require(!in_name || depth == 2, field.path + ": only a field directly in spec can be a part of the name");
+    if (!spec.parameter().empty()) given_.insert(spec.parameter());
+    if (spec.reference().parent()) {
+      for (const auto& hole : field.spellings.front().parameters()) given_.insert(hole);
+    }
+    require(!field.is_reference() || !field.spellings.front().parameters().empty(),
+            field.path + ": a reference needs a format, such as projects/{project}/topics/{topic}");
+    require(spec.create_default().empty() || parse_json(spec.create_default()).has_value(),
+            field.path + ": create_default is not JSON");
+    if (spec.has_guard()) require_api_field(field.path, spec.guard().api());
+    if (field.api) {
+      require(field.api->key().empty() || field.key() != nullptr, field.path + ": no field maps to the list's key");
+      require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole(),
+              field.path + ": list the object's fields");
+    }
+    std::set<std::string> seen;
+    for (const auto& child : field.fields) {
+      require(seen.insert(child.name()).second, child.path + ": is given twice");
+      spec_field(child, depth + 1);
+    }
+  }
+
+  const Kind& kind_;
+  const pb::Api& api_;
+  std::set<std::string> given_ = {"project"};
+  std::string fault_;
+};
+
+}  // namespace
+
+std::string find_fault(const Kind& kind) { return KindCheck(kind).fault(); }
+
+}  // namespace kedge

@@ -1,0 +1,215 @@
+#include "reconcilers/schema/manifest.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "reconcilers/schema/annotations.h"
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/meaning.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/shape_check.h"
+#include "reconcilers/schema/spec_check.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+bool is_core(std::string_view kind) { return kind == kNamespaceKind || kind == kSecretKind; }
+
+// The text at a key that must be there. If it is missing, a key that looks like it takes the blame.
+std::optional<std::string> required_text(const json::value* parent, const std::string& parent_path,
+                                         const std::string& key, Problems& problems) {
+  const auto path = child_path(parent_path, key);
+  if (const auto* value = member(parent, key)) {
+    return expect_text(*value, path, problems) ? std::optional(text_of(value)) : std::nullopt;
+  }
+  for (const auto& pair : object_of(parent)) {
+    if (const auto hint = suggestion(pair.key(), {key}); !hint.empty() && pair.key() != key) {
+      problems.error(child_path(parent_path, pair.key()), "unknown field" + hint);
+      return std::nullopt;
+    }
+  }
+  problems.error(path, "is required");
+  return std::nullopt;
+}
+
+std::string why_unknown(const std::string& kind, const Catalog& catalog) {
+  if (kind == "ConfigConnector" || kind == "ConfigConnectorContext") {
+    return kind + " configures Config Connector itself; in place of actuationMode: Paused, annotate the Namespace " +
+           "with kedge/mode: paused";
+  }
+  auto names = catalog.names();
+  names.insert(names.end(), {std::string(kNamespaceKind), std::string(kSecretKind)});
+  const auto hint = suggestion(kind, names);
+  return fmt::format("unknown kind {}{}", quote(kind),
+                     hint.empty() ? "; `kedge kinds` lists those that kedge has" : hint);
+}
+
+void check_version(const std::string& given, const Kind* kind, Problems& problems) {
+  std::vector<std::string> served;
+  if (!kind) served.emplace_back("v1");
+  if (kind) {
+    for (const auto& version : kind->file().versions()) served.push_back(kind->file().group() + "/" + version);
+  }
+  if (std::ranges::count(served, given) == 0) {
+    problems.error("apiVersion",
+                   fmt::format("{} is not a version of this kind; use {}", quote(given), fmt::join(served, " or ")));
+  }
+}
+
+Provenance provenance_of(const json::object& document, const Kind* kind) {
+  Provenance provenance{.uid = text_at(document, "metadata.uid"),
+                        .resource_version = text_at(document, "metadata.resourceVersion")};
+  const auto& status = object_of(find(document, "status"));
+  provenance.is_dump = !provenance.uid.empty() || !status.empty();
+  provenance.was_ready = std::ranges::any_of(array_of(find(status, "conditions")), [](const auto& condition) {
+    return text_of(member(&condition, "type")) == "Ready" && text_of(member(&condition, "status")) == "True";
+  });
+  if (!kind) return provenance;
+  provenance.resource_name = text_at(status, "externalRef");
+  for (const auto& field : kind->file().status()) {
+    if (field.api().empty() && provenance.resource_name.empty())
+      provenance.resource_name = text_at(status, field.name());
+  }
+  return provenance;
+}
+
+json::object checked_metadata(json::value& metadata, const Manifest& manifest, Problems& problems) {
+  expect_fields(metadata,
+                {"name", "namespace", "labels", "annotations", "uid", "resourceVersion", "generation", "selfLink",
+                 "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "finalizers", "generateName",
+                 "managedFields", "ownerReferences"},
+                "metadata", problems);
+  auto& given = metadata.get_object();
+  if (given.contains("deletionTimestamp")) {
+    problems.error("metadata.deletionTimestamp", "the object was being deleted; leave it out, or remove this field");
+  }
+  json::object kept = {{"name", manifest.key.name}};
+  if (!manifest.key.space.empty()) kept["namespace"] = manifest.key.space;
+  for (const std::string part : {"labels", "annotations"}) {
+    auto* map = given.if_contains(part);
+    if (!map || !expect_text_map(*map, "metadata." + part, problems)) continue;
+    if (part == "annotations") check_annotations(map->get_object(), manifest.kind, problems);
+    if (!map->get_object().empty()) kept[part] = std::move(*map);
+  }
+  // As a label it would do nothing, and what it was meant to protect would go unprotected.
+  for (const auto& pair : object_of(find(kept, "labels"))) {
+    if (pair.key().starts_with("kedge/") || pair.key() == annotation::kDeletionPolicy ||
+        pair.key() == annotation::kProject) {
+      problems.error(child_path("metadata.labels", pair.key()), "belongs under annotations");
+    }
+  }
+  return kept;
+}
+
+void check_id(const Manifest& manifest, Problems& problems) {
+  const auto* given = find(manifest.content, "spec.resourceID");
+  if (given && !given->is_string()) return;
+  const auto id = given ? text_of(given) : manifest.key.name;
+  if (manifest.kind->accepts_id(id)) return;
+  const auto& rule = manifest.kind->api().id_rule();
+  problems.error(given ? "spec.resourceID" : "metadata.name",
+                 fmt::format("{} cannot be the id of a {}{}{}", quote(id), manifest.key.kind,
+                             rule.empty() ? "" : ", which takes " + rule, given ? "" : "; set spec.resourceID"));
+}
+
+void take_resource(json::value& document, Manifest& manifest, const Catalog& catalog, Problems& problems) {
+  auto& spec = document.get_object()["spec"];
+  if (spec.is_null()) spec.emplace_object();
+  check_spec(spec, *manifest.kind, catalog, problems);
+  if (!object_of(&spec).empty()) manifest.content["spec"] = std::move(spec);
+  check_id(manifest, problems);
+}
+
+void take_secret(json::value& document, Manifest& manifest, Problems& problems) {
+  static const RE2 kKey(R"([-\w.]{1,253})");
+  json::object data;
+  for (const std::string part : {"data", "stringData"}) {
+    const auto* map = member(&document, part);
+    if (!map || !expect_text_map(*map, part, problems)) continue;
+    for (const auto& pair : map->get_object()) {
+      const auto path = child_path(part, pair.key());
+      const auto text = text_of(&pair.value());
+      const auto bytes = part == "data" && text != kSensitive ? from_base64(text) : text;
+      if (!RE2::FullMatch(std::string_view(pair.key()), kKey))
+        problems.error(path, "a key takes letters, digits and -_.");
+      if (!bytes) problems.error(path, "is not base64; plain text goes under stringData");
+      data[pair.key()] = bytes == kSensitive ? std::string(kSensitive) : to_base64(bytes.value_or(""));
+    }
+  }
+  const auto* type = member(&document, "type");
+  manifest.content["type"] = type && expect_text(*type, "type", problems) ? text_of(type) : "Opaque";
+  const auto* immutable = member(&document, "immutable");
+  if (immutable && expect_bool(*immutable, "immutable", problems) && is_true(immutable)) {
+    manifest.content["immutable"] = true;
+  }
+  manifest.content["data"] = std::move(data);
+}
+
+}  // namespace
+
+std::optional<Key> identify_document(const json::value& document, std::string_view default_namespace,
+                                     const Catalog& catalog, Problems& problems) {
+  if (!document.is_object()) {
+    problems.error("", "this is not a manifest: expected a mapping with apiVersion, kind and metadata");
+    return std::nullopt;
+  }
+  const auto kind = required_text(&document, "", "kind", problems);
+  if (!kind) return std::nullopt;
+  if (!is_core(*kind) && !catalog.find(*kind)) {
+    problems.error("kind", why_unknown(*kind, catalog));
+    return std::nullopt;
+  }
+  if (const auto version = required_text(&document, "", "apiVersion", problems)) {
+    check_version(*version, catalog.find(*kind), problems);
+  }
+  const auto* metadata = member(&document, "metadata");
+  if (!metadata) required_text(&document, "", "metadata", problems);
+  if (!metadata || !expect_mapping(*metadata, "metadata", problems)) return std::nullopt;
+  const auto name = required_text(metadata, "metadata", "name", problems);
+  if (!name) return std::nullopt;
+
+  const auto* space = member(metadata, "namespace");
+  if (space && !expect_text(*space, "metadata.namespace", problems)) return std::nullopt;
+  Key key{*kind, text_of(space).empty() ? std::string(default_namespace) : text_of(space), *name};
+  if (key.kind == kNamespaceKind) key.space.clear();
+  if (!(key.space.empty() ? is_namespace_name(key.name) : is_object_name(key.name))) {
+    problems.error("metadata.name", quote(key.name) + " is not a name: use lower-case letters, digits and dashes" +
+                                        (is_core(key.kind) ? "" : "; spec.resourceID can give the resource another"));
+    return std::nullopt;
+  }
+  if (!key.space.empty() && !is_namespace_name(key.space)) {
+    problems.error("metadata.namespace",
+                   quote(key.space) + " is not a name: use lower-case letters, digits and dashes");
+    return std::nullopt;
+  }
+  return key;
+}
+
+std::optional<Manifest> validate(json::value document, std::string_view default_namespace, const Catalog& catalog,
+                                 Problems& problems) {
+  const auto key = identify_document(document, default_namespace, catalog, problems);
+  if (!key) return std::nullopt;
+  Manifest manifest{.key = *key, .kind = catalog.find(key->kind)};
+  manifest.provenance = provenance_of(document.get_object(), manifest.kind);
+  manifest.content = {{"apiVersion", text_of(member(&document, "apiVersion"))}, {"kind", key->kind}};
+
+  std::vector<std::string> known = {"apiVersion", "kind", "metadata", "spec", "status"};
+  if (key->kind == kSecretKind) known = {"apiVersion", "kind", "metadata", "data", "stringData", "type", "immutable"};
+  expect_fields(document, known, "", problems);
+  manifest.content["metadata"] = checked_metadata(document.get_object()["metadata"], manifest, problems);
+  if (manifest.kind) {
+    take_resource(document, manifest, catalog, problems);
+  } else if (key->kind == kSecretKind) {
+    take_secret(document, manifest, problems);
+  } else if (auto* spec = document.get_object().if_contains("spec")) {
+    expect_fields(*spec, {"finalizers"}, "spec", problems);
+  }
+  if (to_text(manifest.content).size() > limits::kObjectBytes) {
+    problems.error("", fmt::format("the object is larger than {} MiB", limits::kObjectBytes >> 20));
+  }
+  if (problems.has_error()) return std::nullopt;
+  return manifest;
+}
+
+}  // namespace kedge

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace re2 {
+class RE2;
+}
+
+namespace kedge {
+
+using Parameters = std::map<std::string, std::string, std::less<>>;
+
+// Text with holes: "projects/{project}/topics/{id}".
+class NameTemplate {
+ public:
+  explicit NameTemplate(std::string text = {});
+
+  const std::string& text() const { return text_; }
+  const std::vector<std::string>& parameters() const { return parameters_; }
+
+  // A hole takes one segment of a path: no slash, space or control character, and neither "." nor "..".
+  std::optional<Parameters> match(std::string_view name) const;
+
+ private:
+  std::string text_;
+  std::vector<std::string> parameters_;
+  std::shared_ptr<const re2::RE2> pattern_;
+};
+
+std::vector<std::string> parameters_in(std::string_view text);
+bool is_segment(std::string_view text);
+
+// A hole with no value stays as it is.
+std::string expand(std::string_view text, const Parameters& values);
+
+// The same for a URL's path and query, with the values escaped. {name} and {collection} keep their slashes.
+std::string expand_url(std::string_view text, const Parameters& values);
+std::string escape_for_url(std::string_view text);
+
+// The relative name within a link such as https://www.googleapis.com/compute/v1/projects/p/... or //service/projects/p.
+std::string_view relative_name(std::string_view link);
+
+}  // namespace kedge

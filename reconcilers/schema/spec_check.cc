@@ -1,0 +1,202 @@
+#include "reconcilers/schema/spec_check.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <limits>
+#include <set>
+
+#include "reconcilers/schema/annotations.h"
+#include "reconcilers/schema/meaning.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/shape_check.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+class SpecCheck {
+ public:
+  SpecCheck(const Catalog& catalog, Problems& problems) : catalog_(catalog), problems_(problems) {}
+
+  void field(const Field& field, json::value& value, const std::string& path) {
+    if (!field.spec->refused().empty()) {
+      problems_.error(path, "kedge cannot honour this field: " + field.spec->refused());
+    } else if (field.is_list()) {
+      if (expect_list(value, path, problems_)) list(field, value.get_array(), path);
+    } else if (field.shape() != pb::ApiField::MAP) {
+      single(field, value, path);
+    } else if (expect_mapping(value, path, problems_)) {
+      for (auto& pair : value.get_object()) single(field, pair.value(), child_path(path, pair.key()));
+    }
+  }
+
+ private:
+  void list(const Field& field, json::array& items, const std::string& path) {
+    const auto* key = field.key();
+    std::set<std::string> keys;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      const auto here = index_path(path, i);
+      single(field, items[i], here);
+      if (!key || !items[i].is_object()) continue;
+      if (const auto* value = member(&items[i], key->name()); !value) {
+        if (!key->spec->required()) problems_.error(child_path(here, key->name()), "is required");
+      } else if (!keys.insert(to_text(*value)).second) {
+        problems_.error(child_path(here, key->name()), to_text(*value) + " is in the list twice");
+      }
+    }
+  }
+
+  void single(const Field& field, json::value& value, const std::string& path) {
+    if (field.is_reference()) {
+      reference(field, value, path);
+    } else if (field.is_sensitive()) {
+      sensitive(value, path);
+    } else if (field.is_group() || (field.api && field.api->type() == pb::ApiField::OBJECT)) {
+      object(field, value, path);
+    } else if (field.api) {
+      scalar(*field.api, value, path);
+    } else if (expect_text(value, path, problems_) && field.spec->parameter() != "id" && !is_segment(text_of(&value))) {
+      problems_.error(path, quote(text_of(&value)) + " cannot be a part of a resource's name");
+    }
+  }
+
+  void object(const Field& field, json::value& value, const std::string& path) {
+    std::vector<std::string> names;
+    for (const auto& child : field.fields) names.push_back(child.name());
+    // A required field that is only misspelt is one mistake, and gets one message.
+    std::set<std::string> misspelt;
+    for (const auto& pair : object_of(&value)) {
+      if (!field.child(pair.key())) misspelt.insert(nearest(pair.key(), names));
+    }
+    if (!expect_fields(value, names, path, problems_)) return;
+    if (field.spec->exactly_one() && value.get_object().size() != 1 && misspelt.empty()) {
+      problems_.error(path, fmt::format("give exactly one of {}", fmt::join(names, ", ")));
+    }
+    for (const auto& child : field.fields) {
+      const auto here = child_path(path, child.name());
+      if (auto* inner = value.get_object().if_contains(child.name())) {
+        this->field(child, *inner, here);
+      } else if (child.spec->required() && !misspelt.contains(child.name())) {
+        problems_.error(here, "is required");
+      }
+    }
+  }
+
+  void scalar(const pb::ApiField& api, json::value& value, const std::string& path) {
+    switch (api.type()) {
+      case pb::ApiField::BOOL:
+        expect_bool(value, path, problems_);
+        return;
+      case pb::ApiField::NUMBER:
+        expect_number(value, path, problems_);
+        return;
+      case pb::ApiField::INT32:
+      case pb::ApiField::INT64:
+        if (expect_whole(value, path, problems_) && api.type() == pb::ApiField::INT32 &&
+            !std::in_range<std::int32_t>(value.get_int64())) {
+          problems_.error(path, "expected a whole number that fits in 32 bits");
+        }
+        return;
+      default:
+        if (api.type() == pb::ApiField::DURATION && value.is_number()) value = json::string(to_text(value));
+        if (expect_text(value, path, problems_) && !value.get_string().empty()) text(api, text_of(&value), path);
+    }
+  }
+
+  void text(const pb::ApiField& api, const std::string& text, const std::string& path) {
+    if (api.type() == pb::ApiField::DURATION && !normal_duration(text)) {
+      problems_.error(path, quote(text) + " is not a duration; give seconds, such as \"600s\"");
+    } else if (api.type() == pb::ApiField::TIMESTAMP && !normal_timestamp(text)) {
+      problems_.error(path, quote(text) + " is not a time such as \"2030-01-31T12:00:00Z\"");
+    } else if (!api.values().empty() && std::ranges::count(api.values(), text) == 0) {
+      // Google adds values, so only what looks like a slip is refused.
+      static const RE2 kEnumName("[A-Z][A-Z0-9_]*");
+      const std::vector<std::string> values(api.values().begin(), api.values().end());
+      const auto message = fmt::format("{} is not one of {}", quote(text), fmt::join(values, ", "));
+      if (const auto hint = suggestion(text, values); !hint.empty() || !RE2::FullMatch(text, kEnumName)) {
+        problems_.error(path, message + hint);
+      } else {
+        problems_.warn(path, message + "; it is sent as it is");
+      }
+    }
+  }
+
+  bool text_fields(json::value& value, const std::vector<std::string>& known, const std::string& path) {
+    const auto before = problems_.all().size();
+    return expect_fields(value, known, path, problems_) && expect_text_map(value, path, problems_) &&
+           problems_.all().size() == before;
+  }
+
+  void reference(const Field& field, json::value& value, const std::string& path) {
+    const auto& reference = field.spec->reference();
+    std::vector<std::string> known = {"external"};
+    if (!reference.kind().empty()) known.insert(known.end(), {"name", "namespace"});
+    if (reference.takes_kind()) known.emplace_back("kind");
+    if (!text_fields(value, known, path)) return;
+    const auto& given = value.get_object();
+    if (given.contains("kind") && text_at(given, "kind") != reference.kind()) {
+      problems_.error(path + ".kind", "can only be " + reference.kind());
+    }
+    if (given.contains("external") == given.contains("name")) {
+      problems_.error(path, known.size() == 1 ? "give external" : "give either name or external");
+    } else if (given.contains("name")) {
+      reference_by_name(reference, given, path);
+    } else if (given.contains("namespace")) {
+      problems_.error(path + ".namespace", "goes with name, not with external");
+    } else if (const auto parameters = field.parse_reference(text_at(given, "external"));
+               !parameters || (parameters->contains("project") && !is_project(parameters->at("project")))) {
+      problems_.error(path + ".external",
+                      fmt::format("{} is not of the form {}", quote(text_at(given, "external")), reference.format()));
+    }
+  }
+
+  void reference_by_name(const pb::Reference& reference, const json::object& given, const std::string& path) {
+    if (!catalog_.find(reference.kind())) {
+      problems_.error(path + ".name", fmt::format("refers to a {}, a kind that kedge does not have; use external: {}",
+                                                  reference.kind(), reference.format()));
+    } else if (!is_object_name(text_at(given, "name"))) {
+      problems_.error(path + ".name", quote(text_at(given, "name")) +
+                                          " is not an object's name; a resource's own name goes in external");
+    } else if (given.contains("namespace") && !is_namespace_name(text_at(given, "namespace"))) {
+      problems_.error(path + ".namespace", quote(text_at(given, "namespace")) + " is not a namespace's name");
+    }
+  }
+
+  void sensitive(json::value& value, const std::string& path) {
+    if (!expect_fields(value, {"value", "valueFrom"}, path, problems_)) return;
+    auto& given = value.get_object();
+    if (given.size() != 1) {
+      problems_.error(path, "give either value or valueFrom");
+    } else if (given.contains("value")) {
+      expect_text(given["value"], path + ".value", problems_);
+    } else if (expect_fields(given["valueFrom"], {"secretKeyRef"}, path + ".valueFrom", problems_)) {
+      auto& selector = given["valueFrom"].get_object()["secretKeyRef"];
+      const auto here = path + ".valueFrom.secretKeyRef";
+      if (text_fields(selector, {"name", "key"}, here) &&
+          (!is_object_name(text_of(member(&selector, "name"))) || !member(&selector, "key"))) {
+        problems_.error(here, "give the name of a Secret and one of its keys");
+      }
+    }
+  }
+
+  const Catalog& catalog_;
+  Problems& problems_;
+};
+
+}  // namespace
+
+bool is_object_name(std::string_view text) {
+  static const RE2 kName(R"([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)");
+  return text.size() <= 253 && RE2::FullMatch(text, kName);
+}
+
+bool is_namespace_name(std::string_view text) {
+  return text.size() <= 63 && !text.contains('.') && is_object_name(text);
+}
+
+void check_spec(json::value& spec, const Kind& kind, const Catalog& catalog, Problems& problems) {
+  SpecCheck(catalog, problems).field(kind.spec(), spec, "spec");
+}
+
+}  // namespace kedge
