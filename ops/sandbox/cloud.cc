@@ -1,0 +1,109 @@
+#include "ops/sandbox/cloud.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "ops/sandbox/control.h"
+#include "ops/sandbox/kind_file.h"
+#include "ops/sandbox/methods.h"
+#include "ops/sandbox/world.h"
+
+namespace kedge::sandbox {
+namespace {
+
+// A write that repeats a requestId gets the first answer again.
+Answer perform_once(World& world, Call& call) {
+  Repeats& repeats = world.repeats;
+  const std::string id(parameter(call.query, "requestId"));
+  if (const auto first = repeats.outcomes.find(id); first != repeats.outcomes.end()) {
+    call.name = first->second.name;
+    return first->second.answer;
+  }
+  Answer answer = perform(world.store, call, world.settings.page_size);
+  if (id.empty() || !answer || world.store.moment().writes == Moment::Writes::kDiscarded) return answer;
+  if (repeats.ids.size() == Repeats::kMaxIds) {
+    repeats.outcomes.erase(repeats.ids.front());
+    repeats.ids.pop_front();
+  }
+  repeats.ids.push_back(id);
+  repeats.outcomes.emplace(id, Repeats::Outcome{call.name, *answer});
+  return answer;
+}
+
+Answer answer_call(World& world, Call& call, const HttpRequest& request, const Url& url) {
+  if (call.kind != nullptr) {
+    if (!call.verdict) return std::unexpected(call.verdict.error());
+    world.projects.remember(parameter(call.parameters, "project"));
+    return perform_once(world, call);
+  }
+  if (const auto project = Projects::asked_for(request.method, url)) return world.projects.get(*project, url);
+  // In HTML, as from Google's front end: a wrong URL must not pass for an absent resource.
+  return std::unexpected(
+      Error{.code = 404, .message = fmt::format("No API has {} {}", request.method, url.path), .html = true});
+}
+
+Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& url) {
+  const Settings& settings = world.settings;
+  Reply reply{.delay = std::chrono::milliseconds(settings.latency_ms)};
+  if (!settings.token.empty() && header(request.headers, "Authorization") != "Bearer " + settings.token) {
+    reply.response = to_response(std::unexpected(Error{401, status_of(401), "the bearer token is missing or wrong"}));
+    return reply;
+  }
+
+  const Fault fault = world.faults.take(request.method, url.target);
+  reply.delay += std::chrono::milliseconds(fault.delay_ms);
+  world.store.moment().writes = fault.ignore ? Moment::Writes::kDiscarded : Moment::Writes::kLag;
+  if (fault.land || (!fault.error && !fault.drop)) reply.response = to_response(answer_call(world, call, request, url));
+  if (fault.drop) reply.response.reset();
+  if (fault.error) reply.response = to_response(std::unexpected(*fault.error));
+  if (fault.retry_after_seconds) {
+    reply.response->headers.emplace_back("Retry-After", std::to_string(*fault.retry_after_seconds));
+  }
+  return reply;
+}
+
+}  // namespace
+
+Cloud::Cloud(Clock clock) : clock_(std::move(clock)), world_(std::make_unique<World>()) {
+  for (const pb::Api& api : builtin_apis()) add_api(api);
+}
+
+Cloud::Cloud(Cloud&&) noexcept = default;
+Cloud& Cloud::operator=(Cloud&&) noexcept = default;
+Cloud::~Cloud() = default;
+
+void Cloud::add_api(const pb::Api& api) {
+  Kind added(api);
+  const std::string type = added.type;
+  const Kind& kind = world_->kinds.insert_or_assign(type, std::move(added)).first->second;
+  world_->store.table(type).index_by(std::bind_front(&Kind::index_keys, &kind));
+}
+
+Reply Cloud::handle(const HttpRequest& request) {
+  World& world = *world_;
+  Moment& moment = world.store.moment();
+  moment = {.now_ms = clock_(), .stale_ms = world.settings.stale_ms, .writes = Moment::Writes::kImmediate};
+
+  Url url = split_url(request);
+  const std::string_view host = url.host;
+  if (host != Projects::kHost && !serves_host(world.kinds, host)) url.host = {};
+  if (url.path.starts_with(kControlPath)) return {to_response(control(world, request, url))};
+
+  Call call = parse_call(world.kinds, request, url);
+  Reply reply = reply_to(world, call, request, url);
+  world.log.add({.time_ms = moment.now_ms,
+                 .method = request.method,
+                 .host = std::string(host),
+                 .target = std::string(url.target),
+                 .body = request.body,
+                 .authorization = std::string(header(request.headers, "Authorization")),
+                 .user_project = std::string(header(request.headers, "X-Goog-User-Project")),
+                 .resource = std::move(call.name),
+                 .action = call.route == nullptr ? Action::kOther : call.route->action,
+                 .status = reply.response ? reply.response->status : 0,
+                 .applied = moment.changed});
+  return reply;
+}
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "daemon/net/http.h"
+#include "proto/api.pb.h"
+
+namespace kedge::sandbox {
+
+struct Reply {
+  std::optional<HttpResponse> response;  // nullopt: the connection is dropped
+  std::chrono::milliseconds delay{0};    // The call has had its effect; this is how long the reply is held back.
+};
+
+// A stand-in for Google's APIs, and the routes under /sandbox/ that inspect and disturb it (docs/sandbox.md).
+// It does no I/O, and the same requests at the same times get the same replies. Use it from one thread.
+class Cloud {
+ public:
+  using Clock = std::function<std::int64_t()>;  // Unix ms
+
+  // Serves the built-in kinds.
+  explicit Cloud(Clock clock);
+  Cloud(Cloud&&) noexcept;
+  Cloud& operator=(Cloud&&) noexcept;
+  ~Cloud();
+
+  // Serves one more kind, in place of any with the same host and name.
+  void add_api(const pb::Api& api);
+
+  // The URL is absolute, or a target that goes with a Host header. If there are both, the header names the service.
+  Reply handle(const HttpRequest& request);
+
+ private:
+  Clock clock_;
+  std::unique_ptr<struct World> world_;
+};
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,72 @@
+#include "ops/sandbox/document.h"
+
+#include <fmt/core.h>
+
+#include <boost/json/parse.hpp>
+#include <utility>
+
+#include "ops/sandbox/scalars.h"
+
+namespace kedge::sandbox {
+
+Result<json::object> parse_object(std::string_view text) {
+  if (text.empty()) return json::object();
+  json::error_code error;
+  json::value value = json::parse(text, error);
+  if (error) return invalid(fmt::format("the body is not JSON: {}", error.message()));
+  if (!value.is_object()) return invalid("the body must be a JSON object");
+  return std::move(value.get_object());
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+const json::value* value_at(const json::object& document, std::string_view path) {
+  const auto dot = path.find('.');
+  const json::value* value = document.if_contains(path.substr(0, dot));
+  if (value == nullptr || dot == std::string_view::npos) return value;
+  return value->is_object() ? value_at(value->get_object(), path.substr(dot + 1)) : nullptr;
+}
+
+std::string_view text_at(const json::object& document, std::string_view path) {
+  const json::value* value = value_at(document, path);
+  return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : std::string_view();
+}
+
+std::int64_t integer_at(const json::object& document, std::string_view path) {
+  const json::value* value = value_at(document, path);
+  if (value != nullptr && value->is_int64()) return value->get_int64();
+  return parse_integer(text_at(document, path)).value_or(0);
+}
+
+bool differ_at(const json::object& one, const json::object& other, std::string_view path) {
+  const json::value* left = value_at(one, path);
+  const json::value* right = value_at(other, path);
+  return left != nullptr && right != nullptr ? *left != *right : left != right;
+}
+
+json::object& object_at(json::object& document, std::string_view key) {
+  json::value& value = document[key];
+  return value.is_object() ? value.get_object() : value.emplace_object();
+}
+
+void merge_patch(json::object& document, const json::object& patch) {
+  for (const auto& [key, value] : patch) {
+    if (value.is_null()) {
+      document.erase(key);
+    } else if (value.is_object()) {
+      merge_patch(object_at(document, key), value.get_object());
+    } else {
+      document[key] = value;
+    }
+  }
+}
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ops/sandbox/error.h"
+
+namespace kedge::sandbox {
+
+// A failure that was ordered for some coming calls.
+struct Fault {
+  std::string method;  // empty for any
+  std::string path;    // a part of the path or the query
+  std::int64_t skip = 0;
+  std::int64_t count = 1;  // -1 never runs out
+
+  std::optional<Error> error;
+  std::optional<std::int64_t> retry_after_seconds;
+  bool drop = false;
+  bool land = false;  // The call has its effect before the error or the drop.
+  bool ignore = false;
+  std::int64_t delay_ms = 0;
+};
+
+class Faults {
+ public:
+  // Takes the body of POST /sandbox/faults.
+  Verdict add(const json::object& order);
+  void clear() { faults_.clear(); }
+
+  // Uses up one turn of the oldest fault that is due for this call. With none due, the result has no effect set.
+  Fault take(std::string_view method, std::string_view target);
+
+ private:
+  std::vector<Fault> faults_;
+};
+
+}  // namespace kedge::sandbox

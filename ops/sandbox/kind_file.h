@@ -1,0 +1,17 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/api.pb.h"
+
+namespace kedge::sandbox {
+
+// The `api` part of a kind file, or why the sandbox cannot serve it.
+std::expected<pb::Api, std::string> parse_api(std::string_view kind_file);
+
+const std::vector<pb::Api>& builtin_apis();
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,57 @@
+#include "ops/sandbox/projects.h"
+
+#include <fmt/core.h>
+
+#include <boost/json/value.hpp>
+#include <cstdint>
+
+namespace kedge::sandbox {
+namespace {
+
+// A number that no known id hashes to belongs to the project with this prefix and that number.
+constexpr std::string_view kUnnamed = "project-";
+constexpr std::uint64_t kLeastNumber = 100'000'000'000;
+constexpr std::size_t kNumberDigits = 12;
+
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::string number_of(std::string_view id) {
+  if (id.starts_with(kUnnamed) && id.size() == kUnnamed.size() + kNumberDigits) {
+    if (const auto digits = id.substr(kUnnamed.size()); is_number(digits)) return std::string(digits);
+  }
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash differs between builds
+  for (const char c : id) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return std::to_string(kLeastNumber + hash % (9 * kLeastNumber));
+}
+
+}  // namespace
+
+std::optional<std::string> Projects::asked_for(std::string_view method, const Url& url) {
+  if (method != "GET" || (!url.host.empty() && url.host != kHost)) return std::nullopt;
+  auto parameters = match("/v1/projects/{id}", url.path);
+  if (!parameters) parameters = match("/v3/projects/{id}", url.path);
+  if (!parameters) return std::nullopt;
+  const std::string& id = parameters->at("id");
+  return percent_decode(id).value_or(id);
+}
+
+Answer Projects::get(const std::string& id_or_number, const Url& url) {
+  if (!url.query.empty() && url.query != "alt=json") {
+    return invalid(fmt::format("this call does not take ?{}", url.query));
+  }
+  remember(id_or_number);
+  const std::string number = is_number(id_or_number) ? id_or_number : number_of(id_or_number);
+  const std::string& id = ids_.try_emplace(number, std::string(kUnnamed) + number).first->second;
+  if (url.path.starts_with("/v1/")) {
+    return json::object{{"projectNumber", number}, {"projectId", id}, {"name", id}, {"lifecycleState", "ACTIVE"}};
+  }
+  return json::object{{"name", "projects/" + number}, {"projectId", id}, {"displayName", id}, {"state", "ACTIVE"}};
+}
+
+void Projects::remember(std::string_view id) {
+  if (!id.empty() && !is_number(id)) ids_[number_of(id)] = id;
+}
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ops/sandbox/url.h"
+
+namespace kedge::sandbox {
+
+// Resource Manager's projects.get. Every project exists, and its number follows from its id.
+class Projects {
+ public:
+  static constexpr std::string_view kHost = "cloudresourcemanager.googleapis.com";
+
+  // The id or number that a request asks about, if it is such a request. `url.host` may be empty.
+  static std::optional<std::string> asked_for(std::string_view method, const Url& url);
+
+  Answer get(const std::string& id_or_number, const Url& url);
+
+  // Lets a later call find this project by its number.
+  void remember(std::string_view id);
+
+ private:
+  std::map<std::string, std::string, std::less<>> ids_;  // by number
+};
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <boost/json/object.hpp>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace kedge::sandbox {
+
+// The circumstances of the request in hand, which all tables share.
+struct Moment {
+  enum class Writes {
+    kLag,        // Reads show them after `stale_ms`.
+    kImmediate,  // made by hand
+    kDiscarded,
+  };
+  std::int64_t now_ms = 0;
+  std::int64_t stale_ms = 0;
+  Writes writes = Writes::kLag;
+  bool changed = false;
+};
+
+// The resources of one kind, in the order of their names.
+class Table {
+ public:
+  using Resource = boost::json::object;
+  using Indexer = std::function<std::vector<std::string>(const std::string& name, const Resource&)>;
+  using Visitor = std::function<bool(const std::string& name, const Resource&)>;  // false to stop
+  enum class View { kCurrent, kLagging };
+
+  explicit Table(Moment& moment) : moment_(&moment) {}
+
+  // Gives the keys under which `holders` finds a resource.
+  void index_by(Indexer indexer) { indexer_ = std::move(indexer); }
+
+  // Null if absent. The pointer is good until that resource is written.
+  const Resource* find(std::string_view name, View view = View::kCurrent) const;
+  // Visits the names that start with `prefix` and sort after `after`.
+  void scan(std::string_view prefix, std::string_view after, View view, const Visitor& visit) const;
+  std::vector<std::string> holders(const std::string& key) const;
+
+  // std::nullopt deletes.
+  void write(const std::string& name, std::optional<Resource> resource);
+
+ private:
+  struct Former {
+    std::int64_t replaced_ms = 0;
+    std::optional<Resource> resource;
+  };
+  struct Row {
+    std::optional<Resource> current;
+    std::vector<Former> formers;  // oldest first
+  };
+
+  bool lags(std::int64_t written_ms) const;
+  const Resource* shown(const Row& row, View view) const;
+  std::vector<std::string> keys_of(const std::string& name, const Row& row) const;
+  void forget_formers();
+
+  Moment* moment_;
+  Indexer indexer_;
+  std::map<std::string, Row, std::less<>> rows_;
+  std::set<std::pair<std::string, std::string>> index_;       // key, name
+  std::deque<std::pair<std::int64_t, std::string>> lagging_;  // when, name
+};
+
+// Every resource. A table goes by its kind's type: the host, a slash and the template of the name.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+
+  Table& table(std::string_view type);
+  Moment& moment() { return moment_; }
+
+  // Never the same twice, and the same in every run.
+  std::uint64_t next_serial() { return ++serial_; }
+
+ private:
+  Moment moment_;
+  std::map<std::string, Table, std::less<>> tables_;
+  std::uint64_t serial_ = 0;
+};
+
+}  // namespace kedge::sandbox

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "ops/sandbox/call.h"
+#include "ops/sandbox/call_log.h"
+#include "ops/sandbox/faults.h"
+#include "ops/sandbox/projects.h"
+#include "ops/sandbox/store.h"
+
+namespace kedge::sandbox {
+
+struct Settings {
+  std::int64_t latency_ms = 0;
+  std::int64_t stale_ms = 0;
+  std::int64_t page_size = 0;  // 0 for the built-in sizes
+  std::string token;           // empty if none is needed
+};
+
+// The latest successful writes that had a requestId.
+struct Repeats {
+  static constexpr std::size_t kMaxIds = 100'000;
+
+  struct Outcome {
+    std::string name;
+    json::object answer;
+  };
+  std::map<std::string, Outcome, std::less<>> outcomes;
+  std::deque<std::string> ids;  // oldest first
+};
+
+// All that a Cloud knows.
+struct World {
+  Kinds kinds;
+  Store store;
+  Projects projects;
+  Repeats repeats;
+  Faults faults;
+  CallLog log;
+  Settings settings;
+};
+
+}  // namespace kedge::sandbox
