@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <boost/json/parse.hpp>
 #include <utility>
 
-#include "ops/sandbox/decode.h"
 #include "ops/sandbox/document.h"
+#include "ops/sandbox/fields.h"
 
 namespace kedge::sandbox {
 namespace {
@@ -26,7 +28,7 @@ bool takes_parameter(const Call& call, std::string_view key, std::string_view va
   // Google's client libraries send these two with every call.
   if (key == "alt") return value == "json";
   if (key == "prettyPrint") return value == "true" || value == "false";
-  if (key == "pageSize" || key == "pageToken") return route.action == Action::kList;
+  if (key == call.kind->page_size_key() || key == "pageToken") return route.action == Action::kList;
   if (key == "updateMask") return route.method.mask() == pb::Method::IN_QUERY;
   if (key == "requestId") return route.method.request_id() && is_request_id(value);
   const pb::ApiField* field = find_field(call.kind->api.fields(), key);
@@ -102,7 +104,7 @@ Verdict take_name(Call& call) {
 
 Verdict read_body(Call& call, std::string_view text) {
   const Action action = call.route->action;
-  if (action == Action::kGet || action == Action::kList || action == Action::kDelete) {
+  if (!is_write(action) || action == Action::kDelete) {
     return text.empty() ? Verdict() : invalid("this call takes no body");
   }
   auto body = parse_object(text);
@@ -111,6 +113,24 @@ Verdict read_body(Call& call, std::string_view text) {
   if (action != Action::kCreate && action != Action::kUpdate) return {};
   const Verdict verdict = open_envelope(call);
   return verdict ? take_name(call) : verdict;
+}
+
+constexpr std::array kActionNames = {"get", "list", "create", "update", "delete", "move", "poll", "other"};
+
+json::object describe(const CallLog::Entry& entry, std::int64_t n) {
+  json::error_code not_json;
+  return {{"n", n},
+          {"time", entry.time_ms},
+          {"method", entry.method},
+          {"host", entry.host},
+          {"path", entry.target},
+          {"body", json::parse(entry.body, not_json)},
+          {"status", entry.status},
+          {"applied", entry.applied},
+          {"resource", entry.resource},
+          {"action", kActionNames.at(std::to_underlying(entry.action))},
+          {"authorization", entry.authorization},
+          {"userProject", entry.user_project}};
 }
 
 }  // namespace
@@ -134,6 +154,19 @@ Call parse_call(const Kinds& kinds, const HttpRequest& request, const Url& url) 
     }
   }
   return {};
+}
+
+void CallLog::add(Entry entry) {
+  if (entries_.size() == kMaxCalls) entries_.pop_front();
+  entries_.push_back(std::move(entry));
+  ++last_;
+}
+
+json::array CallLog::since(std::int64_t n) const {
+  const std::int64_t forgotten = last_ - std::ssize(entries_);
+  json::array calls;
+  for (n = std::max(n, forgotten); n < last_; ++n) calls.emplace_back(describe(entries_[n - forgotten], n + 1));
+  return calls;
 }
 
 }  // namespace kedge::sandbox

@@ -1,6 +1,10 @@
-// From an HTTP request to a call on one kind.
+// From an HTTP request to a call on one kind, and the record of those calls.
 #pragma once
 
+#include <boost/json/array.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
@@ -20,11 +24,42 @@ struct Call {
   Parameters query;
   json::object body;  // out of its envelope and without `name`, but not yet decoded
   std::string mask;
+  std::string made_id;  // Kept, so that an operation ends with the id that it announced.
 };
 
 bool serves_host(const Kinds& kinds, std::string_view host);
 
 // Looks among the kinds of `url.host`, or among all if that is empty.
 Call parse_call(const Kinds& kinds, const HttpRequest& request, const Url& url);
+
+// The latest calls to Google's APIs, numbered from 1. A number is never used again, even after `clear`.
+class CallLog {
+ public:
+  static constexpr std::size_t kMaxCalls = 250'000;
+
+  struct Entry {
+    std::int64_t time_ms = 0;
+    std::string method;
+    std::string host;
+    std::string target;
+    std::string body;
+    std::string authorization;
+    std::string user_project;
+    std::string resource;
+    Action action = Action::kOther;
+    int status = 0;
+    bool applied = false;
+  };
+
+  void add(Entry entry);
+  void clear() { entries_.clear(); }
+
+  // Those with a number above `n`.
+  json::array since(std::int64_t n) const;
+
+ private:
+  std::deque<Entry> entries_;
+  std::int64_t last_ = 0;
+};
 
 }  // namespace kedge::sandbox

@@ -12,30 +12,44 @@
 namespace kedge::sandbox {
 namespace {
 
-// A write that repeats a requestId gets the first answer again.
-Answer perform_once(World& world, Call& call) {
+// A write that repeats a requestId gets the first answer again, or the first operation as it now stands.
+Answer perform_once(World& world, Call& call, const Fault& fault) {
   Repeats& repeats = world.repeats;
   const std::string id(parameter(call.query, "requestId"));
   if (const auto first = repeats.outcomes.find(id); first != repeats.outcomes.end()) {
     call.name = first->second.name;
-    return first->second.answer;
+    return world.operations.current(first->second.operation_id, world.store.moment().now_ms)
+        .value_or(first->second.answer);
   }
-  Answer answer = perform(world.store, call, world.settings.page_size);
-  if (id.empty() || !answer || world.store.moment().writes == Moment::Writes::kDiscarded) return answer;
+  Answer answer = starts_operation(call) ? world.operations.start(world.store, call, fault, world.settings.operation_ms)
+                                         : perform(world.store, call, world.settings.page_size);
+  if (id.empty() || !answer || fault.ignore) return answer;
   if (repeats.ids.size() == Repeats::kMaxIds) {
     repeats.outcomes.erase(repeats.ids.front());
     repeats.ids.pop_front();
   }
   repeats.ids.push_back(id);
-  repeats.outcomes.emplace(id, Repeats::Outcome{call.name, *answer});
+  repeats.outcomes.emplace(id,
+                           Repeats::Outcome{call.name, *answer, std::string(parameter(call.parameters, kOperationId))});
   return answer;
 }
 
-Answer answer_call(World& world, Call& call, const HttpRequest& request, const Url& url) {
+Answer answer_for_kind(World& world, Call& call, const Fault& fault) {
+  if (!call.verdict) return std::unexpected(call.verdict.error());
+  world.projects.remember(parameter(call.parameters, "project"));
+  if (call.route->action == Action::kPoll) return world.operations.poll(call, world.store.moment().now_ms);
+  return perform_once(world, call, fault);
+}
+
+Answer answer_call(World& world, Call& call, const Fault& fault, const HttpRequest& request, const Url& url) {
   if (call.kind != nullptr) {
-    if (!call.verdict) return std::unexpected(call.verdict.error());
-    world.projects.remember(parameter(call.parameters, "project"));
-    return perform_once(world, call);
+    Answer answer = answer_for_kind(world, call, fault);
+    if (!answer && call.kind->is_legacy()) {
+      Error& error = answer.error();
+      if (error.reason.empty()) error.reason = reason_of(error.code);
+      error.status.clear();
+    }
+    return answer;
   }
   if (const auto project = Projects::asked_for(request.method, url)) return world.projects.get(*project, url);
   // In HTML, as from Google's front end: a wrong URL must not pass for an absent resource.
@@ -51,10 +65,14 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
     return reply;
   }
 
-  const Fault fault = world.faults.take(request.method, url.target);
+  const bool writes = call.route != nullptr && is_write(call.route->action);
+  const Fault fault = world.faults.take(request.method, url.target, writes, starts_operation(call));
   reply.delay += std::chrono::milliseconds(fault.delay_ms);
   world.store.moment().writes = fault.ignore ? Moment::Writes::kDiscarded : Moment::Writes::kLag;
-  if (fault.land || (!fault.error && !fault.drop)) reply.response = to_response(answer_call(world, call, request, url));
+  if (fault.land || (!fault.error && !fault.drop)) {
+    reply.response = to_response(answer_call(world, call, fault, request, url));
+  }
+  if (fault.ignore) world.store.moment().changed = false;
   if (fault.drop) reply.response.reset();
   if (fault.error) reply.response = to_response(std::unexpected(*fault.error));
   if (fault.retry_after_seconds) {
@@ -76,7 +94,8 @@ Cloud::~Cloud() = default;
 void Cloud::add_api(const pb::Api& api) {
   Kind added(api);
   const std::string type = added.type;
-  const Kind& kind = world_->kinds.insert_or_assign(type, std::move(added)).first->second;
+  if (auto former = world_->kinds.extract(type)) world_->replaced_kinds.push_back(std::move(former));
+  const Kind& kind = world_->kinds.emplace(type, std::move(added)).first->second;
   world_->store.table(type).index_by(std::bind_front(&Kind::index_keys, &kind));
 }
 
@@ -84,6 +103,7 @@ Reply Cloud::handle(const HttpRequest& request) {
   World& world = *world_;
   Moment& moment = world.store.moment();
   moment = {.now_ms = clock_(), .stale_ms = world.settings.stale_ms, .writes = Moment::Writes::kImmediate};
+  world.operations.finish_due(world.store);
 
   Url url = split_url(request);
   const std::string_view host = url.host;

@@ -6,7 +6,6 @@
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/methods.h"
-#include "ops/sandbox/options.h"
 #include "ops/sandbox/scalars.h"
 
 namespace kedge::sandbox {
@@ -35,6 +34,17 @@ Answer list_resources(World& world, std::string_view prefix) {
     world.store.table(entry.first).scan(prefix, "", Table::View::kCurrent, visit);
   }
   return under("resources", std::move(resources));
+}
+
+void delete_resources(World& world, std::string_view prefix) {
+  for (const auto& [type, kind] : world.kinds) {
+    std::vector<std::string> names;
+    world.store.table(type).scan(prefix, "", Table::View::kCurrent, [&](const std::string& name, const json::object&) {
+      names.push_back(name);
+      return true;
+    });
+    for (const std::string& name : names) delete_by_hand(world.store, kind, name);
+  }
 }
 
 // Services can share a form of name. The host tells them apart, and failing that, which of them has the resource.
@@ -73,11 +83,15 @@ Answer read_log(const CallLog& log, const Parameters& query) {
 
 Answer change_settings(Settings& settings, const json::object& body) {
   using enum Option::Type;
-  const Verdict verdict =
-      check_options(body, {{"latencyMs", kInteger}, {"staleMs", kInteger}, {"pageSize", kInteger}, {"token", kText}});
+  const Verdict verdict = check_options(body, {{"latencyMs", kInteger},
+                                               {"staleMs", kInteger},
+                                               {"operationMs", kInteger},
+                                               {"pageSize", kInteger},
+                                               {"token", kText}});
   if (!verdict) return std::unexpected(verdict.error());
   if (body.contains("latencyMs")) settings.latency_ms = integer_at(body, "latencyMs");
   if (body.contains("staleMs")) settings.stale_ms = integer_at(body, "staleMs");
+  if (body.contains("operationMs")) settings.operation_ms = integer_at(body, "operationMs");
   if (body.contains("pageSize")) settings.page_size = integer_at(body, "pageSize");
   if (body.contains("token")) settings.token = text_at(body, "token");
   return json::object();
@@ -86,7 +100,7 @@ Answer change_settings(Settings& settings, const json::object& body) {
 Verdict check_query(std::string_view route, const Parameters& query) {
   for (const auto& [key, value] : query) {
     const bool known =
-        (route == "GET /sandbox/resources" && key == "prefix") || (route == "GET /sandbox/log" && key == "since");
+        (route.ends_with(" /sandbox/resources") && key == "prefix") || (route == "GET /sandbox/log" && key == "since");
     if (!known) return invalid(fmt::format("{} does not take ?{}", route, key));
   }
   return {};
@@ -115,6 +129,8 @@ Answer control(World& world, const HttpRequest& request, const Url& url) {
     if (const Verdict verdict = world.faults.add(*body); !verdict) return std::unexpected(verdict.error());
   } else if (route == "DELETE /sandbox/faults") {
     world.faults.clear();
+  } else if (route == "DELETE /sandbox/resources") {
+    delete_resources(world, parameter(*query, "prefix"));
   } else if (route == "DELETE /sandbox/log") {
     world.log.clear();
   } else {

@@ -1,8 +1,9 @@
-// Reading and patching JSON documents, whatever their kind.
+// Reading, checking and patching JSON documents, whatever their kind.
 #pragma once
 
 #include <boost/json/value.hpp>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <vector>
 
@@ -27,5 +28,17 @@ json::object& object_at(json::object& document, std::string_view key);
 
 // RFC 7386.
 void merge_patch(json::object& document, const json::object& patch);
+
+// A key that the body of a control route may have.
+struct Option {
+  enum class Type { kText, kFlag, kInteger };
+  std::string_view key;
+  Type type = Type::kText;
+  std::int64_t least = 0;
+  std::int64_t most = 1'000'000'000'000;  // As milliseconds it still fits a timer.
+};
+
+// Refuses any other key, and a value of the wrong type or out of range.
+Verdict check_options(const json::object& body, std::initializer_list<Option> options);
 
 }  // namespace kedge::sandbox

@@ -14,7 +14,7 @@ namespace json = boost::json;
 // A refusal in Google's terms.
 struct Error {
   int code = 0;
-  std::string status;
+  std::string status;  // empty where the API sends none
   std::string message;
   std::string reason;  // for errors[].reason
   bool html = false;   // It comes from a front end, not from the API.
@@ -32,6 +32,13 @@ std::unexpected<Error> already_exists(std::string message);
 
 // The most common status for an HTTP code.
 std::string status_of(int code);
+
+// For a status such as "NOT_FOUND". One that Google does not have counts as UNKNOWN.
+int http_code_of(std::string_view status);
+int rpc_number_of(std::string_view status);
+
+// The errors[].reason that the older APIs give with an HTTP code.
+std::string_view reason_of(int code);
 
 HttpResponse to_response(const Answer& answer);
 

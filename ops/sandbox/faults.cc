@@ -1,13 +1,12 @@
 #include "ops/sandbox/faults.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "ops/sandbox/document.h"
-#include "ops/sandbox/options.h"
 
 namespace kedge::sandbox {
 namespace {
@@ -29,13 +28,21 @@ Verdict check_order(const json::object& order) {
                                           {"drop", kFlag},
                                           {"ignore", kFlag},
                                           {"delayMs", kInteger},
+                                          {"operationError", kFlag},
+                                          {"operationExpires", kFlag},
                                           {"land", kFlag}});
   if (!verdict) return verdict;
   const auto given = [&](std::string_view key) { return is_set(order, key); };
-  if (std::ranges::count_if(std::array{"status", "drop", "ignore", "delayMs"}, given) != 1) {
-    return invalid("a fault has exactly one of status, drop, ignore and delayMs");
+  constexpr std::array kEffects = {"status", "drop", "ignore", "delayMs", "operationError", "operationExpires"};
+  if (std::ranges::count_if(kEffects, given) != 1) {
+    return invalid(fmt::format("a fault has exactly one of {}", fmt::join(kEffects, ", ")));
   }
-  for (const std::string_view key : {"message", "reason", "rpcStatus", "html", "retryAfter"}) {
+  for (const std::string_view key : {"message", "reason", "rpcStatus"}) {
+    if (given(key) && !given("status") && !given("operationError")) {
+      return invalid(fmt::format("{} needs status or operationError", key));
+    }
+  }
+  for (const std::string_view key : {"html", "retryAfter"}) {
     if (given(key) && !given("status")) return invalid(fmt::format("{} needs status", key));
   }
   if (given("land") && !given("status") && !given("drop")) return invalid("land needs status or drop");
@@ -44,7 +51,8 @@ Verdict check_order(const json::object& order) {
 }
 
 Error error_of(const json::object& order) {
-  const int code = static_cast<int>(integer_at(order, "status"));
+  const int code = order.contains("status") ? static_cast<int>(integer_at(order, "status"))
+                                            : http_code_of(text_at(order, "rpcStatus"));
   Error error{code, status_of(code), "a fault was injected into this call"};
   if (order.contains("rpcStatus")) error.status = text_at(order, "rpcStatus");
   if (order.contains("message")) error.message = text_at(order, "message");
@@ -64,6 +72,8 @@ Verdict Faults::add(const json::object& order) {
   if (order.contains("count")) fault.count = integer_at(order, "count");
   if (order.contains("status")) fault.error = error_of(order);
   if (order.contains("retryAfter")) fault.retry_after_seconds = integer_at(order, "retryAfter");
+  if (is_set(order, "operationError")) fault.operation_error = error_of(order);
+  fault.operation_expires = is_set(order, "operationExpires");
   fault.drop = is_set(order, "drop");
   fault.land = is_set(order, "land");
   fault.ignore = is_set(order, "ignore");
@@ -71,10 +81,11 @@ Verdict Faults::add(const json::object& order) {
   return {};
 }
 
-Fault Faults::take(std::string_view method, std::string_view target) {
+Fault Faults::take(std::string_view method, std::string_view target, bool writes, bool starts_operation) {
   for (auto fault = faults_.begin(); fault != faults_.end(); ++fault) {
     if (!fault->method.empty() && fault->method != method) continue;
-    if (!target.contains(fault->path) || (fault->ignore && method == "GET")) continue;
+    if (!target.contains(fault->path) || (fault->ignore && !writes)) continue;
+    if ((fault->operation_error || fault->operation_expires) && !starts_operation) continue;
     if (fault->skip > 0) {
       --fault->skip;
       continue;

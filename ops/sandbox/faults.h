@@ -23,6 +23,8 @@ struct Fault {
   bool land = false;  // The call has its effect before the error or the drop.
   bool ignore = false;
   std::int64_t delay_ms = 0;
+  std::optional<Error> operation_error;
+  bool operation_expires = false;
 };
 
 class Faults {
@@ -32,7 +34,8 @@ class Faults {
   void clear() { faults_.clear(); }
 
   // Uses up one turn of the oldest fault that is due for this call. With none due, the result has no effect set.
-  Fault take(std::string_view method, std::string_view target);
+  // A fault passes over the calls that it could do nothing to.
+  Fault take(std::string_view method, std::string_view target, bool writes, bool starts_operation);
 
  private:
   std::vector<Fault> faults_;

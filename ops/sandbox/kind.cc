@@ -29,7 +29,24 @@ pb::Method plain_method(const std::string& verb, const std::string& path) {
   return method;
 }
 
-std::vector<Route> routes_of(const pb::Api& api, const Rules& rules) {
+std::string operation_name_of(const pb::Api& api) {
+  const std::string_view project = leading_segments(api.name(), 2);
+  const std::string_view scope = leading_segments(api.name(), 4);
+  const std::string last = fmt::format("operations/{{{}}}", kOperationId);
+  switch (api.operations()) {
+    case pb::LONGRUNNING:
+      return fmt::format("operations/{}/{}", api.name(), last);
+    case pb::COMPUTE:
+      if (scope.contains("/zones/") || scope.contains("/regions/")) return fmt::format("{}/{}", scope, last);
+      return fmt::format("{}/global/{}", project, last);
+    case pb::SQL_ADMIN:
+      return fmt::format("{}/{}", project, last);
+    default:
+      return "";
+  }
+}
+
+std::vector<Route> routes_of(const pb::Api& api, const Rules& rules, const std::string& operation) {
   std::vector<Route> routes;
   const auto add = [&](Action action, const pb::Method& method, Rules::Verb verb = nullptr) {
     if (method.path().empty()) return;
@@ -40,6 +57,11 @@ std::vector<Route> routes_of(const pb::Api& api, const Rules& rules) {
     Parameters query = parse_query(parts.size() > 1 ? parts[1] : "").value_or(Parameters());
     routes.push_back({action, method, std::move(path), std::move(query), verb});
   };
+  add(Action::kPoll, plain_method("GET", operation));
+  if (api.operations() == pb::COMPUTE) add(Action::kPoll, plain_method("POST", operation + "/wait"));
+  if (api.operations() == pb::SQL_ADMIN) {
+    add(Action::kPoll, plain_method("GET", operation.substr(0, operation.rfind('/')) + "?instance={instance}"));
+  }
   // What is more particular goes first: a "-" or a ":verb" would also match as part of a parameter.
   add(Action::kList, plain_method("GET", api.list().wide_path()));
   add(Action::kMove, plain_method("POST", api.move().path()));
@@ -57,8 +79,9 @@ std::vector<Route> routes_of(const pb::Api& api, const Rules& rules) {
 Kind::Kind(pb::Api description)
     : api(std::move(description)),
       type(fmt::format("{}/{}", api.host(), api.name())),
+      operation_name(operation_name_of(api)),
       rules(rules_for(type)),
-      routes(routes_of(api, rules)),
+      routes(routes_of(api, rules, operation_name)),
       id_pattern(std::make_unique<RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet)) {
   // Where the create call has no place for an id, only the server can choose it.
   const std::string places = api.create().path() + api.create().name_value();

@@ -11,7 +11,14 @@
 
 namespace kedge::sandbox {
 
-enum class Action { kGet, kList, kCreate, kUpdate, kDelete, kMove, kOther };
+enum class Action { kGet, kList, kCreate, kUpdate, kDelete, kMove, kPoll, kOther };
+
+inline bool is_write(Action action) {
+  return action != Action::kGet && action != Action::kList && action != Action::kPoll;
+}
+
+// The parameter that Kind::operation_name ends in.
+inline constexpr std::string_view kOperationId = "operation_id";
 
 struct Route {
   Action action = Action::kOther;
@@ -31,9 +38,13 @@ struct Kind {
   // What no two resources may share; empty if the kind has no `unique_by`.
   std::string unique_key(const std::string& name, const json::object& resource) const;
   std::vector<std::string> index_keys(const std::string& name, const json::object& resource) const;
+  // Compute and SQL Admin are older than Google's rules for APIs, and differ in their paging and their errors.
+  bool is_legacy() const { return api.operations() == pb::COMPUTE || api.operations() == pb::SQL_ADMIN; }
+  std::string_view page_size_key() const { return is_legacy() ? "maxResults" : "pageSize"; }
 
   pb::Api api;
-  std::string type;  // names its table in the Store
+  std::string type;            // names its table in the Store
+  std::string operation_name;  // a template below the base path; empty if the kind has no operations
   Rules rules;
   std::vector<Route> routes;  // The first that matches is taken.
   std::unique_ptr<RE2> id_pattern;

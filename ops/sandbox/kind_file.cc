@@ -7,7 +7,7 @@
 
 #include <boost/json/parse.hpp>
 
-#include "ops/sandbox/decode.h"
+#include "ops/sandbox/fields.h"
 #include "proto/kind.pb.h"
 #include "reconcilers/catalog/builtin_kinds.h"
 

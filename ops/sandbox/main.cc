@@ -30,11 +30,11 @@ constexpr int kMisuse = 2;
 constexpr std::int64_t kMaxLatencyMs = 3'600'000;
 
 constexpr const char* kFooter = R"(Control routes:
-  GET /sandbox/resources[?prefix=P]              all that exists
+  GET, DELETE /sandbox/resources[?prefix=P]      all that exists
   GET, PUT, PATCH, DELETE /sandbox/resources/N   read or change one resource by hand
-  GET /sandbox/log[?since=N], DELETE             the calls so far
-  POST /sandbox/faults, DELETE                   make coming calls fail
-  PATCH /sandbox/settings                        latencyMs, staleMs, pageSize, token
+  GET, DELETE /sandbox/log[?since=N]             the calls so far
+  POST, DELETE /sandbox/faults                   make coming calls fail
+  PATCH /sandbox/settings                        latencyMs, staleMs, operationMs, pageSize, token
 
 Examples:
   kedge-sandbox --latency 100ms &

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "ops/sandbox/document.h"
-#include "ops/sandbox/normalise.h"
+#include "ops/sandbox/fields.h"
 #include "ops/sandbox/scalars.h"
 #include "ops/sandbox/update.h"
 
@@ -39,10 +39,12 @@ Verdict check_parent(const Kind& kind, const Subject& subject) {
 }
 
 // Checks the id that the caller chose, or makes one.
-Verdict settle_id(Store& store, const Kind& kind, Parameters& parameters) {
+Verdict settle_id(Store& store, Call& call, Parameters& parameters) {
+  const Kind& kind = *call.kind;
   if (parameters.contains("id")) return kind.check_id(parameters["id"]);
   if (!kind.rules.makes_ids) return invalid("the id of the new resource is required");
-  parameters["id"] = std::to_string(kMadeIdBase + store.next_serial());
+  if (call.made_id.empty()) call.made_id = std::to_string(kMadeIdBase + store.next_serial());
+  parameters["id"] = call.made_id;
   return {};
 }
 
@@ -106,8 +108,9 @@ std::string page_token(std::string_view name) {
 }
 
 Result<std::size_t> page_size_of(const Call& call, std::int64_t configured) {
-  const auto asked = call.query.contains("pageSize") ? parse_integer(parameter(call.query, "pageSize")) : 0;
-  if (!asked || *asked < 0) return invalid("pageSize must be a whole number");
+  const std::string_view key = call.kind->page_size_key();
+  const auto asked = call.query.contains(key) ? parse_integer(parameter(call.query, key)) : 0;
+  if (!asked || *asked < 0) return invalid(fmt::format("{} must be a whole number", key));
   if (*asked == 0) return configured == 0 ? kDefaultPageSize : configured;
   return std::min(*asked, configured == 0 ? kMaxPageSize : configured);
 }
@@ -161,7 +164,7 @@ Answer create(Store& store, Call& call) {
   const Kind& kind = *call.kind;
   Verdict verdict = decode(kind.api.fields(), call.body, Nulls::kInFields);
   if (verdict) verdict = add_query_fields(call);
-  if (verdict) verdict = settle_id(store, kind, call.parameters);
+  if (verdict) verdict = settle_id(store, call, call.parameters);
   if (!verdict) return std::unexpected(verdict.error());
   if (find_field(kind.api.fields(), "name") != nullptr) call.body["name"] = kind.name_value(call.parameters);
 
@@ -219,12 +222,12 @@ Result<Parameters> destination_of(const Call& call) {
   return *std::move(parameters);
 }
 
-Answer move_resource(const Subject& source, const Call& call) {
+Answer move_resource(const Subject& source, Call& call) {
   const Kind& kind = *call.kind;
   Store& store = source.store;
   auto parameters = destination_of(call);
   if (!parameters) return std::unexpected(parameters.error());
-  Verdict verdict = settle_id(store, kind, *parameters);
+  Verdict verdict = settle_id(store, call, *parameters);
   const Subject target = subject_of(store, kind, *parameters);
   if (verdict) verdict = check_vacant(kind, target);
   if (verdict) verdict = check_unique(store, kind, target.name, source.before, source.name);

@@ -11,8 +11,8 @@ namespace kedge::sandbox {
 inline constexpr std::int64_t kDefaultPageSize = 100;
 inline constexpr std::int64_t kMaxPageSize = 1000;
 
-// Carries out a well-formed call. Where the server picks or finds the resource, `call.name` becomes its name.
-// A `page_size` other than 0 replaces both the default and the maximum.
+// Carries out a well-formed call other than a poll. Where the server picks or finds the resource, `call.name` becomes
+// its name. A `page_size` other than 0 replaces both the default and the maximum.
 Answer perform(Store& store, Call& call, std::int64_t page_size);
 
 // A stored resource as a get would answer it.

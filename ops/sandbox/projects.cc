@@ -5,6 +5,8 @@
 #include <boost/json/value.hpp>
 #include <cstdint>
 
+#include "ops/sandbox/scalars.h"
+
 namespace kedge::sandbox {
 namespace {
 
@@ -21,9 +23,7 @@ std::string number_of(std::string_view id) {
   if (id.starts_with(kUnnamed) && id.size() == kUnnamed.size() + kNumberDigits) {
     if (const auto digits = id.substr(kUnnamed.size()); is_number(digits)) return std::string(digits);
   }
-  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, since std::hash differs between builds
-  for (const char c : id) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return std::to_string(kLeastNumber + hash % (9 * kLeastNumber));
+  return std::to_string(kLeastNumber + stable_hash(id) % (9 * kLeastNumber));
 }
 
 }  // namespace

@@ -33,6 +33,12 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
+
 std::optional<Seconds> parse_duration(std::string_view text) {
   static const RE2 kPattern(R"((-?)(\d+)(?:\.(\d{1,9}))?s)");
   std::string minus;

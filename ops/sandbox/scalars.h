@@ -22,6 +22,9 @@ struct Seconds {
 
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// The same in every build, which std::hash is not.
+std::uint64_t stable_hash(std::string_view text);
+
 std::optional<Seconds> parse_duration(std::string_view text);
 std::string format_duration(Seconds duration);
 

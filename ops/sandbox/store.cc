@@ -26,7 +26,11 @@ std::vector<std::string> Table::holders(const std::string& key) const {
 }
 
 void Table::write(const std::string& name, std::optional<Resource> resource) {
-  if (moment_->writes == Moment::Writes::kDiscarded) return;
+  if (moment_->writes == Moment::Writes::kDiscarded) {
+    const Resource* current = find(name);
+    if (current == nullptr ? resource.has_value() : resource != *current) moment_->changed = true;
+    return;
+  }
   forget_formers();
   Row& row = rows_[name];
   if (moment_->writes == Moment::Writes::kImmediate) row.formers.clear();

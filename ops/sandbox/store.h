@@ -24,7 +24,7 @@ struct Moment {
   std::int64_t now_ms = 0;
   std::int64_t stale_ms = 0;
   Writes writes = Writes::kLag;
-  bool changed = false;
+  bool changed = false;  // A write made a difference, or would have if it was discarded.
 };
 
 // The resources of one kind, in the order of their names.

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "ops/sandbox/document.h"
-#include "ops/sandbox/normalise.h"
+#include "ops/sandbox/fields.h"
 
 namespace kedge::sandbox {
 namespace {

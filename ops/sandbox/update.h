@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "ops/sandbox/decode.h"
+#include "ops/sandbox/fields.h"
 
 namespace kedge::sandbox {
 

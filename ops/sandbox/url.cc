@@ -103,6 +103,13 @@ std::optional<Parameters> match(std::string_view pattern, std::string_view text)
   return std::nullopt;
 }
 
+std::string_view leading_segments(std::string_view name, int count) {
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (name[at] == '/' && --count == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
 std::string expand(std::string_view pattern, const Parameters& parameters) {
   std::string text;
   while (true) {

@@ -34,6 +34,9 @@ Result<Parameters> parse_query(std::string_view query);
 // A parameter stands for one or more characters other than "/".
 std::optional<Parameters> match(std::string_view pattern, std::string_view text);
 
+// All of the name if it has no more than `count` segments.
+std::string_view leading_segments(std::string_view name, int count);
+
 // Stops short of the first parameter that has no value, so that what it returns is then a prefix of every match.
 std::string expand(std::string_view pattern, const Parameters& parameters);
 

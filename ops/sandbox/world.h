@@ -5,10 +5,11 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "ops/sandbox/call.h"
-#include "ops/sandbox/call_log.h"
 #include "ops/sandbox/faults.h"
+#include "ops/sandbox/operations.h"
 #include "ops/sandbox/projects.h"
 #include "ops/sandbox/store.h"
 
@@ -17,6 +18,7 @@ namespace kedge::sandbox {
 struct Settings {
   std::int64_t latency_ms = 0;
   std::int64_t stale_ms = 0;
+  std::int64_t operation_ms = 0;
   std::int64_t page_size = 0;  // 0 for the built-in sizes
   std::string token;           // empty if none is needed
 };
@@ -28,6 +30,7 @@ struct Repeats {
   struct Outcome {
     std::string name;
     json::object answer;
+    std::string operation_id;
   };
   std::map<std::string, Outcome, std::less<>> outcomes;
   std::deque<std::string> ids;  // oldest first
@@ -36,7 +39,9 @@ struct Repeats {
 // All that a Cloud knows.
 struct World {
   Kinds kinds;
+  std::vector<Kinds::node_type> replaced_kinds;  // Operations may still point at them.
   Store store;
+  Operations operations;
   Projects projects;
   Repeats repeats;
   Faults faults;

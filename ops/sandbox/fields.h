@@ -1,4 +1,4 @@
-// Holding what a caller sent against the fields of a kind.
+// Holding what a caller sent against the fields of a kind, and giving it the form in which the server keeps it.
 #pragma once
 
 #include <string>
@@ -26,5 +26,14 @@ Verdict decode(const Fields& fields, json::object& body, Nulls nulls);
 
 // The same for a field that comes as a query parameter.
 Result<json::value> decode_parameter(const pb::ApiField& field, std::string_view text);
+
+// Drops nulls and zeros and adds defaults. It reports the first required field that is missing or one_of that has two
+// members, but goes on to the end. A write-only field is only required of a new resource.
+Verdict normalise(const Fields& fields, json::object& resource, bool is_new);
+
+// Makes up a value for each single `server_picks` field that has none.
+void pick_values(const Fields& fields, json::object& resource);
+
+void hide_write_only(const Fields& fields, json::object& resource);
 
 }  // namespace kedge::sandbox
