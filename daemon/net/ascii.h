@@ -27,6 +27,11 @@ constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < ' ' |
 
 inline bool has_control(std::string_view text) { return std::any_of(text.begin(), text.end(), is_control); }
 
+// No space, no control character and nothing beyond ASCII.
+inline bool is_visible(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](char c) { return c > ' ' && c <= '~'; });
+}
+
 inline std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kBlank = " \t\r\n";
   const auto first = text.find_first_not_of(kBlank);

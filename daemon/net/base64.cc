@@ -2,7 +2,7 @@
 
 #include <openssl/evp.h>
 
-namespace kedge {
+namespace kedge::net {
 
 std::string to_base64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
@@ -11,4 +11,4 @@ std::string to_base64(std::string_view bytes) {
   return text;
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

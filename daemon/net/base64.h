@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-namespace kedge {
+namespace kedge::net {
 
 std::string to_base64(std::string_view bytes);
 
-}  // namespace kedge
+}  // namespace kedge::net

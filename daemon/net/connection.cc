@@ -11,7 +11,7 @@
 
 #include "daemon/net/url.h"
 
-namespace kedge {
+namespace kedge::net {
 namespace {
 
 namespace asio = boost::asio;
@@ -170,4 +170,4 @@ void Connection::close() {
   std::ignore = socket_.close(ignored);
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -14,7 +14,7 @@ namespace boost::asio::ssl {
 class context;
 }
 
-namespace kedge {
+namespace kedge::net {
 
 // The authorities that a client trusts. Reading them takes time and memory, so it waits for the first TLS connection.
 class TrustStore {
@@ -76,4 +76,4 @@ class Connection {
   bool reusable_ = false;
 };
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -7,7 +7,7 @@
 
 #include "daemon/net/proxy.h"
 
-namespace kedge {
+namespace kedge::net {
 namespace {
 
 namespace asio = boost::asio;
@@ -140,4 +140,4 @@ void Dial::finish(std::expected<std::shared_ptr<Connection>, HttpFailure> result
   if (done) done(std::move(result));
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

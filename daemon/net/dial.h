@@ -12,7 +12,7 @@
 #include "daemon/net/connection.h"
 #include "daemon/net/url.h"
 
-namespace kedge {
+namespace kedge::net {
 
 // How to reach a URL.
 struct Route {
@@ -56,4 +56,4 @@ class Dial : public std::enable_shared_from_this<Dial> {
   std::string tunnel_request_;
 };
 
-}  // namespace kedge
+}  // namespace kedge::net

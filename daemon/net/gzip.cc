@@ -7,7 +7,7 @@
 #include <limits>
 #include <memory>
 
-namespace kedge {
+namespace kedge::net {
 
 std::expected<std::string, std::string> gunzip(std::string_view compressed, std::size_t max_bytes) {
   constexpr int kGzipWindowBits = MAX_WBITS + 16;
@@ -38,4 +38,4 @@ std::expected<std::string, std::string> gunzip(std::string_view compressed, std:
   }
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace kedge {
+namespace kedge::net {
 
 // Stops as soon as the result passes `max_bytes`. The error completes "the body ...".
 std::expected<std::string, std::string> gunzip(std::string_view compressed, std::size_t max_bytes);
 
-}  // namespace kedge
+}  // namespace kedge::net

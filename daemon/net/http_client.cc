@@ -23,6 +23,9 @@ namespace {
 namespace asio = boost::asio;
 using Kind = HttpFailure::Kind;
 using Clock = std::chrono::steady_clock;
+using net::Connection;
+using net::Dial;
+using net::MessageReader;
 
 constexpr std::size_t kMaxIdlePerOrigin = 128;
 
@@ -38,7 +41,7 @@ std::expected<void, std::string> decode_body(HttpResponse& response, std::size_t
   const std::string coding = ascii::lowered(header(response.headers, "Content-Encoding"));
   if (coding.empty() || coding == "identity" || response.body.empty()) return {};
   if (coding != "gzip" && coding != "x-gzip") return std::unexpected("has an encoding other than gzip");
-  auto plain = gunzip(response.body, max_bytes);
+  auto plain = net::gunzip(response.body, max_bytes);
   if (!plain) return std::unexpected(plain.error());
   response.body = std::move(*plain);
   std::erase_if(response.headers, [](const auto& field) {
@@ -105,15 +108,15 @@ class HttpClient::Pool {
     if (!options.user_agent.contains("gzip")) options.user_agent += " (gzip)";
   }
 
-  std::expected<Route, std::string> route_to(const Url& url) {
-    Route route{.origin = url, .unix_socket = options.unix_socket};
+  std::expected<net::Route, std::string> route_to(const Url& url) {
+    net::Route route{.origin = url, .unix_socket = options.unix_socket};
     if (!route.unix_socket.empty()) {
-      if (auto fits = check_socket_path(route.unix_socket); !fits) return std::unexpected(fits.error());
+      if (auto fits = net::check_socket_path(route.unix_socket); !fits) return std::unexpected(fits.error());
       return route;
     }
     if (!url.tls) return route;
-    if (!options.https_proxy.empty() && !bypasses_proxy(options.no_proxy, url)) {
-      auto proxy = parse_proxy(options.https_proxy);
+    if (!options.https_proxy.empty() && !net::bypasses_proxy(options.no_proxy, url)) {
+      auto proxy = net::parse_proxy(options.https_proxy);
       if (!proxy) return std::unexpected(proxy.error());
       route.proxy = std::move(*proxy);
     }
@@ -125,7 +128,7 @@ class HttpClient::Pool {
 
   asio::io_context& io;
   HttpClientOptions options;
-  TrustStore trust;
+  net::TrustStore trust;
   IdleConnections idle;
   std::unordered_set<std::shared_ptr<Call>> calls;
 };
@@ -143,13 +146,13 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
     const HttpClientOptions& options = pool_.options;
     origin_ = options.unix_socket.empty() ? (url_.tls ? "https://" : "http://") + url_.address() : options.unix_socket;
 
-    auto bytes = write_request(request, url_, options.user_agent);
+    auto bytes = net::write_request(request, url_, options.user_agent);
     if (!bytes) return refuse(fmt::format("cannot send to {}: {}", origin_, bytes.error()));
     bytes_ = std::move(*bytes);
     if (request.method == "HEAD") expect_ = MessageReader::Expect::kResponseHead;
 
-    arm(deadline_, options.request_timeout);
-    deadline_.async_wait([self = shared_from_this()](SocketError error) {
+    net::arm(deadline_, options.request_timeout);
+    deadline_.async_wait([self = shared_from_this()](net::SocketError error) {
       if (!error && self->done_) self->time_out();
     });
     connection_ = pool_.idle.take(origin_);
@@ -160,7 +163,7 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
 
   void cancel() {
     done_ = nullptr;
-    disarm(deadline_);
+    net::disarm(deadline_);
     if (dial_) std::exchange(dial_, nullptr)->cancel();
     if (connection_) connection_->close();
   }
@@ -231,7 +234,7 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
 
   Pool& pool_;
   Done done_;
-  SocketTimer deadline_;
+  net::SocketTimer deadline_;
   Url url_;
   std::string origin_;
   std::string bytes_;

@@ -18,6 +18,12 @@ namespace kedge {
 namespace {
 
 namespace asio = boost::asio;
+using net::HttpMessage;
+using net::ListeningSocket;
+using net::MessageReader;
+using net::Socket;
+using net::SocketError;
+using net::SocketTimer;
 using Progress = MessageReader::Progress;
 
 constexpr std::chrono::milliseconds kAcceptRetry{100};
@@ -30,7 +36,7 @@ class Session;
 class Listener : public std::enable_shared_from_this<Listener> {
  public:
   Listener(asio::io_context& io, ListeningSocket& socket, HttpServer::Handler handler, HttpServerOptions options)
-      : acceptor_(io.get_executor(), StreamProtocol(socket.family(), 0), socket.release()),
+      : acceptor_(io.get_executor(), net::StreamProtocol(socket.family(), 0), socket.release()),
         retry_(io),
         is_unix_(socket.family() == AF_UNIX),
         handler_(std::make_shared<HttpServer::Handler>(std::move(handler))),
@@ -47,7 +53,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
  private:
   void on_accept(SocketError error, Socket socket);
 
-  asio::basic_socket_acceptor<StreamProtocol, Socket::executor_type> acceptor_;
+  asio::basic_socket_acceptor<net::StreamProtocol, Socket::executor_type> acceptor_;
   SocketTimer retry_;
   bool is_unix_;
   bool accepting_ = false;
@@ -74,7 +80,7 @@ class Session : public std::enable_shared_from_this<Session> {
     if (!response) return close();
     if (ascii::same_in_any_case(header(response->headers, "Connection"), "close")) framing_.keep_alive = false;
     close_after(listener_->options().io_timeout);
-    write(write_response(*response, framing_), framing_.keep_alive ? &Session::begin_request : &Session::linger);
+    write(net::write_response(*response, framing_), framing_.keep_alive ? &Session::begin_request : &Session::linger);
   }
 
   // No response will come, so the connection stays only until the client gives up.
@@ -87,7 +93,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void close() {
     SocketError ignored;
     std::ignore = socket_.close(ignored);
-    disarm(deadline_);
+    net::disarm(deadline_);
     listener_->forget(shared_from_this());
   }
 
@@ -152,9 +158,9 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void close_after(std::chrono::milliseconds wait) {
-    arm(deadline_, wait);
+    net::arm(deadline_, wait);
     deadline_.async_wait([self = shared_from_this()](SocketError error) {
-      if (!error && has_expired(self->deadline_)) self->close();
+      if (!error && net::has_expired(self->deadline_)) self->close();
     });
   }
 
@@ -163,7 +169,7 @@ class Session : public std::enable_shared_from_this<Session> {
   SocketTimer deadline_;
   Peer peer_;
   MessageReader reader_;
-  ResponseFraming framing_;
+  net::ResponseFraming framing_;
   std::string outgoing_;
   bool continued_ = false;
 };
@@ -187,7 +193,7 @@ class Reply {
 };
 
 void Session::dispatch() {
-  disarm(deadline_);
+  net::disarm(deadline_);
   HttpMessage& message = reader_.message();
   framing_ = {.head_only = message.method == "HEAD", .keep_alive = message.keep_alive, .http_1_0 = message.http_1_0};
   HttpRequest request{std::move(message.method), std::move(message.target), std::move(message.headers),
@@ -220,7 +226,7 @@ void Listener::on_accept(SocketError error, Socket socket) {
   if (!acceptor_.is_open()) return;
   if (error) {
     // Out of descriptors, most likely: the caller is still in the backlog, so trying again at once would spin.
-    arm(retry_, kAcceptRetry);
+    net::arm(retry_, kAcceptRetry);
     retry_.async_wait([self = shared_from_this()](SocketError cancelled) {
       if (!cancelled) self->accept();
     });
@@ -241,7 +247,7 @@ void Listener::forget(const std::shared_ptr<Session>& session) {
 void Listener::stop() {
   SocketError ignored;
   std::ignore = acceptor_.close(ignored);
-  disarm(retry_);
+  net::disarm(retry_);
   for (const auto& session : std::exchange(sessions_, {})) session->close();
   handler_.reset();
 }

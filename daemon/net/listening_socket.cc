@@ -14,7 +14,7 @@
 
 #include "daemon/net/ascii.h"
 
-namespace kedge {
+namespace kedge::net {
 namespace {
 
 constexpr std::size_t kMaxSocketPathBytes = sizeof(sockaddr_un::sun_path) - 1;
@@ -138,4 +138,4 @@ ListeningSocket::Opened ListeningSocket::unix_domain(const std::string& path, mo
   return result;
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

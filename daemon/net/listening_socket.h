@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-namespace kedge {
+namespace kedge::net {
 
 // A socket that is bound and listens. A Unix socket's file goes when this does.
 class ListeningSocket {
@@ -39,4 +39,4 @@ class ListeningSocket {
 // Fails if the path does not fit in a socket address.
 std::expected<void, std::string> check_socket_path(const std::string& path);
 
-}  // namespace kedge
+}  // namespace kedge::net

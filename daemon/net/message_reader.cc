@@ -7,7 +7,7 @@
 
 #include "daemon/net/ascii.h"
 
-namespace kedge {
+namespace kedge::net {
 namespace {
 
 namespace http = boost::beast::http;
@@ -142,4 +142,4 @@ MessageReader::Progress MessageReader::parse(std::size_t new_bytes) {
 
 bool MessageReader::finish() { return parser_->feed_end(); }
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -8,7 +8,7 @@
 
 #include "daemon/net/http.h"
 
-namespace kedge {
+namespace kedge::net {
 
 // A request or a response, as read from a connection.
 struct HttpMessage {
@@ -56,4 +56,4 @@ class MessageReader {
   std::size_t end_ = 0;
 };
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -7,7 +7,7 @@
 
 #include "daemon/net/ascii.h"
 
-namespace kedge {
+namespace kedge::net {
 namespace {
 
 constexpr std::size_t kUsualHeadBytes = 512;
@@ -76,4 +76,4 @@ std::string write_response(const HttpResponse& response, ResponseFraming framing
   return out;
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -5,7 +5,7 @@
 #include "daemon/net/ascii.h"
 #include "daemon/net/base64.h"
 
-namespace kedge {
+namespace kedge::net {
 namespace {
 
 bool in_range(const std::string& network, std::string_view prefix, const std::string& host) {
@@ -72,4 +72,4 @@ std::string tunnel_request(const Url& proxy, const Url& origin) {
   return request + "\r\n";
 }
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -6,7 +6,7 @@
 
 #include "daemon/net/url.h"
 
-namespace kedge {
+namespace kedge::net {
 
 // Reads [http://][user:password@]host[:port]. The error never quotes the text.
 std::expected<Url, std::string> parse_proxy(std::string_view text);
@@ -18,4 +18,4 @@ bool bypasses_proxy(std::string_view no_proxy, const Url& url);
 // The CONNECT request that asks `proxy` for a tunnel to `origin`.
 std::string tunnel_request(const Url& proxy, const Url& origin);
 
-}  // namespace kedge
+}  // namespace kedge::net

@@ -6,7 +6,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <chrono>
 
-namespace kedge {
+namespace kedge::net {
 
 // One socket type for TCP and Unix sockets and a concrete executor, so that Asio's templates are compiled once.
 using StreamProtocol = boost::asio::generic::stream_protocol;
@@ -24,4 +24,4 @@ inline void arm(SocketTimer& timer, std::chrono::milliseconds wait) {
   timer.expires_after(std::min<std::chrono::milliseconds>(wait, std::chrono::years(10)));
 }
 
-}  // namespace kedge
+}  // namespace kedge::net
