@@ -22,6 +22,7 @@ struct AuthOptions {
   // supplies, not those that a credentials file spells out.
   std::string endpoint;
 
+  // If empty, the process's own.
   std::function<std::optional<std::string>(const std::string& name)> environment;
   std::function<std::chrono::system_clock::time_point()> clock = std::chrono::system_clock::now;
 };
@@ -40,12 +41,15 @@ class Tokens {
   // Reads files but calls nobody. The error names the file and what is wrong with it.
   static std::expected<std::unique_ptr<Tokens>, std::string> load(HttpClient& client, AuthOptions options);
 
+  // Drops the callers that wait, without calling back.
   virtual ~Tokens() = default;
 
-  // Gives the headers that authorise one call: at once if a token is at hand. A failure is never kLost.
+  // Gives the headers that authorise one call: from inside this call if a token, or a recent failure, is at hand.
+  // A failure is never kLost.
   virtual void authorise(const Principal& principal, Done done) = 0;
 
-  // The API answered 401 to these headers, so their token is not used again.
+  // The API answered 401 to these headers, so their token is not used again. That does not hold for a token given in
+  // the environment, nor once several new ones were rejected within a minute: another would fare no better.
   virtual void reject(const Principal& principal, const Headers& headers) = 0;
 
   // Where the credentials come from, for the log.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <expected>
+#include <string>
+
+#include "daemon/auth/credentials.h"
+
+namespace kedge::auth {
+
+// Reads one of Google's JSON credentials files. The error completes "the file ...", and quotes no secret.
+std::expected<Credentials, std::string> read_credentials_file(const std::string& path);
+
+}  // namespace kedge::auth
