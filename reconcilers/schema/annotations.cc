@@ -34,6 +34,7 @@ std::string check_path(const Path& path, const Kind& kind) {
       field = child;
     } else {
       std::vector<std::string> names;
+      names.reserve(field->fields.size());
       for (const auto& known : field->fields) names.push_back(known.name());
       return fmt::format("{} is not a field of {} that can be named here{}", to_text(path), kind.name(),
                          suggestion(step.key, names));
@@ -139,6 +140,7 @@ std::string meant_by(const std::string& key) {
     }
     const auto maker = known_prefix.substr(0, known_prefix.find_first_of("./"));
     const bool near = prefix == kOurs || prefix == kTheirs || lower(prefix).starts_with(maker) ||
+                      prefix.ends_with("." + std::string(known_prefix)) ||
                       !nearest(prefix, {std::string(known_prefix)}).empty();
     if (const auto best = nearest(name, names); near && !best.empty()) return std::string(known_prefix) + best;
   }

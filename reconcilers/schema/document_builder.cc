@@ -7,10 +7,17 @@
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
+namespace {
+
+// What lies below a longer path is located by that path, or else each small value would cost a copy of it.
+constexpr std::size_t kPathBytes = 256;
+
+}  // namespace
 
 std::string DocumentBuilder::next_path() const {
   if (open_.empty()) return {};
   const auto& frame = open_.back();
+  if (frame.path.size() > kPathBytes) return frame.path;
   if (frame.value.is_array()) return index_path(frame.path, frame.value.get_array().size());
   return child_path(frame.path, frame.key.value_or(""));
 }
@@ -26,8 +33,9 @@ bool DocumentBuilder::fail(int line, std::string_view message) {
 
 bool DocumentBuilder::open(json::value empty, int line) {
   if (expects_key()) return fail(line, "a key must be text; if this is a {{ template }}, render it first");
-  if (open_.size() >= limits::kNesting)
+  if (open_.size() >= limits::kNesting) {
     return fail(line, fmt::format("nested deeper than {} levels", limits::kNesting));
+  }
   auto path = next_path();
   lines_.emplace(path, line);
   open_.push_back({std::move(empty), std::move(path)});
@@ -39,6 +47,9 @@ bool DocumentBuilder::key(std::string name, int line) {
   if (name.size() > kKeyBytes) return fail(line, fmt::format("a key is longer than {} bytes", kKeyBytes));
   auto& frame = open_.back();
   frame.key = std::move(name);
+  if (frame.path.size() > kPathBytes) {
+    return !frame.value.get_object().contains(*frame.key) || fail(line, quote(*frame.key) + ": duplicate key");
+  }
   const auto [first, is_new] = lines_.emplace(next_path(), line);
   if (is_new) return true;
   const bool starts_manifest = open_.size() == 1 && (frame.key == "apiVersion" || frame.key == "kind");

@@ -1,5 +1,5 @@
 #include <boost/json/basic_parser_impl.hpp>
-#include <limits>
+#include <cmath>
 
 #include "reconcilers/schema/document_builder.h"
 #include "reconcilers/schema/limits.h"
@@ -40,7 +40,9 @@ struct Handler {
   bool on_string(json::string_view last, std::size_t, Error& error) { return add(json::string(whole(last)), error); }
   bool on_int64(std::int64_t number, json::string_view, Error& error) { return add(number, error); }
   bool on_uint64(std::uint64_t number, json::string_view, Error& error) { return add(number, error); }
-  bool on_double(double number, json::string_view, Error& error) { return add(number, error); }
+  bool on_double(double number, json::string_view, Error& error) {
+    return std::isfinite(number) ? add(number, error) : check(builder.fail(line, "a number is too large"), error);
+  }
   bool on_bool(bool truth, Error& error) { return add(truth, error); }
   bool on_null(Error& error) { return add(nullptr, error); }
   static bool on_document_begin(Error&) { return true; }

@@ -18,6 +18,8 @@ class KindCheck {
     names();
     calls();
     api_fields(api_.fields());
+    const auto* labels = find_api_field(api_.fields(), kind.file().labels());
+    require(!labels || labels->shape() == pb::ApiField::MAP, "labels: must name a MAP");
     spec_field(kind.root(), 0);
     for (const auto& parameter : kind.resource_name().parameters()) {
       require(given_.contains(parameter), fmt::format("api.name: no spec field gives {{{}}}", parameter));
@@ -40,6 +42,11 @@ class KindCheck {
             fmt::format("{}: the API has no field {}", place, quote(dotted)));
   }
 
+  void require_parameter(std::string_view place, const std::string& parameter) {
+    require(std::ranges::count(kind_.resource_name().parameters(), parameter) > 0,
+            fmt::format("{}: {{{}}} is not a parameter of api.name", place, parameter));
+  }
+
   void names() {
     const auto& file = kind_.file();
     require(RE2::FullMatch(file.kind(), "[A-Z][A-Za-z0-9]*") && file.kind() != "Secret" && file.kind() != "Namespace",
@@ -55,10 +62,8 @@ class KindCheck {
 
   void url(std::string_view place, const std::string& path) {
     require(RE2::FullMatch(path, R"([\w{}/:?&=.,-]+)"), fmt::format("api.{}: give a path such as {{name}}", place));
-    const auto& known = kind_.resource_name().parameters();
     for (const auto& hole : parameters_in(path)) {
-      require(hole == "name" || hole == "collection" || std::ranges::count(known, hole) > 0,
-              fmt::format("api.{}: {{{}}} is not a parameter of api.name", place, hole));
+      if (hole != "name" && hole != "collection") require_parameter(fmt::format("api.{}", place), hole);
     }
   }
 
@@ -74,7 +79,11 @@ class KindCheck {
     require(api_.has_get() || (api_.has_list() && !api_.list().items().empty()), "api: give `get`, or else `list`");
     if (api_.has_list()) url("list", api_.list().path());
     if (!api_.list().wide_path().empty()) url("list", api_.list().wide_path());
-    if (api_.has_move()) url("move", api_.move().path());
+    if (api_.has_move()) {
+      url("move", api_.move().path());
+      require_parameter("api.move", api_.move().parameter());
+      for (const auto& parameter : api_.move().fixed()) require_parameter("api.move", parameter);
+    }
     method("create", api_.create());
     require(api_.create().path().contains("{id}") || api_.create().path().contains("{name}") ||
                 !api_.create().name_value().empty(),
@@ -95,7 +104,10 @@ class KindCheck {
       require(!field.sensitive() ||
                   (field.type() == pb::ApiField::STRING && field.shape() == pb::ApiField::SINGLE && !field.in_query()),
               place + ": only a single string in the body can be sensitive");
-      if (!field.swaps_with().empty()) require_api_field(place, field.swaps_with());
+      require(field.swaps_with().empty() || find_api_field(fields, field.swaps_with()) != nullptr,
+              place + ": no sibling is named " + quote(field.swaps_with()));
+      require(field.present_when().empty() || find_api_field(field.fields(), field.present_when()) != nullptr,
+              place + ": has no field " + quote(field.present_when()));
       api_fields(field.fields());
     }
   }
@@ -104,7 +116,10 @@ class KindCheck {
     const auto& spec = *field.spec;
     const bool in_name = !spec.parameter().empty() || spec.reference().parent();
     require(!in_name || depth == 2, field.path + ": only a field directly in spec can be a part of the name");
-    if (!spec.parameter().empty()) given_.insert(spec.parameter());
+    if (!spec.parameter().empty()) {
+      require_parameter(field.path, spec.parameter());
+      given_.insert(spec.parameter());
+    }
     if (spec.reference().parent()) {
       for (const auto& hole : field.spellings.front().parameters()) given_.insert(hole);
     }

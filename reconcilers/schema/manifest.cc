@@ -68,8 +68,9 @@ Provenance provenance_of(const json::object& document, const Kind* kind) {
   if (!kind) return provenance;
   provenance.resource_name = text_at(status, "externalRef");
   for (const auto& field : kind->file().status()) {
-    if (field.api().empty() && provenance.resource_name.empty())
+    if (field.api().empty() && provenance.resource_name.empty()) {
       provenance.resource_name = text_at(status, field.name());
+    }
   }
   return provenance;
 }
@@ -131,8 +132,9 @@ void take_secret(json::value& document, Manifest& manifest, Problems& problems) 
       const auto path = child_path(part, pair.key());
       const auto text = text_of(&pair.value());
       const auto bytes = part == "data" && text != kSensitive ? from_base64(text) : text;
-      if (!RE2::FullMatch(std::string_view(pair.key()), kKey))
+      if (!RE2::FullMatch(std::string_view(pair.key()), kKey)) {
         problems.error(path, "a key takes letters, digits and -_.");
+      }
       if (!bytes) problems.error(path, "is not base64; plain text goes under stringData");
       data[pair.key()] = bytes == kSensitive ? std::string(kSensitive) : to_base64(bytes.value_or(""));
     }

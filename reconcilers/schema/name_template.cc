@@ -78,10 +78,8 @@ std::string escape_for_url(std::string_view text) { return boost::urls::encode(t
 
 std::string_view relative_name(std::string_view link) {
   if (!link.starts_with("https://") && !link.starts_with("//")) return link;
-  for (const std::string_view root : {"/projects/", "/folders/", "/organizations/"}) {
-    if (const auto at = link.find(root); at != std::string_view::npos) return link.substr(at + 1);
-  }
-  return link;
+  const auto root = std::min({link.find("/projects/"), link.find("/folders/"), link.find("/organizations/")});
+  return root == std::string_view::npos ? link : link.substr(root + 1);
 }
 
 }  // namespace kedge

@@ -63,6 +63,7 @@ class SpecCheck {
 
   void object(const Field& field, json::value& value, const std::string& path) {
     std::vector<std::string> names;
+    names.reserve(field.fields.size());
     for (const auto& child : field.fields) names.push_back(child.name());
     // A required field that is only misspelt is one mistake, and gets one message.
     std::set<std::string> misspelt;

@@ -8,7 +8,6 @@
 
 #include "reconcilers/schema/document_builder.h"
 #include "reconcilers/schema/limits.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -26,6 +25,7 @@ std::optional<json::value> number_of(std::string text) {
   const char* first = text.data() + (hex ? 2 : text.starts_with('+') ? 1 : 0);
   const char* last = text.data() + text.size();
   if (std::int64_t n = 0; whole && std::from_chars(first, last, n, hex ? 16 : 10).ec == std::errc()) return n;
+  if (std::uint64_t n = 0; whole && std::from_chars(first, last, n, hex ? 16 : 10).ec == std::errc()) return n;
   if (double x = 0; !hex && std::from_chars(first, last, x).ec == std::errc()) return x;
   return std::nullopt;
 }
@@ -39,6 +39,13 @@ json::value resolve(const std::string& text) {
   if (kTrue.contains(text) || kFalse.contains(text)) return kTrue.contains(text);
   if (auto number = number_of(text)) return std::move(*number);
   return json::string(text);
+}
+
+bool fits_tag(const json::value& value, std::string_view tag) {
+  if (tag == YAML_INT_TAG) return value.is_int64() || value.is_uint64();
+  if (tag == YAML_FLOAT_TAG) return value.is_number();
+  if (tag == YAML_BOOL_TAG) return value.is_bool();
+  return tag == YAML_NULL_TAG ? value.is_null() : tag != YAML_MAP_TAG && tag != YAML_SEQ_TAG;
 }
 
 // A value's size with every alias in it expanded, and its depth.
@@ -126,9 +133,11 @@ class YamlReader {
     }
   }
 
+  // Errors repeat neither a tag nor an alias: either may be a password that lacks its quotes.
   bool check_tag(const std::string& tag, int line) {
     static const RE2 kCore("|!|tag:yaml.org,2002:(str|int|float|bool|null|map|seq|merge)");
-    return RE2::FullMatch(tag, kCore) || builder_.fail(line, fmt::format("the tag {} is not supported", quote(tag)));
+    return RE2::FullMatch(tag, kCore) ||
+           builder_.fail(line, "this tag is not supported; put text that starts with ! in quotes");
   }
 
   bool scalar(const yaml_event_t& event, int line) {
@@ -138,7 +147,11 @@ class YamlReader {
     const auto anchor = text_of(scalar.anchor);
     if (!tag.empty() && !check_tag(tag, line)) return false;
     const bool typed = tag.empty() ? scalar.style == YAML_PLAIN_SCALAR_STYLE : tag != "!" && tag != YAML_STR_TAG;
-    if (!builder_.expects_key()) return add(typed ? resolve(text) : json::value(json::string(text)), anchor, line);
+    if (!builder_.expects_key()) {
+      auto value = typed ? resolve(text) : json::value(json::string(text));
+      if (!fits_tag(value, tag)) return builder_.fail(line, "the value is not what its tag says");
+      return add(std::move(value), anchor, line);
+    }
     if (!anchor.empty()) anchors_[anchor] = json::string(text);
     return typed && text == "<<" ? builder_.merge_key(line) : builder_.key(std::move(text), line);
   }
@@ -146,7 +159,8 @@ class YamlReader {
   bool alias(const std::string& anchor, int line) {
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
-      return builder_.fail(line, fmt::format("no anchor &{} stands before this in its document", anchor));
+      return builder_.fail(line,
+                           "this alias has no anchor before it in its document; put text that starts with * in quotes");
     }
     if (!afford(found->second, line)) return false;
     if (!builder_.expects_key()) return builder_.add(found->second, line);
@@ -217,8 +231,8 @@ class YamlWriter {
   }
 
   void string(const std::string& text) {
-    // Other readers also take these for something other than text: dates, octal, sexagesimal, y and n.
-    static const RE2 kDoubtful(R"([-+.]?[0-9][-0-9_:.oTZ]*|[yYnN=]|<<|[-+]?\.(?i:inf|nan))");
+    // Other readers also take these for something other than text: dates, binary, octal, sexagesimal, y and n.
+    static const RE2 kDoubtful(R"([-+.]?[0-9][-+0-9_:.boTZ]*|[yYnN=]|<<|[-+]?\.(?i:inf|nan))");
     const bool needs_quotes = !resolve(text).is_string() || RE2::FullMatch(text, kDoubtful);
     scalar(text, needs_quotes          ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
                  : text.contains('\n') ? YAML_LITERAL_SCALAR_STYLE
@@ -239,6 +253,9 @@ class YamlWriter {
       emit(yaml_sequence_end_event_initialize);
     } else if (value.is_string()) {
       string(std::string(value.get_string()));
+    } else if (const auto* real = value.if_double()) {
+      // JSON's 5E1 is text to a reader of YAML 1.1, which wants a point.
+      scalar(fmt::format("{:#}", *real), YAML_PLAIN_SCALAR_STYLE);
     } else {
       scalar(to_text(value), YAML_PLAIN_SCALAR_STYLE);
     }
