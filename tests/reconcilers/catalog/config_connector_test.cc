@@ -1,0 +1,193 @@
+// Holds the built-in kinds against Config Connector's own CRDs and samples, where a copy stands beside the project.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reconcilers/schema/document.h"
+#include "reconcilers/schema/manifest.h"
+#include "tests/reconcilers/catalog/evidence.h"
+
+namespace kedge {
+namespace {
+
+std::filesystem::path reference_folder() { return KEDGE_SOURCE_DIR "/../shared/reference/config-connector"; }
+
+// A schema as lines that can be compared: "spec.a[].b: string", "spec.a: required".
+using Facts = std::set<std::string>;
+
+void add_crd_facts(const json::value* schema, const std::string& path, Facts& facts) {
+  facts.insert(path + ": " + text_of(member(schema, "type")));
+  for (const auto& name : array_of(member(schema, "required")))
+    facts.insert(path + "." + text_of(&name) + ": required");
+  for (const auto& pair : object_of(member(schema, "properties"))) {
+    add_crd_facts(&pair.value(), path + "." + std::string(pair.key()), facts);
+  }
+  if (const auto* items = member(schema, "items")) add_crd_facts(items, path + "[]", facts);
+  if (const auto* values = member(schema, "additionalProperties")) add_crd_facts(values, path + "{}", facts);
+}
+
+std::string crd_type_of(const pb::ApiField* api) {
+  switch (api ? api->type() : pb::ApiField::STRING) {
+    case pb::ApiField::BOOL:
+      return "boolean";
+    case pb::ApiField::INT32:
+    case pb::ApiField::INT64:
+      return "integer";
+    case pb::ApiField::NUMBER:
+      return "number";
+    case pb::ApiField::OBJECT:
+      return "object";
+    default:
+      return "string";
+  }
+}
+
+// Notes a list or a map, and gives the path of its values.
+std::string add_shape_facts(const pb::ApiField* api, const std::string& path, Facts& facts) {
+  if (!api || api->shape() == pb::ApiField::SINGLE) return path;
+  const bool is_map = api->shape() == pb::ApiField::MAP;
+  facts.insert(path + (is_map ? ": object" : ": array"));
+  return path + (is_map ? "{}" : "[]");
+}
+
+void add_spec_facts(const Field& field, const std::string& outer, Facts& facts) {
+  if (field.spec->required()) facts.insert(outer + ": required");
+  const auto path = add_shape_facts(field.api, outer, facts);
+  const auto add = [&](std::initializer_list<const char*> lines) {
+    for (const auto* line : lines) facts.insert(path + line);
+  };
+  if (field.is_reference()) {
+    add({": object", ".external: string"});
+    if (field.spec->reference().kind().empty()) {
+      add({".external: required"});
+    } else {
+      add({".name: string", ".namespace: string"});
+    }
+    if (field.spec->reference().takes_kind()) add({".kind: string"});
+  } else if (field.is_sensitive()) {
+    add({": object", ".value: string", ".valueFrom: object", ".valueFrom.secretKeyRef: object",
+         ".valueFrom.secretKeyRef.name: string", ".valueFrom.secretKeyRef.name: required",
+         ".valueFrom.secretKeyRef.key: string", ".valueFrom.secretKeyRef.key: required"});
+  } else {
+    facts.insert(path + ": " + (field.is_group() ? "object" : crd_type_of(field.api)));
+  }
+  for (const auto& child : field.fields) add_spec_facts(child, path + "." + child.name(), facts);
+}
+
+void add_status_facts(const pb::ApiField* api, const std::string& outer, Facts& facts) {
+  const auto path = add_shape_facts(api, outer, facts);
+  facts.insert(path + ": " + crd_type_of(api));
+  if (!api) return;
+  for (const auto& inner : api->fields()) add_status_facts(&inner, path + "." + inner.name(), facts);
+}
+
+Facts facts_of(const Kind& kind) {
+  Facts facts = {"status: object"};
+  add_spec_facts(kind.spec(), "spec", facts);
+  for (const auto& status : kind.file().status()) {
+    const auto& name = status.name();
+    for (auto dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
+      facts.insert("status." + name.substr(0, dot) + ": object");
+    }
+    add_status_facts(find_api_field(kind.api().fields(), status.api()), "status." + name, facts);
+  }
+  return facts;
+}
+
+// Where kedge differs from the CRDs on purpose.
+void drop_deliberate_differences(const Kind& kind, Facts& theirs, Facts& ours) {
+  // The project may also come from an annotation, the Namespace or the command line.
+  theirs.erase("spec.projectRef: required");
+  // Every kind has these, so no kind file lists them.
+  std::erase_if(theirs, [](const std::string& fact) {
+    return fact.starts_with("status.conditions") || fact.starts_with("status.observedGeneration:");
+  });
+  // A refused field is refused whole, whatever its type and its parts.
+  const auto drop_refused = [&](const auto& self, const Field& field, const std::string& path) -> void {
+    const auto within = [&](const std::string& fact) {
+      return fact.starts_with(path) && std::string_view(":.[{").contains(fact[path.size()]);
+    };
+    if (!field.spec->refused().empty() && std::erase_if(theirs, within) > 0) std::erase_if(ours, within);
+    Facts ignored;
+    const auto inner = add_shape_facts(field.api, path, ignored);
+    for (const auto& child : field.fields) self(self, child, inner + "." + child.name());
+  };
+  drop_refused(drop_refused, kind.spec(), "spec");
+}
+
+std::vector<std::string> only_in(const Facts& these, const Facts& those) {
+  std::vector<std::string> rest;
+  std::ranges::set_difference(these, those, std::back_inserter(rest));
+  return rest;
+}
+
+class Crd : public EachKind {
+ protected:
+  void SetUp() override {
+    if (!exists(reference_folder())) GTEST_SKIP() << reference_folder() << " is absent";
+    if (!kind().file().group().ends_with(".cnrm.cloud.google.com")) GTEST_SKIP() << "not a kind of Config Connector";
+    const auto documents = read_yaml(text_of_file(reference_folder() / "crds" / (GetParam() + ".yaml")), GetParam());
+    ASSERT_TRUE(documents && documents->size() == 1) << "there is no readable CRD";
+    crd_ = object_of(member(&documents->front().value, "spec"));
+    for (const auto& version : array_of(find(crd_, "versions"))) {
+      if (is_true(member(&version, "served"))) served_[text_of(member(&version, "name"))] = object_of(&version);
+    }
+  }
+
+  json::object crd_;
+  std::map<std::string, json::object> served_;
+};
+
+TEST_P(Crd, HasTheSameNamesAndVersions) {
+  const auto& file = kind().file();
+  EXPECT_EQ(file.group(), text_at(crd_, "group"));
+  EXPECT_EQ(file.plural(), text_at(crd_, "names.plural"));
+  Facts short_names;
+  for (const auto& name : array_of(find(crd_, "names.shortNames"))) short_names.insert(text_of(&name));
+  EXPECT_EQ(Facts(file.short_names().begin(), file.short_names().end()), short_names);
+  Facts versions;
+  for (const auto& [name, version] : served_) versions.insert(name);
+  ASSERT_EQ(Facts(file.versions().begin(), file.versions().end()), versions);
+  EXPECT_TRUE(is_true(find(served_.at(file.versions(0)), "storage"))) << "the stored version goes first";
+}
+
+TEST_P(Crd, HasTheSameFieldsInEachVersion) {
+  for (const auto& [name, version] : served_) {
+    Facts theirs;
+    for (const std::string part : {"spec", "status"}) {
+      add_crd_facts(find(version, "schema.openAPIV3Schema.properties." + part), part, theirs);
+    }
+    auto ours = facts_of(kind());
+    drop_deliberate_differences(kind(), theirs, ours);
+    EXPECT_THAT(only_in(theirs, ours), testing::IsEmpty()) << "only in the CRD, " << name;
+    EXPECT_THAT(only_in(ours, theirs), testing::IsEmpty()) << "only in the kind file, against " << name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Builtin, Crd, builtin_kind_names(), [](const auto& info) { return info.param; });
+
+TEST(Samples, OfOurKindsAreValid) {
+  if (!exists(reference_folder())) GTEST_SKIP() << reference_folder() << " is absent";
+  const Catalog catalog;
+  int valid = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(reference_folder() / "samples")) {
+    const auto documents = read_manifests(text_of_file(entry.path()), entry.path().filename());
+    ASSERT_TRUE(documents) << documents.error();
+    for (const auto& document : *documents) {
+      const auto kind = text_of(member(&document.value, "kind"));
+      if (!catalog.find(kind) && kind != kSecretKind && kind != kNamespaceKind) continue;
+      Problems problems;
+      if (validate(document.value, kDefaultNamespace, catalog, problems)) ++valid;
+      for (const auto& problem : problems.all()) {
+        // By design, a reference by name works only once its kind is in the catalog.
+        EXPECT_TRUE(problem.is_warning || problem.message.contains("a kind that kedge does not have"))
+            << document.locate(problem.path) << ": " << problem.path << ": " << problem.message;
+      }
+    }
+  }
+  EXPECT_GT(valid, 0);
+}
+
+}  // namespace
+}  // namespace kedge
