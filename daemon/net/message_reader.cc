@@ -18,6 +18,7 @@ constexpr std::size_t kMaxHeadBytes = std::size_t{64} << 10;
 constexpr std::size_t kReadBytes = std::size_t{16} << 10;
 // A peer can announce any length, so little memory is set aside on its word.
 constexpr std::uint64_t kMaxReservedBytes = std::uint64_t{1} << 20;
+constexpr std::string_view kEmptyChunkedBody = "0\r\n\r\n";
 
 }  // namespace
 
@@ -43,7 +44,7 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
 
   Progress feed(std::string_view& bytes) override {
     error_code error;
-    while (!error && !bytes.empty() && !this->is_done()) {
+    while (!error && bytes.size() >= fewest_bytes() && !this->is_done()) {
       bytes.remove_prefix(this->put(boost::asio::const_buffer(bytes.data(), bytes.size()), error));
     }
     if (error == http::error::body_limit) return Progress::kBodyTooLarge;
@@ -53,6 +54,8 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
       message_.keep_alive = this->keep_alive();
       return Progress::kDone;
     }
+    // Beast begins a body with its first byte, which a client that expects 100-continue has not sent.
+    if (this->is_header_done() && this->content_length().value_or(0) > max_body_bytes_) return Progress::kBodyTooLarge;
     // Beast puts no bound on a chunk's first line or on trailers.
     return bytes.size() > kMaxHeadBytes ? Progress::kHeadTooLarge : Progress::kNeedMore;
   }
@@ -60,6 +63,11 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
   bool feed_end() override { return this->is_header_done() && this->need_eof(); }
 
  private:
+  // Beast 1.81 fails an assertion if it is shown an empty chunked body twice before all of it has come.
+  std::size_t fewest_bytes() const {
+    return this->is_header_done() && this->chunked() && !seen_chunk_ ? kEmptyChunkedBody.size() : 1;
+  }
+
   void on_request_impl(http::verb, string_view method, string_view target, int version, error_code&) override {
     message_.method = method;
     message_.target = target;
@@ -91,7 +99,10 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
     return bytes.size();
   }
 
-  void on_chunk_header_impl(std::uint64_t size, string_view, error_code& error) override { fits(size, error); }
+  void on_chunk_header_impl(std::uint64_t size, string_view, error_code& error) override {
+    seen_chunk_ = true;
+    fits(size, error);
+  }
 
   std::size_t on_chunk_body_impl(std::uint64_t, string_view bytes, error_code& error) override {
     return on_body_impl(bytes, error);
@@ -108,6 +119,7 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
   HttpMessage& message_;
   std::size_t max_body_bytes_;
   std::size_t head_bytes_ = 0;
+  bool seen_chunk_ = false;
 };
 
 MessageReader::MessageReader() = default;
