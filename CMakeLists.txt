@@ -65,6 +65,7 @@ function(kedge_library name folder)
 endfunction()
 
 add_subdirectory(proto)
+add_subdirectory(store)
 add_subdirectory(reconcilers)
 add_subdirectory(daemon)
 add_subdirectory(ops)

@@ -8,3 +8,4 @@ add_library(kedge_catalog STATIC ${embedded})
 
 kedge_library(kedge_schema schema kedge_proto kedge_catalog Boost::json Boost::url fmt::fmt PkgConfig::re2
   PkgConfig::sodium PkgConfig::yaml)
+kedge_library(kedge_core core kedge_schema)

@@ -1,0 +1,355 @@
+#include "reconcilers/core/admit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "reconcilers/core/fold.h"
+#include "reconcilers/core/leaves.h"
+#include "reconcilers/core/ownership.h"
+#include "reconcilers/core/resolve.h"
+#include "reconcilers/schema/meaning.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+using Result = Verdict::Result;
+
+// Swaps each secret of the manifest for its reference. "(sensitive)" keeps the one that is stored.
+void seal_manifest(Manifest& manifest, const std::optional<Object>& stored, const Seal& seal, Problems& problems) {
+  std::map<std::string, std::string> known;
+  const auto visit = [&](json::object& content, const VisitSensitive& each) {
+    if (manifest.key.kind == kSecretKind) {
+      for (auto& pair : content["data"].as_object()) each(pair.value(), child_path("data", pair.key()));
+    } else if (manifest.kind && manifest.kind->has_secrets() && content.contains("spec")) {
+      visit_indirect(
+          manifest.kind->spec(), content["spec"],
+          [&](const Field& field, json::value& value, const std::string& path) {
+            if (field.is_sensitive() && member(&value, "value")) each(value.get_object()["value"], path);
+          },
+          "spec");
+    }
+  };
+  if (stored) {
+    auto content = stored->manifest;
+    visit(content, [&](json::value& value, const std::string& path) { known[path] = text_of(&value); });
+  }
+  visit(manifest.content, [&](json::value& value, const std::string& path) {
+    const auto text = text_of(&value);
+    if (text != kSensitive) {
+      value = json::string(seal(manifest.kind ? text : from_base64(text).value_or("")));
+    } else if (known.contains(path)) {
+      value = json::string(known[path]);
+    } else {
+      problems.error(path, "reads (sensitive), but kedge has no stored value to keep; give the value itself");
+    }
+  });
+}
+
+// What bears on the resource, as opposed to how kedge treats it.
+std::string substance(json::object manifest) {
+  manifest.erase("apiVersion");
+  manifest["metadata"].as_object().erase("annotations");
+  return canonical(manifest);
+}
+
+class Admitter {
+ public:
+  Admitter(const World& world, Submission submission, std::int64_t now_ms)
+      : before_(world),
+        draft_(&world.state),
+        after_{draft_, world.catalog, world.settings},
+        submission_(std::move(submission)),
+        now_ms_(now_ms),
+        apply_seq_(world.state.head().seq() + 1) {}
+
+  Admission run(const Seal& seal) {
+    for (auto& manifest : submission_.manifests) draft(manifest, seal);
+    for (const auto& key : submission_.deletions) draft_deletion(key);
+    // Names and claims depend on other objects, so they are worked out once all are in the draft.
+    for (auto& [index, event] : applied_) name(submission_.manifests[index], event, result_.verdicts[index].problems);
+    for (auto& [index, event] : applied_) check(event, result_.verdicts[index].problems);
+    for (auto& [index, event] : applied_) result_.events.push_back(std::move(event));
+    std::ranges::move(asked_, std::back_inserter(result_.events));
+    for (auto& verdict : result_.verdicts) {
+      if (verdict.result == Result::kDeleting) finish_deletion(verdict);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void try_out(pb::Event event) {
+    stamp(event, draft_, now_ms_);
+    fold(draft_, event);
+  }
+
+  Verdict& open_verdict(const Key& key) {
+    auto& verdict = result_.verdicts.emplace_back(Verdict{key});
+    if (!keys_.insert(key.text()).second) verdict.problems.error("metadata.name", key.title() + " is given twice");
+    return verdict;
+  }
+
+  void draft(Manifest& manifest, const Seal& seal) {
+    auto& verdict = open_verdict(manifest.key);
+    const auto stored = load_object(before_, manifest.key.text());
+    seal_manifest(manifest, stored, seal, verdict.problems);
+    check_against_stored(manifest, stored, verdict.problems);
+    if (verdict.problems.has_error()) return;
+
+    pb::Event event;
+    event.set_key(manifest.key.text());
+    const auto& provenance = manifest.provenance;
+    const bool is_foreign_dump = provenance.is_dump && (!stored || provenance.uid != stored->state.uid());
+    const bool is_same = stored && canonical(stored->manifest) == canonical(manifest.content);
+    // An edit of our own output of a dump still holds the server's values.
+    const bool from_dump = is_foreign_dump || (provenance.is_dump && stored->state.from_dump());
+    if (is_same && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
+      if (stored->state.findings().status().ready() || !manifest.kind) return;
+      event.mutable_sync_asked()->set_caller(submission_.caller);
+      asked_.push_back(std::move(event));
+      return;
+    }
+    verdict.result = !stored ? Result::kCreated : is_same ? Result::kUnchanged : Result::kConfigured;
+    auto& applied = *event.mutable_applied();
+    applied.set_caller(submission_.caller);
+    applied.set_apply_seq(apply_seq_);
+    applied.set_uid(stored ? stored->state.uid()
+                           : uuid_from(fmt::format("{} {} {}", event.key(), apply_seq_, now_ms_)));
+    applied.set_manifest(is_same ? stored->state.manifest()
+                                 : draft_.put_body(result_.bodies.emplace_back(to_text(manifest.content))));
+    applied.set_from_dump(from_dump && manifest.kind);
+    applied.set_rebase(submission_.rebase || (stored && stored->state.from_dump() && (!from_dump || is_foreign_dump)));
+    if (!stored && manifest.kind) import(manifest, *applied.mutable_inherited(), verdict.problems);
+    try_out(event);
+    applied_.emplace_back(result_.verdicts.size() - 1, std::move(event));
+  }
+
+  void check_against_stored(const Manifest& manifest, const std::optional<Object>& stored, Problems& problems) const {
+    if (!stored) {
+      const auto space = before_.state.object(Key::of_namespace(manifest.key.space).text());
+      if (space && is_deleting(*space)) problems.error("metadata.namespace", "the Namespace is being deleted");
+      return;
+    }
+    if (is_deleting(stored->state) && substance(stored->manifest) != substance(manifest.content)) {
+      problems.error("", "it is being deleted; apply it again once it is gone");
+    } else if (is_deleting(stored->state)) {
+      problems.warn("", "it is being deleted, and this apply does not undo that");
+    }
+    if (is_true(find(stored->manifest, "immutable")) &&
+        (!is_true(find(manifest.content, "immutable")) || stored->manifest.at("data") != manifest.content.at("data"))) {
+      problems.error("data", "the Secret is immutable; delete it first");
+    }
+  }
+
+  // What a dump's status says of the resource that another reconciler kept.
+  static void import(const Manifest& manifest, pb::Findings& findings, Problems& problems) {
+    const auto& provenance = manifest.provenance;
+    findings.set_imported(provenance.was_ready);
+    findings.set_seen(provenance.was_ready || !provenance.resource_name.empty());
+    if (provenance.resource_name.empty()) return;
+    if (const auto identity = Identity::parse(*manifest.kind, provenance.resource_name)) {
+      findings.set_name(identity->name);
+    } else {
+      problems.error("status",
+                     fmt::format("{} is not the name of a {}", quote(provenance.resource_name), manifest.key.kind));
+    }
+  }
+
+  void draft_deletion(const Key& key) {
+    auto& verdict = open_verdict(key);
+    verdict.result = before_.state.object(key.text()) ? Result::kDeleting : Result::kNotFound;
+    if (verdict.result == Result::kDeleting) try_out(deletion_of(key));
+  }
+
+  pb::Event deletion_of(const Key& key) const {
+    pb::Event event;
+    event.set_key(key.text());
+    event.mutable_delete_asked()->set_caller(submission_.caller);
+    event.mutable_delete_asked()->set_abandon(submission_.abandon);
+    return event;
+  }
+
+  void name(const Manifest& manifest, pb::Event& event, Problems& problems) {
+    auto& applied = *event.mutable_applied();
+    const auto object = *load_object(after_, event.key());
+    std::optional<Identity> identity;
+    if (manifest.kind) identity = identify_or_report(object, problems);
+    const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
+    applied.mutable_references()->Assign(references.begin(), references.end());
+    if (identity) {
+      const auto desired = resolve(after_, object, *identity);
+      if (!desired && desired.error().reason == reason::kDependencyNotFound && !is_deleting(object.state)) {
+        problems.warn(desired.error().path, desired.error().message + " yet");
+      }
+      ProjectNumbers numbers(draft_, object.state);
+      const bool needs_fields = desired && (submission_.as_past || !manifest.kind->api().unique_by().empty());
+      const auto creation = needs_fields ? diff(*manifest.kind, *identity, *desired, nullptr, {}, numbers) : Diff();
+      const auto claims = claims_of(*manifest.kind, *identity, creation.resource);
+      applied.mutable_claims()->Assign(claims.begin(), claims.end());
+      auto& inherited = *applied.mutable_inherited();
+      if (submission_.as_past) assume_held(creation, inherited);
+      if (inherited.seen() && inherited.name().empty()) inherited.set_name(identity->name);
+    }
+    try_out(event);
+  }
+
+  std::optional<Identity> identify_or_report(const Object& object, Problems& problems) const {
+    auto identity = identify(after_, object, policy_of(after_, object));
+    auto obstacle = identity ? check_pin(object, *identity) : identity.error();
+    if (!obstacle) obstacle = check_fence(after_, object, *identity);
+    if (!obstacle) return std::move(*identity);
+    // What it refers to may be applied later.
+    if (obstacle->reason == reason::kDependencyNotFound || obstacle->reason == reason::kDependencyNotReady) {
+      if (!is_deleting(object.state)) problems.warn(obstacle->path, obstacle->message + " yet");
+    } else {
+      problems.error(obstacle->path, obstacle->message);
+    }
+    return std::nullopt;
+  }
+
+  static void assume_held(const Diff& creation, pb::Findings& findings) {
+    Values values;
+    for (const auto& difference : creation.differences) {
+      if (!difference.value.empty()) values[difference.change.path()] = difference.value;
+    }
+    keep_ownership(findings, creation.owned, values);
+    findings.set_seen(true);
+    findings.set_managed(true);
+  }
+
+  void check(pb::Event& event, Problems& problems) {
+    const auto object = *load_object(after_, event.key());
+    if (object.key.kind == kNamespaceKind) check_members(object, problems);
+    if (!object.kind || problems.has_error()) return;
+    for (const auto& claim : event.applied().claims()) {
+      for (const auto& key : draft_.linked(Link::kClaims, claim)) {
+        if (key != event.key() && !problems.has_error()) check_rival(event, claim, *draft_.object(key), problems);
+      }
+    }
+    if (const auto stored = before_.state.object(event.key())) check_immutable(object, *stored, problems);
+  }
+
+  void check_rival(pb::Event& event, const std::string& claim, const pb::ObjectState& rival, Problems& problems) {
+    const auto title = title_of(rival.key());
+    const auto resource = claim.substr(claim.find('/') + 1);
+    const bool is_in_submission = keys_.contains(rival.key());
+    if (!is_pinned(rival) && is_in_submission && std::ranges::count(rival.claims(), claim) == 0) return;
+    const bool is_new = !before_.state.object(event.key());
+    if (is_deleting(rival) && is_in_submission && is_new && !has_open_intent(rival) &&
+        !is_deleting(*before_.state.object(rival.key())) &&
+        heirs_.emplace(rival.key(), event.key()).first->second == event.key()) {
+      auto& inherited = *event.mutable_applied()->mutable_inherited() = rival.findings();
+      inherited.clear_status();
+      inherited.clear_settled();
+      inherited.clear_shown_write();
+    } else if (is_deleting(rival)) {
+      problems.error("metadata.name", fmt::format("{} is deleting {}; apply this once it is gone", title, resource));
+    } else if (is_new || is_in_submission ||
+               std::ranges::count(before_.state.object(event.key())->findings().claims(), claim) == 0) {
+      problems.error("metadata.name", fmt::format("{} already stands for {}; to rename an object, first `kedge delete "
+                                                  "--abandon` the old one",
+                                                  title, resource));
+    }
+  }
+
+  // Only what this apply changes is refused. What differed before is in the object's status already.
+  void check_immutable(const Object& object, const pb::ObjectState& stored, Problems& problems) const {
+    const auto policy = policy_of(after_, object);
+    const auto identity = Identity::parse(*object.kind, stored.findings().name());
+    if (!identity || !stored.findings().present() || policy.mode == Mode::kObserve) return;
+    ProjectNumbers numbers(draft_, stored);
+    const auto sighting = locate(draft_, object, {.places = {*identity}}, numbers);
+    if (sighting.result != Sighting::Result::kPresent) return;
+    const auto ownership = ownership_of(object.state, stored.findings(), policy);
+    const auto now = diff_under(after_, object, object.state.manifest(), *identity, sighting.resource, ownership);
+    const auto earlier = diff_under(before_, object, stored.manifest(), *identity, sighting.resource, ownership);
+    if (!now) return;
+    for (const auto& difference : now->differences) {
+      if (!difference.refusal.empty() && difference.field->immutable &&
+          !(earlier && has_change(*earlier, difference.change))) {
+        problems.error(difference.change.path(), difference.refusal);
+      }
+    }
+  }
+
+  void check_members(const Object& space, Problems& problems) const {
+    for (const auto& key : draft_.linked(Link::kRefers, space.state.key())) {
+      const auto member = load_object(after_, key);
+      if (!member->kind || keys_.contains(key)) continue;
+      const auto identity = identify(after_, *member, policy_of(after_, *member));
+      if (const auto obstacle = identity ? check_pin(*member, *identity) : std::nullopt) {
+        return problems.error("metadata.annotations", fmt::format("{}: {}", title_of(key), obstacle->message));
+      }
+    }
+  }
+
+  void finish_deletion(Verdict& verdict) {
+    const auto key = verdict.key.text();
+    for (const auto& referrer : draft_.linked(Link::kRefers, key)) {
+      if (is_deleting(*draft_.object(referrer))) continue;
+      if (verdict.key.kind == kNamespaceKind) {
+        verdict.problems.error(
+            "", fmt::format("it still holds objects, such as {}; delete those first", title_of(referrer)));
+      } else {
+        verdict.problems.warn("", title_of(referrer) + " still refers to it");
+      }
+      break;
+    }
+    auto& event = result_.events.emplace_back(deletion_of(verdict.key));
+    if (const auto heir = heirs_.find(key); heir != heirs_.end()) {
+      verdict.result = Result::kHandedOver;
+      event.mutable_handed_over()->set_caller(submission_.caller);
+      event.mutable_handed_over()->set_to(heir->second);
+    }
+  }
+
+  const World& before_;
+  State draft_;
+  World after_;
+  Submission submission_;
+  std::int64_t now_ms_;
+  std::uint64_t apply_seq_;
+
+  Admission result_;
+  std::set<std::string> keys_;
+  std::vector<std::pair<std::size_t, pb::Event>> applied_;  // with the index of each one's manifest
+  std::vector<pb::Event> asked_;
+  std::map<std::string, std::string> heirs_;
+};
+
+}  // namespace
+
+bool Admission::is_refused() const {
+  return std::ranges::any_of(verdicts, [](const Verdict& verdict) { return verdict.problems.has_error(); });
+}
+
+Admission admit(const World& world, Submission submission, const Seal& seal, std::int64_t now_ms) {
+  return Admitter(world, std::move(submission), now_ms).run(seal);
+}
+
+std::vector<std::string> check_start(const World& before, const World& after) {
+  std::vector<std::string> faults;
+  const bool same_project = before.settings.project() == after.settings.project();
+  after.state.objects("", [&](const pb::ObjectState& state) {
+    const auto key = Key::parse(state.key());
+    if (key.kind == kNamespaceKind || key.kind == kSecretKind) return;
+    if (!after.catalog.find(key.kind)) {
+      faults.push_back(fmt::format("{}: its kind is not known any more; give its file with --kinds-dir", key.title()));
+    } else if (!same_project && is_pinned(state)) {
+      const auto object = load_object(after, state);
+      const auto identity = identify(after, object, policy_of(after, object));
+      const bool lost_project = !identity && identify(before, object, policy_of(before, object));
+      if (lost_project || (identity && check_pin(object, *identity))) {
+        faults.push_back(fmt::format("{}: it stands for {}, which takes --project {}", key.title(),
+                                     state.findings().name(), quote(before.settings.project())));
+      }
+    }
+  });
+  return faults;
+}
+
+}  // namespace kedge

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/event.pb.h"
+#include "reconcilers/core/object.h"
+#include "reconcilers/schema/manifest.h"
+
+namespace kedge {
+
+// A change of the desired state, which is stored whole or not at all.
+struct Submission {
+  std::string caller;
+  std::vector<Manifest> manifests;
+  std::vector<Key> deletions;
+  bool rebase = false;
+  bool abandon = false;
+  // The manifests are taken to have been applied, and to have held, some time ago: `plan --base`.
+  bool as_past = false;
+};
+
+// What became, or would become, of one manifest or deletion.
+struct Verdict {
+  enum class Result { kCreated, kConfigured, kUnchanged, kDeleting, kHandedOver, kNotFound };
+  Key key;
+  Result result = Result::kUnchanged;
+  Problems problems;
+};
+
+struct Admission {
+  std::vector<Verdict> verdicts;  // for the manifests, and then the deletions
+  std::vector<pb::Event> events;  // without their numbers and times
+  std::vector<std::string> bodies;
+
+  bool is_refused() const;
+};
+
+// Gives a secret's reference in the vault.
+using Seal = std::function<std::string(std::string_view value)>;
+
+// Holds a submission against the objects that there are, and gives the events for it. It changes nothing.
+Admission admit(const World& world, Submission submission, const Seal& seal, std::int64_t now_ms);
+
+// Why the daemon cannot go on under other settings or kinds than it had: one line for each object that stands in the
+// way.
+std::vector<std::string> check_start(const World& before, const World& after);
+
+}  // namespace kedge

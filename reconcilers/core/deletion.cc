@@ -1,0 +1,65 @@
+#include "reconcilers/core/deletion.h"
+
+#include "reconcilers/core/requests.h"
+
+namespace kedge {
+namespace {
+
+// Why the resource is to stay, or "".
+std::string why_kept(Pass& pass) {
+  if (pass.object.state.abandon()) return "the resource was abandoned, as asked";
+  if (pass.policy.abandon) return "the resource was abandoned, as its deletion policy says";
+  if (pass.policy.mode == Mode::kObserve) return "the resource was only observed, and is left as it is";
+  return {};
+}
+
+// Only those that are on their way out count: an object that stays could hold this one up for ever.
+std::optional<Obstacle> awaited_referrer(const Pass& pass) {
+  const auto& state = pass.world.state;
+  for (const auto& key : referrers_of(state, pass.object.state)) {
+    const auto referrer = state.object(key);
+    if (!referrer || !is_deleting(*referrer) || leads_to(state, pass.object.state.key(), key)) continue;
+    return Obstacle{reason::kDeleting, "Waiting for " + title_of(key) + " to be deleted first", false};
+  }
+  return std::nullopt;
+}
+
+// The journal's name for it is all that deleting needs; its manifest's references may be gone.
+Search places_of(Pass& pass, const Identity& pinned) {
+  Search search{.places = {pinned}};
+  if (auto moved = Identity::parse(pass.kind, pass.last_intent().destination())) search.places.push_back(*moved);
+  return search;
+}
+
+}  // namespace
+
+void decide_deletion(Pass& pass) {
+  auto& findings = pass.findings();
+  const bool is_paused = pass.policy.mode == Mode::kPaused;
+  if (auto why = why_kept(pass); !why.empty() && (!is_paused || pass.object.state.abandon())) {
+    return pass.then(Remove{std::move(why)});
+  }
+  if (is_paused) return pass.block({reason::kPaused, "It is paused; its deletion goes on once it is not"});
+  if (pass.follow_write()) return;
+
+  const auto pinned = Identity::parse(pass.kind, findings.name());
+  if (!pinned || (!findings.managed() && !findings.create_sent())) {
+    return pass.then(Remove{"it never created or adopted a resource, so none was deleted"});
+  }
+  if (auto obstacle = check_fence(pass.world, pass.object, *pinned)) {
+    return pass.block({reason::kDeleteFailed, obstacle->message});
+  }
+  if (pass.back_off() || pass.look(places_of(pass, *pinned))) return;
+
+  const auto& sighting = pass.sighting();
+  if (sighting.result == Sighting::Result::kAbsent) {
+    const bool by_us = pass.last_intent().purpose() == pb::Intent::DELETE;
+    return pass.then(Remove{by_us ? "the resource was deleted" : "the resource was already gone"});
+  }
+  findings.set_name(sighting.identity.name);
+  std::vector intents = {delete_intent(pass.kind, sighting.identity)};
+  if (const auto obstacle = awaited_referrer(pass)) return pass.write_after(*obstacle, std::move(intents));
+  pass.write(std::move(intents));
+}
+
+}  // namespace kedge

@@ -1,0 +1,130 @@
+#include "reconcilers/core/fold.h"
+
+#include <algorithm>
+
+namespace kedge {
+namespace {
+
+void fold_applied(pb::ObjectState& object, const pb::Event& event) {
+  const auto& applied = event.applied();
+  if (object.key().empty()) {
+    object.set_key(event.key());
+    object.set_uid(applied.uid());
+    object.set_created_ms(event.time_ms());
+    *object.mutable_findings() = applied.inherited();
+  }
+  if (object.manifest() != applied.manifest()) object.set_generation(object.generation() + 1);
+  object.set_manifest(applied.manifest());
+  object.set_applied_seq(event.seq());
+  object.set_applied_ms(event.time_ms());
+  object.set_asked_seq(event.seq());
+  if (object.deleted_ms() == 0) object.set_apply_seq(applied.apply_seq());
+  if (applied.rebase()) object.set_rebase_seq(event.seq());
+  object.set_from_dump(applied.from_dump());
+  *object.mutable_references() = applied.references();
+  *object.mutable_claims() = applied.claims();
+}
+
+void fold_delete_asked(pb::ObjectState& object, const pb::Event& event) {
+  if (object.deleted_ms() == 0) object.set_deleted_ms(event.time_ms());
+  object.set_abandon(object.abandon() || event.delete_asked().abandon());
+  object.set_asked_seq(event.seq());
+  object.set_apply_seq(event.seq());
+}
+
+void fold_decided(pb::ObjectState& object, const pb::Event& event) {
+  const auto& decided = event.decided();
+  if (decided.has_findings()) *object.mutable_findings() = decided.findings();
+  if (!decided.has_intent()) return;
+  auto& write = *object.mutable_write();
+  write.Clear();
+  write.set_seq(event.seq());
+  write.set_time_ms(event.time_ms());
+  *write.mutable_intent() = decided.intent();
+  object.set_resumed(false);
+}
+
+pb::Reading& slot_for(pb::ObjectState& object, const pb::Answer& answer) {
+  if (answer.intent() != 0) return *object.mutable_write()->mutable_answer();
+  auto& readings = *object.mutable_readings();
+  const auto found = std::ranges::find(readings, answer.slot(), &pb::Reading::slot);
+  return found != readings.end() ? *found : *readings.Add();
+}
+
+void fold_answer(pb::ObjectState& object, const pb::Event& event) {
+  const auto& answer = event.answer();
+  auto& reading = slot_for(object, answer);
+  const auto& last = reading.http();
+  const auto& next = answer.has_http() ? answer.http() : last;
+  // A run of "not found" is no run of errors, and a person's asking ends any run.
+  const bool in_a_run = reading.seq() > object.asked_seq() && !is_success(last) && !is_success(next) &&
+                        (last.status() == 404) == (next.status() == 404);
+  reading.set_failures(in_a_run ? reading.failures() + 1 : 0);
+  if (answer.has_http()) *reading.mutable_http() = answer.http();
+  reading.set_slot(answer.slot());
+  reading.set_seq(event.seq());
+  reading.set_time_ms(event.time_ms());
+  reading.set_took_ms(answer.took_ms());
+}
+
+std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& event) {
+  switch (event.what_case()) {
+    case pb::Event::kApplied:
+      fold_applied(object, event);
+      break;
+    case pb::Event::kDeleteAsked:
+      fold_delete_asked(object, event);
+      break;
+    case pb::Event::kResumed:
+      object.set_resumed(true);
+      [[fallthrough]];
+    case pb::Event::kSyncAsked:
+      object.set_asked_seq(event.seq());
+      return object;
+    case pb::Event::kHandedOver:
+      return std::nullopt;
+    case pb::Event::kDecided:
+      if (!event.decided().removal().empty()) return std::nullopt;
+      fold_decided(object, event);
+      break;
+    case pb::Event::kAnswer:
+      fold_answer(object, event);
+      return object;
+    default:
+      return object;
+  }
+  object.set_resource_version(event.seq());
+  return object;
+}
+
+}  // namespace
+
+Folded fold(State& state, const pb::Event& event) {
+  pb::Head head;
+  head.set_seq(event.seq());
+  head.set_time_ms(event.time_ms());
+  state.put_head(head);
+  if (event.has_started()) {
+    state.put_started(event.started());
+    return {};
+  }
+  Folded result{.before = state.object(event.key())};
+  // An answer may outlive its object.
+  if (!result.before && !event.has_applied()) return result;
+  result.after = folded(result.before.value_or(pb::ObjectState()), event);
+  state.replace_object(result.before ? &*result.before : nullptr, result.after ? &*result.after : nullptr);
+  return result;
+}
+
+void stamp(pb::Event& event, const State& state, std::int64_t now_ms) {
+  const auto head = state.head();
+  event.set_seq(head.seq() + 1);
+  event.set_time_ms(std::max(now_ms, head.time_ms()));
+}
+
+const pb::Reading* reading_in(const pb::ObjectState& object, std::string_view slot) {
+  const auto found = std::ranges::find(object.readings(), slot, &pb::Reading::slot);
+  return found == object.readings().end() ? nullptr : &*found;
+}
+
+}  // namespace kedge

@@ -1,0 +1,196 @@
+#include "reconcilers/core/identity.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+// Only kinds whose parents form a ring get this deep.
+constexpr int kMostParents = 16;
+
+// Google takes "US" and "us" for one location.
+std::string normal(std::string_view parameter, const std::string& value) {
+  return parameter == "location" ? lower(value) : value;
+}
+
+bool differs(const Identity& a, const Identity& b, const std::string& parameter) {
+  return normal(parameter, a.parameters.at(parameter)) != normal(parameter, b.parameters.at(parameter));
+}
+
+class Naming {
+ public:
+  explicit Naming(const World& world) : world_(world) {}
+
+  std::expected<Identity, Obstacle> wanted(const Object& object, const Policy& policy) {
+    const auto& kind = *object.kind;
+    Parameters values = {{"id", object.key.name}};
+    if (!policy.project.empty()) values["project"] = policy.project;
+    // A parent that is given by its short name lies where it did before.
+    auto fallback = values;
+    if (const auto pinned = Identity::parse(kind, object.state.findings().name()); pinned && kind.api().has_move()) {
+      fallback = pinned->parameters;
+    }
+    for (const auto& field : kind.spec().fields) {
+      const auto* given = member(find(object.manifest, "spec"), field.name());
+      if (!given) continue;
+      if (!field.spec->parameter().empty()) values[field.spec->parameter()] = text_of(given);
+      if (!field.spec->reference().parent()) continue;
+      auto parent = parameters(object, field, *given, fallback);
+      if (!parent) return std::unexpected(parent.error());
+      for (const auto& name : field.spellings.front().parameters()) values[name] = parent->at(name);
+    }
+    for (const auto& name : kind.resource_name().parameters()) {
+      if (!values.contains(name)) return std::unexpected(lacks(name));
+    }
+    return Identity::of(kind, std::move(values));
+  }
+
+  std::expected<Identity, Obstacle> known(const Object& object) {
+    if (is_pinned(object.state)) {
+      if (auto pinned = Identity::parse(*object.kind, object.state.findings().name())) return std::move(*pinned);
+    }
+    if (++depth_ > kMostParents)
+      return std::unexpected(Obstacle{reason::kDependencyInvalid, "its parents form a ring"});
+    return wanted(object, policy_of(world_, object));
+  }
+
+  std::expected<Parameters, Obstacle> parameters(const Object& from, const Field& field, const json::value& reference,
+                                                 const Parameters& own) {
+    auto text = member(&reference, "name") ? by_name(from, field, reference) : text_of(member(&reference, "external"));
+    if (!text) return std::unexpected(text.error());
+    auto values = field.parse_reference(*text);
+    const auto& format = field.spellings.front();
+    const auto malformed = [&] {
+      return std::unexpected(Obstacle{reason::kDependencyInvalid,
+                                      fmt::format("{} does not say enough; give it as {}", quote(*text), format.text()),
+                                      true, field.path});
+    };
+    if (!values) return malformed();
+    for (const auto& name : format.parameters()) {
+      if (values->contains(name)) continue;
+      if (!own.contains(name)) return malformed();
+      (*values)[name] = own.at(name);
+    }
+    return std::move(*values);
+  }
+
+ private:
+  static Obstacle lacks(const std::string& parameter) {
+    if (parameter != "project") return {reason::kUpdateFailed, "the manifest gives no " + parameter, true, "spec"};
+    return {reason::kUpdateFailed,
+            "no project is given: annotate the object or its Namespace with cnrm.cloud.google.com/project-id, or start "
+            "kedge with --project",
+            true, "metadata"};
+  }
+
+  std::expected<std::string, Obstacle> by_name(const Object& from, const Field& field, const json::value& reference) {
+    const auto key = target_key(field, reference, from);
+    const auto target = load_object(world_, key);
+    if (!target || !target->kind) {
+      return std::unexpected(
+          Obstacle{reason::kDependencyNotFound, title_of(key) + " does not exist", true, field.path});
+    }
+    if (const auto& status_field = field.spec->reference().status_field(); !status_field.empty()) {
+      const auto status = parse_object(target->state.findings().status().fields()).value_or(json::object());
+      if (auto value = text_at(status, status_field); !value.empty()) return value;
+      return std::unexpected(Obstacle{reason::kDependencyNotReady,
+                                      fmt::format("{} has no {} yet", title_of(key), status_field), false, field.path});
+    }
+    const auto identity = known(*target);
+    if (identity) return identity->name;
+    return std::unexpected(Obstacle{reason::kDependencyNotReady,
+                                    fmt::format("{} is not ready: {}", title_of(key), identity.error().message),
+                                    identity.error().lasting, field.path});
+  }
+
+  const World& world_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+std::optional<Identity> Identity::parse(const Kind& kind, std::string_view name) {
+  auto parameters = kind.resource_name().match(relative_name(name));
+  if (!parameters) return std::nullopt;
+  return of(kind, std::move(*parameters));
+}
+
+Identity Identity::of(const Kind& kind, Parameters parameters) {
+  auto name = expand(kind.api().name(), parameters);
+  parameters["name"] = name;
+  parameters["collection"] = name.substr(0, name.rfind('/'));
+  return {std::move(name), std::move(parameters)};
+}
+
+std::string Identity::project() const {
+  const auto found = parameters.find("project");
+  return found == parameters.end() ? "" : found->second;
+}
+
+std::expected<Identity, Obstacle> identify(const World& world, const Object& object, const Policy& policy) {
+  return Naming(world).wanted(object, policy);
+}
+
+std::expected<Identity, Obstacle> identity_of(const World& world, const Object& target) {
+  return Naming(world).known(target);
+}
+
+std::string target_key(const Field& field, const json::value& reference, const Object& from) {
+  const auto space = text_of(member(&reference, "namespace"));
+  return Key{field.spec->reference().kind(), space.empty() ? from.key.space : space,
+             text_of(member(&reference, "name"))}
+      .text();
+}
+
+std::expected<Parameters, Obstacle> reference_parameters(const World& world, const Object& from, const Field& field,
+                                                         const json::value& reference, const Parameters& own) {
+  return Naming(world).parameters(from, field, reference, own);
+}
+
+std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted) {
+  if (!is_pinned(object.state)) return std::nullopt;
+  const auto& api = object.kind->api();
+  const auto& name = object.state.findings().name();
+  const auto pinned = Identity::parse(*object.kind, name);
+  const auto is_fixed = [&](const std::string& parameter) {
+    // A resource that was found by its fields keeps the id that it had, unless the manifest insists on one.
+    if (parameter == "id") return api.unique_by().empty() || find(object.manifest, "spec.resourceID") != nullptr;
+    return !api.has_move() || std::ranges::count(api.move().fixed(), parameter) > 0;
+  };
+  const auto strays = [&](const auto& parameter) { return is_fixed(parameter) && differs(*pinned, wanted, parameter); };
+  if (pinned && std::ranges::none_of(object.kind->resource_name().parameters(), strays)) return std::nullopt;
+  return Obstacle{reason::kUpdateFailed,
+                  fmt::format("its identity cannot change: it stands for {}, and would now name {}; for another "
+                              "resource, use another object",
+                              name, wanted.name),
+                  true, "spec"};
+}
+
+std::optional<Obstacle> check_fence(const World& world, const Object& object, const Identity& identity) {
+  const auto& fences = world.settings.fences();
+  const auto fence = std::ranges::find(fences, object.key.space, &pb::Settings::Fence::namespace_);
+  if (fence == fences.end() || std::ranges::count(fence->projects(), identity.project()) > 0) return std::nullopt;
+  return Obstacle{reason::kUpdateFailed,
+                  fmt::format("the namespace {} may not touch the project {}; the daemon's config allows it {}",
+                              object.key.space, quote(identity.project()),
+                              fence->projects().empty() ? "none" : fmt::to_string(fmt::join(fence->projects(), ", "))),
+                  true, "metadata"};
+}
+
+bool needs_move(const Kind& kind, const Identity& current, const Identity& wanted) {
+  return kind.api().has_move() && std::ranges::any_of(kind.resource_name().parameters(), [&](const auto& parameter) {
+           return parameter != "id" && differs(current, wanted, parameter);
+         });
+}
+
+std::string claim_on(const Kind& kind, const Identity& identity) {
+  auto parameters = identity.parameters;
+  for (auto& [name, value] : parameters) value = normal(name, value);
+  return kind.api().host() + "/" + expand(kind.api().name(), parameters);
+}
+
+}  // namespace kedge

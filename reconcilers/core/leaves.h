@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "reconcilers/schema/json.h"
+#include "reconcilers/schema/kind.h"
+
+namespace kedge {
+
+using VisitIndirect = std::function<void(const Field& field, json::value& value, const std::string& path)>;
+
+// Visits the values of a manifest that stand for something else: its references and its sensitive fields.
+void visit_indirect(const Field& field, json::value& value, const VisitIndirect& visit, const std::string& path = "");
+
+using VisitSensitive = std::function<void(json::value& value, const std::string& pointer)>;
+
+// Visits the sensitive strings of a resource in the API's form, each with its JSON pointer.
+void visit_sensitive(const ApiFields& fields, json::value& resource, const VisitSensitive& visit,
+                     const std::string& pointer = "");
+
+}  // namespace kedge

@@ -1,0 +1,195 @@
+#include "reconcilers/core/locate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reconcilers/core/fold.h"
+#include "reconcilers/core/requests.h"
+#include "reconcilers/core/resolve.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+using Result = Sighting::Result;
+
+constexpr std::size_t kMostPages = 200;
+
+// A series of reads. Each counts only if it is newer than the one before, so that a look is made of one moment.
+class Look {
+ public:
+  Look(const State& state, const Object& object, std::uint64_t after_seq) : state_(state), object_(object) {
+    sighting.seq = after_seq;
+  }
+
+  // The answer's body. Without one, the sighting says why: unread, unknown or absent.
+  std::optional<json::object> fetch(Read read) {
+    const bool is_first = sighting.first.url.empty();
+    if (is_first) sighting.first = read;
+    const auto* reading = reading_in(object_.state, read.slot);
+    if (!reading || reading->seq() <= sighting.seq || reading->http().url() != read.url) {
+      sighting.result = Result::kUnread;
+      sighting.next = std::move(read);
+      return std::nullopt;
+    }
+    if (is_first) sighting.began_ms = reading->time_ms() - reading->took_ms();
+    sighting.ended_ms = reading->time_ms();
+    sighting.seq = reading->seq();
+    sighting.failures = reading->failures();
+    if (is_success(reading->http())) {
+      auto body = parse_object(state_.body(reading->http().body()));
+      if (body && !body->contains("error")) return body;
+      return unknown("the answer is not in the API's form");
+    }
+    sighting.fault = fault_of(state_, reading->http());
+    sighting.result = sighting.fault.sort == Fault::Sort::kNotFound ? Result::kAbsent : Result::kUnknown;
+    return std::nullopt;
+  }
+
+  // For an answer that passes for a success, and so has no count of failures to slow its retries.
+  std::nullopt_t unknown(std::string why) {
+    sighting.result = Result::kUnknown;
+    sighting.fault = {.message = std::move(why), .retry_after_ms = 5'000};
+    return std::nullopt;
+  }
+
+  void found(Identity identity, json::object resource) {
+    sighting.result = Result::kPresent;
+    sighting.identity = std::move(identity);
+    sighting.resource = std::move(resource);
+  }
+
+  Sighting sighting;
+
+ private:
+  const State& state_;
+  const Object& object_;
+};
+
+void get(Look& look, const Kind& kind, const Identity& place) {
+  auto resource = look.fetch({"get", api_url(kind, kind.api().get().path(), place.parameters)});
+  if (!resource) return;
+  if (find_api_field(kind.api().fields(), "name") && text_at(*resource, "name").empty()) {
+    look.unknown("the answer holds no resource");
+  } else {
+    look.found(place, std::move(*resource));
+  }
+}
+
+class Listings {
+ public:
+  Listings(Look& look, const Kind& kind, const Search& search, ProjectNumbers& numbers)
+      : look_(look), kind_(kind), search_(search), numbers_(numbers) {}
+
+  // Leaves the sighting absent if the whole listing lacks the resource.
+  void search(const std::string& path, const Identity& place, bool is_wide) {
+    const auto url = api_url(kind_, path, place.parameters);
+    if (!searched_.insert(url).second) return;
+    std::string token;
+    for (std::size_t page = 0; page < kMostPages; ++page) {
+      const auto body = look_.fetch({fmt::format("list {}.{}", searched_.size(), page),
+                                     token.empty() ? url : with_query(url, "pageToken", token)});
+      // "Not found" on the first page is about the parent, and so about all within it.
+      if (!body && page > 0 && look_.sighting.result == Result::kAbsent) break;
+      if (!body) return;
+      for (const auto& item : array_of(find(*body, kind_.api().list().items()))) {
+        if (match(object_of(&item), path, place, is_wide)) return;
+      }
+      if (!array_of(find(*body, "unreachable")).empty() || !array_of(find(*body, "failedLocations")).empty()) break;
+      token = text_at(*body, "nextPageToken");
+      look_.sighting.result = Result::kAbsent;
+      if (token.empty()) return;
+    }
+    look_.unknown("the listing is incomplete");
+  }
+
+ private:
+  bool match(const json::object& item, const std::string& path, const Identity& place, bool is_wide) {
+    const auto name = text_at(item, "name");
+    if (!is_wide && name.substr(name.rfind('/') + 1) == place.parameters.at("id")) {
+      look_.found(place, item);
+      return true;
+    }
+    auto identity = Identity::parse(kind_, name);
+    if (!identity || search_.unique.empty() || !has_unique_values(item)) return false;
+    // Our own spelling of the project and the location stays.
+    auto parameters = is_wide ? identity->parameters : place.parameters;
+    for (const auto& hole : parameters_in(path)) parameters[hole] = place.parameters.at(hole);
+    parameters["id"] = identity->parameters.at("id");
+    look_.found(Identity::of(kind_, std::move(parameters)), item);
+    return true;
+  }
+
+  bool has_unique_values(const json::object& item) {
+    const auto values = unique_values(kind_, item);
+    return std::ranges::all_of(search_.unique, [&](const auto& wanted) {
+      const auto& value = values.at(wanted.key());
+      return value == wanted.value() ||
+             (value.is_string() && numbers_.same_name(text_of(&value), text_of(&wanted.value())));
+    });
+  }
+
+  Look& look_;
+  const Kind& kind_;
+  const Search& search_;
+  ProjectNumbers& numbers_;
+  std::set<std::string> searched_;
+};
+
+}  // namespace
+
+bool ProjectNumbers::same(const std::string& a, const std::string& b) {
+  if (a == b) return true;
+  const bool a_is_number = parse_integer(a).has_value();
+  if (a_is_number == parse_integer(b).has_value()) return false;
+  const auto& id = a_is_number ? b : a;
+  Read read{"project " + id, "https://cloudresourcemanager.googleapis.com/v3/projects/" + escape_for_url(id)};
+  // A project keeps its number, so an answer of any age will do.
+  if (const auto* reading = reading_in(object_, read.slot); reading && is_success(reading->http())) {
+    const auto name = text_at(parse_object(state_.body(reading->http().body())).value_or(json::object()), "name");
+    if (name.starts_with("projects/")) return name == "projects/" + (a_is_number ? a : b);
+  }
+  if (!wanted_) wanted_ = std::move(read);
+  return true;
+}
+
+bool ProjectNumbers::same_name(std::string_view a, std::string_view b) {
+  auto ours = split(relative_name(a), '/');
+  auto theirs = split(relative_name(b), '/');
+  if (ours.size() < 2 || theirs.size() < 2 || ours[0] != "projects") return ours == theirs;
+  const auto our_project = std::exchange(ours[1], "");
+  const auto their_project = std::exchange(theirs[1], "");
+  return ours == theirs && same(our_project, their_project);
+}
+
+Sighting locate(const State& state, const Object& object, const Search& search, ProjectNumbers& numbers) {
+  const auto& kind = *object.kind;
+  Look look(state, object, search.after_seq);
+  if (kind.api().has_get() && !kind.api().has_move()) {
+    get(look, kind, search.places.front());
+    return std::move(look.sighting);
+  }
+  Listings listings(look, kind, search, numbers);
+  const auto& list = kind.api().list();
+  for (const auto& place : search.places) {
+    listings.search(list.path(), place, false);
+    if (look.sighting.result != Result::kAbsent) return std::move(look.sighting);
+  }
+  if (!list.wide_path().empty() && !search.unique.empty())
+    listings.search(list.wide_path(), search.places.front(), true);
+  return std::move(look.sighting);
+}
+
+Sighting look_up(const State& state, const Object& object, const Read& lookup, std::uint64_t after_seq) {
+  Look look(state, object, after_seq);
+  if (look.fetch(lookup)) look.unknown("the answer holds no project");
+  auto& sighting = look.sighting;
+  if (sighting.result == Result::kUnread) return std::move(sighting);
+  sighting.result = Result::kUnknown;
+  sighting.fault.message = fmt::format("cannot learn the number of the {}: {}", lookup.slot, sighting.fault.message);
+  return std::move(sighting);
+}
+
+}  // namespace kedge

@@ -1,0 +1,121 @@
+#include "reconcilers/core/object.h"
+
+#include <algorithm>
+#include <set>
+
+#include "reconcilers/core/fold.h"
+#include "reconcilers/schema/annotations.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+Mode mode_of(std::string_view word) {
+  if (word == "adopt") return Mode::kAdopt;
+  if (word == "observe") return Mode::kObserve;
+  return word == "paused" ? Mode::kPaused : Mode::kEnforce;
+}
+
+void add_paths(const std::string& text, std::vector<std::string>& paths) {
+  if (text.empty()) return;
+  for (const auto& path : parse_paths(text).value_or(std::vector<Path>())) paths.push_back(to_text(path));
+}
+
+}  // namespace
+
+std::string Object::annotation(std::string_view name) const {
+  return text_of(member(find(manifest, "metadata.annotations"), name));
+}
+
+Object load_object(const World& world, pb::ObjectState state) {
+  Object object{.state = std::move(state)};
+  object.key = Key::parse(object.state.key());
+  object.kind = world.catalog.find(object.key.kind);
+  object.manifest = parse_object(world.state.body(object.state.manifest())).value_or(json::object());
+  return object;
+}
+
+std::optional<Object> load_object(const World& world, std::string_view key) {
+  auto state = world.state.object(key);
+  if (!state) return std::nullopt;
+  return load_object(world, std::move(*state));
+}
+
+bool is_pinned(const pb::ObjectState& object) {
+  const auto& findings = object.findings();
+  return !findings.name().empty() &&
+         (findings.seen() || findings.create_sent() || findings.imported() || has_open_intent(object));
+}
+
+Policy policy_of(const World& world, const Object& object) {
+  const auto space = load_object(world, Key::of_namespace(object.key.space).text());
+  const auto setting = [&](std::string_view name) {
+    auto own = object.annotation(name);
+    return own.empty() && space ? space->annotation(name) : own;
+  };
+  Policy policy;
+  policy.namespace_seq = space ? space->state.applied_seq() : 0;
+  policy.mode = mode_of(setting(annotation::kMode));
+  // Pausing a Namespace is how a person stops everything in it, so no object's own mode overrides that.
+  if (setting(annotation::kCrossplanePaused) == "true" || (space && space->annotation(annotation::kMode) == "paused")) {
+    policy.mode = Mode::kPaused;
+  }
+  const auto on_remove = setting(annotation::kOnRemove);
+  policy.keep_on_remove = on_remove.empty() ? world.settings.keep_on_remove() : on_remove == "keep";
+  policy.abandon = setting(annotation::kDeletionPolicy) == "abandon";
+
+  policy.resync_ms = world.settings.resync_ms();
+  if (const auto seconds = parse_integer(setting(annotation::kInterval))) {
+    policy.resync_ms = *seconds * 1000;
+  } else if (policy.resync_ms != 0 && object.kind) {
+    policy.resync_ms = std::max(policy.resync_ms, std::int64_t{1000} * object.kind->file().resync_seconds());
+  }
+
+  policy.project = setting(annotation::kProject);
+  if (policy.project.empty()) policy.project = world.settings.project();
+  if (policy.project.empty() && object.key.space != kDefaultNamespace) policy.project = object.key.space;
+
+  policy.recreate = object.annotation(annotation::kRecreate);
+  add_paths(object.annotation(annotation::kIgnoreFields), policy.ignored);
+  add_paths(object.annotation(annotation::kUnmanaged), policy.ignored);
+  add_paths(object.annotation(annotation::kAllowDestroy), policy.may_destroy);
+  return policy;
+}
+
+std::vector<std::string> referred_to_by(const State& state, const pb::ObjectState& object) {
+  std::vector<std::string> keys;
+  for (const auto& target : object.references()) {
+    // A key starts with its kind's capital, and a claim with a host.
+    if (std::isupper(static_cast<unsigned char>(target.front())) != 0) {
+      keys.push_back(target);
+    } else {
+      std::ranges::move(state.linked(Link::kClaims, target), std::back_inserter(keys));
+    }
+  }
+  return keys;
+}
+
+std::vector<std::string> referrers_of(const State& state, const pb::ObjectState& object) {
+  auto keys = state.linked(Link::kRefers, object.key());
+  std::set<std::string> claims(object.claims().begin(), object.claims().end());
+  claims.insert(object.findings().claims().begin(), object.findings().claims().end());
+  for (const auto& claim : claims) std::ranges::move(state.linked(Link::kRefers, claim), std::back_inserter(keys));
+  return keys;
+}
+
+bool leads_to(const State& state, const std::string& from, const std::string& to) {
+  std::set<std::string> seen = {from};
+  for (std::vector<std::string> open = {from}; !open.empty();) {
+    const auto object = state.object(open.back());
+    open.pop_back();
+    if (!object) continue;
+    for (auto& key : referred_to_by(state, *object)) {
+      if (key == to) return true;
+      if (seen.insert(key).second) open.push_back(std::move(key));
+    }
+  }
+  return false;
+}
+
+}  // namespace kedge

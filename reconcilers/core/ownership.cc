@@ -1,0 +1,59 @@
+#include "reconcilers/core/ownership.h"
+
+#include <algorithm>
+
+#include "reconcilers/core/resolve.h"
+
+namespace kedge {
+
+Ownership ownership_of(const pb::ObjectState& object, const pb::Findings& findings, const Policy& policy) {
+  Ownership ownership{
+      .ignored = policy.ignored, .keep_on_remove = policy.keep_on_remove, .imported = findings.imported()};
+  if (object.rebase_seq() <= findings.applied_seq())
+    ownership.owned = {findings.owned().begin(), findings.owned().end()};
+  for (const auto& value : findings.values()) ownership.values[value.path()] = value.json();
+  return ownership;
+}
+
+void keep_ownership(pb::Findings& findings, const Paths& owned, const Values& values) {
+  findings.mutable_owned()->Assign(owned.begin(), owned.end());
+  findings.clear_values();
+  for (const auto& [path, json] : values) {
+    auto& value = *findings.add_values();
+    value.set_path(path);
+    value.set_json(json);
+  }
+}
+
+Search search_for(const Object& object, const Identity& wanted, const json::object& resource) {
+  const auto& kind = *object.kind;
+  Search search{.places = {wanted}, .unique = unique_values(kind, resource)};
+  const auto pinned = is_pinned(object.state) ? Identity::parse(kind, object.state.findings().name()) : std::nullopt;
+  if (!pinned) return search;
+  if (!needs_move(kind, *pinned, wanted)) {
+    search.places = {*pinned};
+    return search;
+  }
+  auto parameters = wanted.parameters;
+  parameters["id"] = pinned->parameters.at("id");
+  search.places = {Identity::of(kind, std::move(parameters)), *pinned};
+  return search;
+}
+
+std::optional<Diff> diff_under(const World& world, const Object& object, const std::string& manifest_hash,
+                               const Identity& identity, const json::object& live, const Ownership& ownership) {
+  auto state = object.state;
+  state.set_manifest(manifest_hash);
+  const auto desired = resolve(world, load_object(world, std::move(state)), identity);
+  if (!desired) return std::nullopt;
+  ProjectNumbers numbers(world.state, object.state);
+  return diff(*object.kind, identity, *desired, &live, ownership, numbers);
+}
+
+bool has_change(const Diff& diff, const pb::Change& change) {
+  return std::ranges::any_of(diff.differences, [&](const Difference& other) {
+    return other.change.path() == change.path() && other.change.to() == change.to();
+  });
+}
+
+}  // namespace kedge

@@ -1,0 +1,251 @@
+#include "reconcilers/core/pass.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reconcilers/core/requests.h"
+#include "reconcilers/core/status.h"
+
+namespace kedge {
+namespace {
+
+using Result = Outcome::Result;
+using Seen = Sighting::Result;
+
+constexpr std::int64_t kFreshMs = 15'000;  // how old a read may be that a write follows
+constexpr std::int64_t kDefaultStaleMs = 10'000;
+constexpr std::int64_t kFirstLookMs = 100;
+constexpr std::int64_t kLongestWatchMs = 30'000;
+constexpr std::int64_t kUnreadyResyncMs = 600'000;  // where resyncs are off
+constexpr std::uint32_t kMostRepeats = 3;
+constexpr std::uint32_t kLongestRun = 24;
+
+std::string paths_of(const pb::Intent& intent) {
+  std::vector<std::string> paths;
+  for (const auto& change : intent.changes()) paths.push_back(change.path());
+  return fmt::to_string(fmt::join(paths, ", "));
+}
+
+std::string describe(const pb::Intent& intent) {
+  switch (intent.purpose()) {
+    case pb::Intent::CREATE:
+      return "Creating the resource";
+    case pb::Intent::MOVE:
+      return "Moving the resource to " + intent.destination();
+    case pb::Intent::DELETE:
+      return "Deleting the resource";
+    default:
+      return "Updating " + paths_of(intent);
+  }
+}
+
+void remember_values(pb::Findings& findings, const pb::Intent& intent) {
+  auto& values = *findings.mutable_values();
+  for (const auto& value : intent.values()) {
+    const auto known = std::ranges::find(values, value.path(), &pb::Value::path);
+    *(known == values.end() ? values.Add() : &*known) = value;
+  }
+}
+
+}  // namespace
+
+Pass::Pass(const World& in, const Object& of, std::int64_t at_ms)
+    : world(in),
+      object(of),
+      kind(*of.kind),
+      policy(policy_of(in, of)),
+      last(outcome_of(in.state, of)),
+      now_ms(at_ms),
+      numbers(in.state, of.state),
+      decision{.findings = of.state.findings()},
+      asked_seq_(std::max(of.state.asked_seq(), policy.namespace_seq)) {
+  for (const auto& key : object.state.references()) {
+    const auto secret = Key::parse(key).kind == kSecretKind ? world.state.object(key) : std::nullopt;
+    if (secret) asked_seq_ = std::max(asked_seq_, secret->applied_seq());
+  }
+  if (const auto pinned = Identity::parse(kind, findings().name())) decision.project = pinned->project();
+}
+
+void Pass::report(std::string_view reason, std::string message, bool lasting) {
+  set_status(findings(), object.state, reason, std::move(message), lasting, now_ms);
+}
+
+void Pass::report_failure(std::string_view call, const std::string& message, bool lasting) {
+  const bool deleting = is_deleting(object.state);
+  report(deleting ? reason::kDeleteFailed : reason::kUpdateFailed,
+         fmt::format("{} call failed: {}{}", deleting ? "Delete" : "Update", call, message), lasting);
+}
+
+void Pass::read_at(std::int64_t time_ms, Read read) {
+  if (now_ms < time_ms) then(Wait{time_ms});
+  then(std::move(read));
+}
+
+bool Pass::follow_write() {
+  const auto& intent = last_intent();
+  if (last.result != Result::kNone && findings().shown_write() < intent.number()) {
+    const bool is_create = intent.purpose() == pb::Intent::CREATE;
+    if (is_create && last.result != Result::kFailed) findings().set_create_sent(true);
+    if (last.result == Result::kLanded) remember_values(findings(), intent);
+    if (last.result == Result::kLanded && is_create) {
+      findings().set_seen(true);
+      findings().set_managed(true);
+    }
+  }
+  if (last.result != Result::kRunning) return false;
+  if (last.poll_fails) {
+    report_failure("following the operation: ", last.fault.message, last.poll_fails_for_good);
+  } else if (last.poll) {
+    report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(intent));
+  }
+  // Someone who asks has perhaps removed what stood in the way.
+  last.poll ? read_at(asked_seq_ > last.seq ? now_ms : last.poll_ms, *last.poll) : then(Wait{});
+  return true;
+}
+
+bool Pass::back_off() {
+  if ((last.result != Result::kFailed && last.result != Result::kUnknown) || !is_own_write()) return false;
+  const auto& intent = last_intent();
+  const auto& fault = last.fault;
+  const bool is_gone = fault.sort == Fault::Sort::kNotFound && intent.purpose() != pb::Intent::CREATE;
+  // These say that the resource is not as we last read it, so the next thing is to read.
+  const bool is_news = intent.failures() == 0 && (is_gone || fault.sort == Fault::Sort::kExists);
+  if (is_news || (fault.sort == Fault::Sort::kToken && !fault.is_lasting(intent.failures()))) return false;
+  const auto retry_ms = last.time_ms + fault.backoff_ms(intent.failures(), seed(last.seq));
+  if (now_ms >= retry_ms) return false;
+  report_failure("", fault.message, last.result == Result::kFailed && fault.is_lasting(intent.failures()));
+  then(Wait{retry_ms});
+  return true;
+}
+
+bool Pass::read_if_needed(const Sighting& sighting) {
+  if (sighting.result == Seen::kUnread) then(sighting.next);
+  if (sighting.result != Seen::kUnknown) return sighting.result == Seen::kUnread;
+  const auto& fault = sighting.fault;
+  const bool lasting = fault.is_lasting(sighting.failures);
+  if (fault.sort != Fault::Sort::kToken || lasting) report_failure("reading the resource: ", fault.message, lasting);
+  decision.blocked = true;
+  read_at(sighting.ended_ms + fault.backoff_ms(sighting.failures, seed(sighting.seq)), sighting.first);
+  return true;
+}
+
+bool Pass::look_up_numbers() {
+  return numbers.wanted() && read_if_needed(look_up(world.state, object, *numbers.wanted(), asked_seq_));
+}
+
+bool Pass::look(Search search) {
+  search.after_seq = std::max(asked_seq_, last.seq);
+  sighting_ = locate(world.state, object, search, numbers);
+  return look_up_numbers() || read_if_needed(sighting_) || doubts_read();
+}
+
+bool Pass::shows_last_write() const {
+  const auto& intent = last_intent();
+  const bool is_present = sighting_.result == Seen::kPresent;
+  switch (intent.purpose()) {
+    case pb::Intent::CREATE:
+      return is_present;
+    case pb::Intent::DELETE:
+      return !is_present;
+    case pb::Intent::MOVE:
+      return is_present && sighting_.identity.name == intent.destination();
+    default:
+      return is_present &&
+             (intent.witness_fields().empty() || witness_of(kind, intent, sighting_.resource) != intent.witness());
+  }
+}
+
+// A read just after a write may show the state before it.
+bool Pass::doubts_read() {
+  const auto& intent = last_intent();
+  if (last.result == Result::kNone || findings().shown_write() >= intent.number()) return false;
+  const bool is_create = intent.purpose() == pb::Intent::CREATE;
+  const bool met_it = is_create && last.result == Result::kFailed && last.fault.sort == Fault::Sort::kExists;
+  // To drop an object whose create may yet land would leave the resource behind.
+  const bool might_orphan = is_create && is_deleting(object.state) && findings().create_sent();
+  const bool must_know = last.result == Result::kLanded || met_it || might_orphan ||
+                         (last.result == Result::kUnknown && !intent.repeatable());
+  const auto stale_seconds = kind.api().stale_read_seconds();
+  const auto trusted_ms = last.time_ms + (stale_seconds == 0 ? kDefaultStaleMs : std::int64_t{1000} * stale_seconds);
+  const bool is_shown = shows_last_write();
+  if (must_know && !is_shown && sighting_.began_ms < trusted_ms) {
+    const auto pause_ms = std::max(kFirstLookMs, (sighting_.ended_ms - last.time_ms) / 2);
+    read_at(std::min(sighting_.ended_ms + pause_ms, trusted_ms), sighting_.first);
+    return true;
+  }
+  if (!must_know && !is_shown) return false;
+  findings().set_shown_write(intent.number());
+  if (is_create && last.result == Result::kLanded) findings().set_recreate_spent(policy.recreate);
+  return false;
+}
+
+void Pass::count_tries(pb::Intent& intent) const {
+  const auto& before = last_intent();
+  if (!is_own_write() || decision.findings.settled().write() >= before.number()) return;
+  const std::uint32_t landed = last.result == Result::kLanded ? 1 : 0;
+  intent.set_run(before.run() + landed);
+  if (before.digest() != intent.digest()) return;
+  intent.set_repeats(before.repeats() + landed);
+  intent.set_failures(landed == 1 ? 0 : before.failures() + 1);
+}
+
+void Pass::write(std::vector<pb::Intent> intents) {
+  auto& first = intents.front();
+  count_tries(first);
+  if (first.repeats() >= kMostRepeats || first.run() >= kLongestRun) {
+    const auto what =
+        first.purpose() == pb::Intent::UPDATE ? paths_of(first) + " still differs" : "nothing has changed";
+    return block({reason::kWriteLoop,
+                  fmt::format("{} after {} writes that the API accepted, so kedge has stopped writing; correct the "
+                              "manifest or list the field in kedge/ignore-fields, and apply again",
+                              what, std::max(first.repeats(), first.run()))});
+  }
+  // While a write is tried again, its last error says more than its purpose.
+  if (first.failures() == 0) report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(first));
+  if (now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
+  auto number = last_intent().number();
+  for (auto& intent : intents) {
+    number_intent(intent, object.state.uid(), ++number);
+    intent.set_apply_seq(object.state.apply_seq());
+    then(std::move(intent));
+  }
+}
+
+void Pass::write_after(const Obstacle& obstacle, std::vector<pb::Intent> intents) {
+  report(obstacle.reason, obstacle.message, obstacle.lasting);
+  rest();
+  if (!std::holds_alternative<Wait>(decision.steps.back())) return;
+  auto number = last_intent().number();
+  for (auto& intent : intents) {
+    number_intent(intent, object.state.uid(), ++number);
+    then(std::move(intent));
+  }
+}
+
+void Pass::block(const Obstacle& obstacle) {
+  decision.blocked = true;
+  report(obstacle.reason, obstacle.path.empty() ? obstacle.message : obstacle.path + ": " + obstacle.message,
+         obstacle.lasting);
+  rest();
+}
+
+void Pass::rest() {
+  const bool is_ready = findings().status().ready();
+  if (policy.resync_ms == 0 && is_ready) return then(Wait{});
+  const auto interval_ms = policy.resync_ms == 0 ? kUnreadyResyncMs : policy.resync_ms;
+  // With nothing to read, look again in case what stands in the way has gone without waking us.
+  if (sighting_.first.url.empty()) return then(Wait{now_ms + kLongestWatchMs});
+  const auto due_ms = sighting_.ended_ms + jittered(interval_ms, seed(sighting_.seq));
+  if (now_ms < due_ms) return then(Wait{due_ms});
+  auto read = sighting_.first;
+  read.routine = true;
+  then(std::move(read));
+}
+
+void Pass::watch() {
+  const auto since_ms = sighting_.ended_ms - std::max(last.time_ms, object.state.applied_ms());
+  read_at(sighting_.ended_ms + std::clamp(since_ms / 2, 5 * kFirstLookMs, kLongestWatchMs), sighting_.first);
+}
+
+}  // namespace kedge

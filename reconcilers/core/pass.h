@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reconcilers/core/decide.h"
+#include "reconcilers/core/locate.h"
+#include "reconcilers/core/outcome.h"
+
+namespace kedge {
+
+// One decision in the making. It holds what creating, updating and deleting have in common: which reads to trust, when
+// to try again, and when to stop. A method that returns bool returns whether it has ended the decision with a step.
+class Pass {
+ public:
+  Pass(const World& in, const Object& of, std::int64_t at_ms);
+
+  const World& world;
+  const Object& object;
+  const Kind& kind;
+  const Policy policy;
+  const Outcome last;  // of the last write
+  const std::int64_t now_ms;
+  ProjectNumbers numbers;
+  Decision decision;
+
+  pb::Findings& findings() { return decision.findings; }
+  const pb::Intent& last_intent() const { return object.state.write().intent(); }
+
+  // Takes in what the last write's answer shows, and waits while its operation runs.
+  bool follow_write();
+  // Waits out a failed write's back-off.
+  bool back_off();
+  // Ends the decision unless the reads show, beyond doubt, that the resource is present or absent.
+  bool look(Search search);
+  bool look_up_numbers();
+  const Sighting& sighting() const { return sighting_; }
+
+  // Sends the first after a fresh read, unless it has been going round in circles.
+  void write(std::vector<pb::Intent> intents);
+  // The same, once the obstacle is gone.
+  void write_after(const Obstacle& obstacle, std::vector<pb::Intent> intents);
+  // Writes nothing. It reads again in time, if it has read at all.
+  void block(const Obstacle& obstacle);
+  void rest();
+  // Rests for a while that grows with the time since the last change.
+  void watch();
+  void then(Step step) { decision.steps.push_back(std::move(step)); }
+
+  void report(std::string_view reason, std::string message, bool lasting = false);
+
+ private:
+  bool read_if_needed(const Sighting& sighting);
+  bool doubts_read();
+  bool shows_last_write() const;
+  void read_at(std::int64_t time_ms, Read read);
+  void count_tries(pb::Intent& intent) const;
+  void report_failure(std::string_view call, const std::string& message, bool lasting);
+  bool is_own_write() const { return object.state.write().seq() > asked_seq_; }
+  std::string seed(std::uint64_t seq) const { return object.state.uid() + std::to_string(seq); }
+
+  std::uint64_t asked_seq_ = 0;  // the last change by a person that bears on the object
+  Sighting sighting_;
+};
+
+}  // namespace kedge

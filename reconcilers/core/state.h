@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/state.pb.h"
+
+namespace kedge {
+
+// Ordered rows, wherever they are kept.
+class Tables {
+ public:
+  // Returns whether to go on. It must not change the table.
+  using Visit = std::function<bool(std::string_view key, std::string_view value)>;
+
+  virtual ~Tables() = default;
+  virtual std::optional<std::string> get(pb::Table table, std::string_view key) const = 0;
+  virtual void scan(pb::Table table, std::string_view prefix, const Visit& visit) const = 0;
+};
+
+// How an object is tied to something, in the LINKS table.
+enum class Link : char {
+  kRefers = 'r',  // to an object's key, or to a claim where the reference is by `external`
+  kClaims = 'c',
+};
+
+// What the events have led to. It holds in memory only the rows that differ from the tables below it: those that are
+// not yet stored or, in a fork, never will be.
+class State : public Tables {
+ public:
+  explicit State(const Tables* below = nullptr) : below_(below) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  std::optional<std::string> get(pb::Table table, std::string_view key) const override;
+  void scan(pb::Table table, std::string_view prefix, const Visit& visit) const override;
+  void put(pb::Table table, std::string key, std::optional<std::string> value);
+
+  // Adds the rows that changed since the last call. Once they are stored below, `release` frees them.
+  void take_rows(pb::Commit& commit);
+  void release();
+
+  std::optional<pb::ObjectState> object(std::string_view key) const;
+  void objects(std::string_view key_prefix, const std::function<void(const pb::ObjectState&)>& visit) const;
+  // Keeps the links in step. `before` or `after` is null where the object comes or goes.
+  void replace_object(const pb::ObjectState* before, const pb::ObjectState* after);
+
+  // The keys of the objects that are tied to `target`, in order.
+  std::vector<std::string> linked(Link link, std::string_view target) const;
+
+  // Bodies go by their hash, and the empty one by "".
+  std::string body(std::string_view hash) const;
+  std::string put_body(std::string text);
+
+  pb::Head head() const;
+  void put_head(const pb::Head& head);
+  pb::Started started() const;
+  void put_started(const pb::Started& started);
+
+ private:
+  struct Row {
+    std::optional<std::string> value;
+    bool taken = false;
+  };
+  using Rows = std::map<std::string, Row, std::less<>>;
+
+  const Tables* below_;
+  std::array<Rows, pb::Table_ARRAYSIZE> tables_;
+};
+
+}  // namespace kedge
