@@ -91,7 +91,8 @@ Fault Faults::take(std::string_view method, std::string_view target, bool writes
       continue;
     }
     Fault due = *fault;
-    if (fault->count > 0 && --fault->count == 0) faults_.erase(fault);
+    if (fault->count > 0) --fault->count;
+    if (fault->count == 0) faults_.erase(fault);
     return due;
   }
   return {};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <utility>
 
 #include "ops/sandbox/document.h"
@@ -200,8 +201,7 @@ const Operation* Operations::find(std::string_view id) const {
 json::object Operations::list(const Call& call, std::int64_t now_ms) const {
   const std::string suffix = fmt::format("/{}", parameter(call.query, "instance"));
   json::array items;
-  for (auto entry = all_.crbegin(); entry != all_.crend(); ++entry) {
-    const Operation& operation = entry->second;
+  for (const auto& [serial, operation] : std::views::reverse(all_)) {
     if (operation.expired || !is_within(operation, call)) continue;
     if (suffix == "/" || instance_of(operation.call.name).ends_with(suffix)) {
       items.emplace_back(in_its_dialect(operation, now_ms));

@@ -61,6 +61,9 @@ Verdict check_reservation(const Subject& subject, const json::object& after) {
   if (after.contains("maxSlots") && integer_at(after, "autoscale.maxSlots") != 0) {
     return invalid("only one of maxSlots and autoscale.maxSlots may be set");
   }
+  if (after.contains("maxSlots") && integer_at(after, "maxSlots") <= integer_at(after, "slotCapacity")) {
+    return invalid("maxSlots must be above slotCapacity");
+  }
   return check_failover(subject.before, after);
 }
 

@@ -137,6 +137,7 @@ TEST_F(SandboxReservations, RefusesWhatAnEditionLacks) {
   for (const auto& [body, why] : {std::pair{R"({"edition": "STANDARD", "slotCapacity": 50})", "baseline slots"},
                                   {R"({"edition": "ENTERPRISE", "secondaryLocation": "west"})", "ENTERPRISE_PLUS"},
                                   {R"({"maxSlots": 100})", "scalingMode"},
+                                  {R"({"maxSlots": 50, "slotCapacity": 50, "scalingMode": "ALL_SLOTS"})", "above"},
                                   {R"({"slotCapacity": -1})", "negative"}}) {
     EXPECT_THAT(refusal("POST", "reservations?reservationId=other", body),
                 testing::AllOf(StartsWith("400 INVALID_ARGUMENT"), HasSubstr(why)));
