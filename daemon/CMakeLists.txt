@@ -1,2 +1,14 @@
 add_subdirectory(net)
 add_subdirectory(auth)
+
+kedge_library(kedge_engine engine kedge_core kedge_store kedge_net)
+target_compile_definitions(kedge_engine PRIVATE KEDGE_VERSION="${PROJECT_VERSION}")
+kedge_library(kedge_api api kedge_engine)
+kedge_library(kedge_metrics metrics kedge_engine prometheus-cpp::core)
+kedge_library(kedge_shell shell kedge_api kedge_auth kedge_metrics spdlog::spdlog PkgConfig::systemd)
+kedge_library(kedge_cli cli kedge_shell)
+
+add_executable(kedge cli/main.cc)
+target_link_libraries(kedge PRIVATE kedge_cli CLI11::CLI11)
+# Parsing a command line needs no speed, and CLI11 takes a long time to optimise.
+set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,27 @@
+#include "daemon/api/api.h"
+
+#include <boost/url/parse.hpp>
+
+#include "daemon/api/own_routes.h"
+#include "daemon/api/resource_routes.h"
+
+namespace kedge {
+
+void handle_request(Backend& backend, const HttpRequest& request, const std::string& caller, Reply reply) {
+  const auto url = boost::urls::parse_origin_form(request.url);
+  if (!url) return reply(failure(400, "BadRequest", "the request's target is not a path"));
+  ApiRequest parsed{.method = request.method, .body = request.body, .caller = caller};
+  for (auto segment : url->segments()) parsed.path.push_back(std::move(segment));
+  // Go's clients write a space as a plus.
+  for (auto parameter : url->params(boost::urls::encoding_opts(true))) parsed.query[parameter.key] = parameter.value;
+
+  const Reply once_synced = [&backend, reply = std::move(reply)](HttpResponse response) {
+    backend.when_synced([reply, response = std::move(response)]() mutable { reply(std::move(response)); });
+  };
+  const auto root = parsed.path.empty() ? "" : parsed.path.front();
+  if (root == "kedge") return own_route(backend, parsed, once_synced);
+  if (root == "api" || root == "apis") return once_synced(resource_route(backend, parsed));
+  once_synced(failure(404, "NotFound", "there is no such route"));
+}
+
+}  // namespace kedge

@@ -1,0 +1,261 @@
+#include "daemon/api/own_routes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "daemon/engine/history.h"
+#include "daemon/engine/views.h"
+#include "reconcilers/core/reasons.h"
+#include "reconcilers/core/status.h"
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+// In the order of Verdict::Result.
+constexpr std::array kResults = {"created", "configured", "unchanged", "deleting", "handedOver", "notFound"};
+
+HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refused) {
+  auto body = refused ? failure_status(422, "Invalid", "it was refused, and nothing of it was stored") : json::object();
+  auto& results = body["results"].emplace_array();
+  for (const auto& verdict : verdicts) {
+    auto result = key_view(verdict.key);
+    if (!refused) result["result"] = kResults.at(static_cast<std::size_t>(verdict.result));
+    if (!verdict.problems.all().empty()) result["problems"] = problems_view(verdict.problems);
+    results.push_back(std::move(result));
+  }
+  return json_response(body, refused ? 422 : 200);
+}
+
+std::expected<Key, std::string> key_from(const Catalog& catalog, std::string_view kind_word, std::string space,
+                                         std::string name) {
+  auto kind = kind_named(catalog, kind_word);
+  if (!kind) return std::unexpected(kind.error());
+  if (space.empty()) space = kDefaultNamespace;
+  if (name.contains('/') || space.contains('/'))
+    return std::unexpected("a name holds no slash; give the namespace with -n");
+  return Key{*kind, *kind == kNamespaceKind ? "" : std::move(space), std::move(name)};
+}
+
+std::expected<std::vector<Key>, std::string> keys_in(const Catalog& catalog, const json::object& body) {
+  std::vector<Key> keys;
+  for (const auto& item : array_of(find(body, "objects"))) {
+    auto key = key_from(catalog, text_of(member(&item, "kind")), text_of(member(&item, "namespace")),
+                        text_of(member(&item, "name")));
+    if (!key) return std::unexpected(key.error());
+    keys.push_back(std::move(*key));
+  }
+  return keys;
+}
+
+// Hands each document to `take`, which returns its key. The error is the response to give.
+template <class Take>
+std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& body, Take take) {
+  auto& documents = body["documents"];
+  if (documents.is_null()) documents.emplace_array();
+  if (!documents.is_array() || documents.get_array().size() > limits::kApplyObjects) {
+    return std::unexpected(
+        failure(400, "BadRequest", fmt::format("documents must be a list of at most {}", limits::kApplyObjects)));
+  }
+  auto space = text_at(body, "namespace");
+  if (space.empty()) space = kDefaultNamespace;
+  std::vector<Verdict> verdicts;
+  for (auto& document : documents.get_array()) {
+    auto& verdict = verdicts.emplace_back();
+    verdict.key = take(std::move(document), space, verdict.problems);
+  }
+  if (std::ranges::any_of(verdicts, [](const Verdict& verdict) { return verdict.problems.has_error(); })) {
+    return std::unexpected(verdicts_response(verdicts, true));
+  }
+  return verdicts;
+}
+
+void apply_or_plan(Backend& backend, const ApiRequest& request, json::object body, bool is_plan, const Reply& reply) {
+  const auto& catalog = backend.engine().world().catalog;
+  Submission submission{.caller = request.caller, .rebase = is_true(find(body, "rebase"))};
+  auto read = read_documents(body, [&](json::value document, const std::string& space, Problems& problems) {
+    auto manifest = validate(std::move(document), space, catalog, problems);
+    return manifest ? submission.manifests.emplace_back(std::move(*manifest)).key : Key();
+  });
+  if (!read) return reply(std::move(read.error()));
+  if (is_plan)
+    return backend.plan(std::move(submission), [reply](const json::object& plan) { reply(json_response(plan)); });
+
+  auto admission = backend.engine().submit(std::move(submission), backend.now_ms());
+  for (std::size_t i = 0; i < read->size(); ++i) {
+    for (const auto& warning : (*read)[i].problems.all())
+      admission.verdicts[i].problems.warn(warning.path, warning.message);
+  }
+  reply(verdicts_response(admission.verdicts, admission.is_refused()));
+}
+
+// Those whose resources would be deleted, and could not be had again.
+json::array precious_among(const World& world, const std::vector<Key>& keys) {
+  json::array precious;
+  for (const auto& key : keys) {
+    const auto object = load_object(world, key.text());
+    if (!object || !object->kind || !object->kind->is_precious() || is_deleting(object->state)) continue;
+    const auto policy = policy_of(world, *object);
+    if (policy.abandon || policy.mode == Mode::kObserve) continue;
+    auto entry = key_view(key);
+    entry["why"] = object->kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data";
+    precious.push_back(std::move(entry));
+  }
+  return precious;
+}
+
+HttpResponse delete_objects(Backend& backend, const ApiRequest& request, json::object body) {
+  const auto world = backend.engine().world();
+  auto keys = keys_in(world.catalog, body);
+  if (!keys) return failure(400, "BadRequest", keys.error());
+  const auto read =
+      read_documents(body, [&](const json::value& document, const std::string& space, Problems& problems) {
+        return identify_document(document, space, world.catalog, problems).value_or(Key());
+      });
+  if (!read) return read.error();
+  for (const auto& verdict : *read) keys->push_back(verdict.key);
+
+  const bool abandon = is_true(find(body, "abandon"));
+  if (auto precious = precious_among(world, *keys);
+      !precious.empty() && !abandon && !is_true(find(body, "confirmed"))) {
+    auto status = failure_status(409, "NeedsConsent", "some of these hold data or are purchases; confirm the delete");
+    status["precious"] = std::move(precious);
+    return json_response(status, 409);
+  }
+  const auto admission = backend.engine().submit(
+      {.caller = request.caller, .deletions = std::move(*keys), .abandon = abandon}, backend.now_ms());
+  return verdicts_response(admission.verdicts, admission.is_refused());
+}
+
+std::string_view progress_of(const Engine& engine, const pb::ObjectState& object) {
+  const auto& status = object.findings().status();
+  if (engine.is_working_on(object.key()) || status.generation() != object.generation()) {
+    // A resync of what is ready holds nobody up.
+    const bool was_ready = status.ready() && status.generation() == object.generation() && !is_deleting(object);
+    return was_ready ? "ready" : "working";
+  }
+  if (status.ready()) return "ready";
+  if (status.reason() == reason::kPaused) return "paused";
+  return status.lasting() ? "failed" : "working";
+}
+
+HttpResponse progress(Backend& backend, const json::object& body) {
+  const auto& engine = backend.engine();
+  const auto keys = keys_in(engine.world().catalog, body);
+  if (!keys) return failure(400, "BadRequest", keys.error());
+  json::array objects;
+  for (const auto& key : *keys) {
+    const auto object = engine.world().state.object(key.text());
+    const auto status = object ? object->findings().status() : pb::Status();
+    objects.push_back({{"progress", object ? progress_of(engine, *object) : "gone"},
+                       {"reason", status.reason()},
+                       {"message", status.message()},
+                       {"lasting", status.lasting()}});
+  }
+  return json_response({{"objects", std::move(objects)}});
+}
+
+HttpResponse resume(Backend& backend, const ApiRequest& request, const json::object& body) {
+  const auto world = backend.engine().world();
+  const auto keys = keys_in(world.catalog, body);
+  if (!keys) return failure(400, "BadRequest", keys.error());
+  std::vector<std::string> held;
+  world.state.objects("", [&](const pb::ObjectState& object) {
+    const bool is_named = keys->empty() || std::ranges::count(*keys, object.key(), &Key::text) > 0;
+    if (is_named && object.findings().status().reason() == reason::kUpgradeHeld) held.push_back(object.key());
+  });
+  json::array results;
+  for (const auto& key : held) {
+    backend.engine().resume(key, request.caller, backend.now_ms());
+    results.push_back(key_view(Key::parse(key)));
+  }
+  return json_response({{"results", std::move(results)}});
+}
+
+HttpResponse objects(const World& world, const ApiRequest& request) {
+  const auto word = request.parameter("kind");
+  const auto name = request.parameter("name");
+  if (word.empty()) return list_response(world, "", request.parameter("namespace"), request, "v1", "List");
+  const auto key = key_from(world.catalog, word, request.parameter("namespace"), name);
+  if (!key) return failure(400, "BadRequest", key.error());
+  if (name.empty()) return list_response(world, key->kind, request.parameter("namespace"), request, "v1", "List");
+  const auto object = load_object(world, key->text());
+  return object ? json_response(object_view(*object)) : failure(404, "NotFound", key->title() + " not found");
+}
+
+void history(Backend& backend, const ApiRequest& request, const Reply& reply) {
+  const auto key = key_from(backend.engine().world().catalog, request.parameter("kind"), request.parameter("namespace"),
+                            request.parameter("name"));
+  if (!key) return reply(failure(400, "BadRequest", key.error()));
+  backend.when_synced([&backend, key = *key, reply] {
+    Timeline timeline(backend.engine().world(), key);
+    backend.journal().events_of(key.text(), [&](const pb::Event& event) {
+      timeline.add(event);
+      return true;
+    });
+    auto body = key_view(key);
+    const bool is_empty = (body["events"] = timeline.take()).get_array().empty();
+    reply(is_empty ? failure(404, "NotFound", "the journal has never heard of " + key.title()) : json_response(body));
+  });
+}
+
+}  // namespace
+
+json::array problems_view(const Problems& problems) {
+  json::array views;
+  for (const auto& problem : problems.all()) {
+    views.push_back({{"path", problem.path}, {"message", problem.message}, {"warning", problem.is_warning}});
+  }
+  return views;
+}
+
+std::expected<std::string, std::string> kind_named(const Catalog& catalog, std::string_view word) {
+  if (auto kind = catalog.resolve(word); !kind.empty()) return kind;
+  const auto hint = suggestion(word, catalog.names());
+  return std::unexpected("unknown kind " + quote(word) + (hint.empty() ? "; `kedge kinds` lists them" : hint));
+}
+
+json::object kinds_view(const Catalog& catalog) {
+  json::array kinds;
+  for (const auto& name : catalog.names()) {
+    const auto& file = catalog.find(name)->file();
+    kinds.push_back({{"kind", name},
+                     {"group", file.group()},
+                     {"versions", json::array(file.versions().begin(), file.versions().end())},
+                     {"plural", file.plural()},
+                     {"service", file.api().host()},
+                     {"nature", lower(pb::Kind::Nature_Name(file.nature()))},
+                     {"builtIn", std::ranges::count(catalog.user_kinds(), name, &pb::Kind::kind) == 0}});
+  }
+  return {{"kinds", std::move(kinds)}};
+}
+
+void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) {
+  const auto route =
+      request.method + " " + (request.path.size() == 3 && request.path[1] == "v1" ? request.path[2] : "");
+  const auto world = backend.engine().world();
+  if (route == "GET kinds") return reply(json_response(kinds_view(world.catalog)));
+  if (route == "GET objects") return reply(objects(world, request));
+  if (route == "GET history") return history(backend, request, reply);
+
+  auto body = request.method == "POST" ? parse_object(request.body) : json::object();
+  if (!body) return reply(failure(400, "BadRequest", "the body must be a JSON object"));
+  for (const auto& pair : *body) {
+    const std::vector<std::string> known = {"documents", "objects", "namespace", "rebase", "abandon", "confirmed"};
+    const bool is_flag = pair.key() == "rebase" || pair.key() == "abandon" || pair.key() == "confirmed";
+    if (std::ranges::count(known, std::string(pair.key())) == 0 || (is_flag && !pair.value().is_bool())) {
+      return reply(
+          failure(400, "BadRequest", "unknown or mistyped field " + quote(pair.key()) + suggestion(pair.key(), known)));
+    }
+  }
+  if (route == "POST apply" || route == "POST plan")
+    return apply_or_plan(backend, request, std::move(*body), route == "POST plan", reply);
+  if (route == "POST delete") return reply(delete_objects(backend, request, std::move(*body)));
+  if (route == "POST progress") return reply(progress(backend, *body));
+  if (route == "POST resume") return reply(resume(backend, request, *body));
+  reply(failure(404, "NotFound", "there is no such route"));
+}
+
+}  // namespace kedge

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "daemon/api/exchange.h"
+
+namespace kedge {
+
+// /kedge/v1/...: what Kubernetes has no route for.
+void own_route(Backend& backend, const ApiRequest& request, const Reply& reply);
+
+// The body of /kedge/v1/kinds.
+json::object kinds_view(const Catalog& catalog);
+
+// The kind that a person means by the word. The error suggests one.
+std::expected<std::string, std::string> kind_named(const Catalog& catalog, std::string_view word);
+
+// As in the `results` of an apply.
+json::array problems_view(const Problems& problems);
+
+}  // namespace kedge

@@ -1,0 +1,109 @@
+#include "daemon/cli/change.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "daemon/cli/output.h"
+#include "daemon/cli/wait.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+json::object named_object(const Arguments& arguments) {
+  json::object body;
+  auto& objects = body["objects"].emplace_array();
+  if (!arguments.name.empty())
+    objects.push_back({{"kind", arguments.kind}, {"namespace", arguments.space}, {"name", arguments.name}});
+  return body;
+}
+
+bool confirms(const json::array& precious, const Arguments& arguments) {
+  for (const auto& entry : precious) print_progress(key_of(entry).title() + " " + text_of(member(&entry, "why")) + ".");
+  if (isatty(STDIN_FILENO) == 0 || std::ranges::count(arguments.files, "-") > 0) return false;
+  std::cerr << "Delete from the cloud for good? Type yes: ";
+  std::string reply;
+  std::getline(std::cin, reply);
+  return lower(trim(reply)) == "yes" || lower(trim(reply)) == "y";
+}
+
+}  // namespace
+
+std::optional<Sources> read_sources(const Arguments& arguments) {
+  auto sources = Sources::read(arguments.files);
+  if (sources && !sources->documents().empty()) return std::move(*sources);
+  fail(sources ? fmt::format("there is no manifest in {}", fmt::join(arguments.files, ", ")) : sources.error());
+  return std::nullopt;
+}
+
+json::object request_for(const Sources& sources, const Arguments& arguments) {
+  json::object body = {{"namespace", arguments.space}};
+  if (arguments.rebase) body["rebase"] = true;
+  auto& documents = body["documents"].emplace_array();
+  for (const auto& document : sources.documents()) documents.push_back(document.value);
+  return body;
+}
+
+int fail_with(const Client::Refusal& refusal, const Sources& sources) {
+  sources.print_problems(array_of(find(refusal.status, "results")));
+  return fail(refusal.message);
+}
+
+int run_apply(const Arguments& arguments) {
+  const auto sources = read_sources(arguments);
+  if (!sources) return kFailure;
+  Client client(arguments);
+  const auto answer = client.post("apply", request_for(*sources, arguments));
+  if (!answer) return fail_with(answer.error(), *sources);
+  const auto& results = array_of(find(*answer, "results"));
+  sources->print_problems(results);
+  for (const auto& result : results) print_line(key_of(result).title() + " " + text_of(member(&result, "result")));
+  return arguments.wait ? wait_for(client, results, Goal::kReady, arguments.timeout_ms) : kSuccess;
+}
+
+int run_delete(const Arguments& arguments) {
+  const auto sources = arguments.files.empty() ? Sources() : read_sources(arguments);
+  if (!sources) return kFailure;
+  auto body = arguments.files.empty() ? named_object(arguments) : request_for(*sources, arguments);
+  body["abandon"] = arguments.abandon;
+  body["confirmed"] = arguments.yes;
+  Client client(arguments);
+  auto answer = client.post("delete", body);
+  if (const auto* precious = answer ? nullptr : find(answer.error().status, "precious")) {
+    if (!confirms(array_of(precious), arguments)) {
+      return fail(
+          "nothing was deleted. Give --yes to delete from the cloud, or --abandon to leave the resources there");
+    }
+    body["confirmed"] = true;
+    answer = client.post("delete", body);
+  }
+  if (!answer) return fail_with(answer.error(), *sources);
+
+  const auto& results = array_of(find(*answer, "results"));
+  sources->print_problems(results);
+  int status = kSuccess;
+  json::array deleting;
+  for (const auto& result : results) {
+    const auto title = key_of(result).title();
+    if (text_of(member(&result, "result")) == "notFound") {
+      status = fail(title + " not found");
+    } else {
+      print_line(title + (arguments.abandon ? " abandoned" : " deleting"));
+      deleting.push_back(result);
+    }
+  }
+  return arguments.wait ? std::max(status, wait_for(client, deleting, Goal::kGone, arguments.timeout_ms)) : status;
+}
+
+int run_resume(const Arguments& arguments) {
+  const auto answer = Client(arguments).post("resume", named_object(arguments));
+  if (!answer) return fail(answer.error().message);
+  const auto& results = array_of(find(*answer, "results"));
+  for (const auto& result : results) print_line(key_of(result).title() + " resumed");
+  if (results.empty()) print_progress("Nothing is held by an upgrade.");
+  return kSuccess;
+}
+
+}  // namespace kedge

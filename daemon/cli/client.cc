@@ -1,0 +1,70 @@
+#include "daemon/cli/client.h"
+
+#include <fmt/format.h>
+
+#include <boost/asio/io_context.hpp>
+
+#include "reconcilers/core/requests.h"
+#include "reconcilers/schema/limits.h"
+
+namespace kedge {
+namespace {
+
+constexpr const char* kDefaultSocket = "/run/kedge/kedge.sock";
+constexpr const char* kRoutes = "http://localhost/kedge/v1/";
+
+}  // namespace
+
+Client::Client(const Arguments& arguments)
+    : socket_(arguments.socket.empty() ? kDefaultSocket : arguments.socket),
+      io_(std::make_unique<boost::asio::io_context>(1)) {
+  // A plan of many resources takes as long as their quota makes it.
+  http_ = std::make_unique<HttpClient>(*io_, HttpClientOptions{.unix_socket = socket_,
+                                                               .request_timeout = std::chrono::hours(2),
+                                                               .max_body_bytes = 8 * limits::kApplyBytes});
+}
+
+Client::~Client() = default;
+
+Client::Answered Client::get(const std::string& route, const std::map<std::string, std::string>& parameters) {
+  auto url = kRoutes + route;
+  for (const auto& [name, value] : parameters) {
+    if (!value.empty()) url = with_query(url, name, value);
+  }
+  return call({.method = "GET", .url = url});
+}
+
+Client::Answered Client::post(const std::string& route, const json::object& body) {
+  auto text = to_text(body);
+  if (text.size() > limits::kApplyBytes) {
+    return std::unexpected(
+        Refusal{fmt::format("the manifests come to more than {} MiB; give them in parts", limits::kApplyBytes >> 20)});
+  }
+  return call({"POST", kRoutes + route, {{"Content-Type", "application/json"}}, std::move(text)});
+}
+
+Client::Answered Client::call(HttpRequest request) {
+  HttpResult result;
+  http_->send(std::move(request), [&](HttpResult done) {
+    result = std::move(done);
+    io_->stop();
+  });
+  io_->restart();
+  io_->run();
+  if (!result && result.error().kind == HttpFailure::Kind::kLost) {
+    return std::unexpected(Refusal{fmt::format("the daemon at {} did not answer, and may or may not have acted: {}",
+                                               socket_, result.error().message)});
+  }
+  if (!result) {
+    return std::unexpected(Refusal{fmt::format(
+        "cannot reach the daemon: {}\nIs `kedge serve` running? Name its socket with --socket or KEDGE_SOCKET.",
+        result.error().message)});
+  }
+  auto body = parse_object(result->body);
+  if (!body)
+    return std::unexpected(Refusal{fmt::format("{} answered {}, and not as kedge does", socket_, result->status)});
+  if (result->status == 200) return std::move(*body);
+  return std::unexpected(Refusal{text_at(*body, "message"), std::move(*body)});
+}
+
+}  // namespace kedge

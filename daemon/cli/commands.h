@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "daemon/shell/config.h"
+
+namespace kedge {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kFailure = 1;
+inline constexpr int kMisuse = 2;
+inline constexpr int kHasChanges = 3;
+
+// The command line. Each command reads the part that it has flags for.
+struct Arguments {
+  std::vector<std::string> files;
+  std::vector<std::string> base;
+  std::vector<std::string> context;
+  std::string kind;
+  std::string name;
+  std::string space;
+  std::string selector;
+  std::string output;
+  std::string socket;
+  std::string data_dir;
+  std::string config;
+  std::string until;
+  Overrides settings;
+  std::int64_t timeout_ms = std::int64_t{30} * 60 * 1000;
+  bool all_namespaces = false;
+  bool direct = false;
+  bool exit_code = false;
+  bool wait = false;
+  bool rebase = false;
+  bool abandon = false;
+  bool yes = false;
+  bool verify = false;
+};
+
+// Each returns the exit status.
+int run_serve(const Arguments& arguments);
+int run_validate(const Arguments& arguments);
+int run_plan(const Arguments& arguments);
+int run_apply(const Arguments& arguments);
+int run_delete(const Arguments& arguments);
+int run_resume(const Arguments& arguments);
+int run_get(const Arguments& arguments);
+int run_history(const Arguments& arguments);
+int run_kinds(const Arguments& arguments);
+int run_replay(const Arguments& arguments);
+
+}  // namespace kedge

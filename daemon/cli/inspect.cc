@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include "daemon/api/own_routes.h"
+#include "daemon/cli/client.h"
+#include "daemon/cli/output.h"
+
+namespace kedge {
+namespace {
+
+Colour colour_of(const std::string& type) {
+  if (type == "write") return Colour::kCyan;
+  if (type == "drift") return Colour::kYellow;
+  return type == "apply" ? Colour::kGreen : Colour::kNone;
+}
+
+void print_event(const json::object& event) {
+  const auto type = text_at(event, "type");
+  print_line(fmt::format("{:>6}  {:24}  {:9}  {}", to_text(event.at("seq")), text_at(event, "time"), type,
+                         text_at(event, "summary")),
+             colour_of(type));
+  const auto detail = [](const std::string& text) { print_line(std::string(47, ' ') + text); };
+  for (const auto& change : array_of(find(event, "changes"))) {
+    const auto cause = text_of(member(&change, "cause"));
+    detail(change_text(change) + (cause == text_at(event, "cause") ? "" : "   (" + cause + ")"));
+  }
+  for (const auto& risk : array_of(find(event, "risks"))) detail("! " + text_of(&risk));
+  if (event.contains("request"))
+    detail(fmt::format("> {} {}", text_at(event, "request.method"), text_at(event, "request.url")));
+}
+
+}  // namespace
+
+int run_get(const Arguments& arguments) {
+  const auto space = arguments.all_namespaces  ? ""
+                     : arguments.space.empty() ? std::string(kDefaultNamespace)
+                                               : arguments.space;
+  const auto answer = Client(arguments).get("objects", {{"kind", arguments.kind},
+                                                        {"name", arguments.name},
+                                                        {"namespace", space},
+                                                        {"labelSelector", arguments.selector}});
+  if (!answer) return fail(answer.error().message);
+  if (arguments.output == "json" || arguments.output == "yaml") {
+    print_data(*answer, arguments.output);
+    return kSuccess;
+  }
+  json::array objects = array_of(find(*answer, "items"));
+  if (!arguments.name.empty()) objects.push_back(*answer);
+  if (objects.empty()) {
+    print_progress(space.empty() ? "No objects."
+                                 : fmt::format("No objects in the namespace {}; -A looks in all.", space));
+  } else {
+    print_objects(objects, arguments.all_namespaces, arguments.output == "wide");
+  }
+  return kSuccess;
+}
+
+int run_history(const Arguments& arguments) {
+  const auto answer = Client(arguments).get(
+      "history", {{"kind", arguments.kind}, {"name", arguments.name}, {"namespace", arguments.space}});
+  if (!answer) return fail(answer.error().message);
+  if (arguments.output.empty()) {
+    for (const auto& event : array_of(find(*answer, "events"))) print_event(object_of(&event));
+  } else {
+    print_data(*answer, arguments.output);
+  }
+  return kSuccess;
+}
+
+int run_kinds(const Arguments& arguments) {
+  const auto folder = arguments.settings.find("kindsDir");
+  const bool has_folder = folder != arguments.settings.end();
+  const auto catalog = load_catalog(has_folder ? folder->second : "");
+  if (!catalog) return fail(catalog.error());
+  // A daemon that was named may have kinds of the user's own. Without one, the built-in ones are still of use.
+  auto kinds = kinds_view(*catalog);
+  if (!arguments.socket.empty() && !has_folder) kinds = Client(arguments).get("kinds").value_or(kinds);
+  if (!arguments.output.empty()) {
+    print_data(kinds, arguments.output);
+    return kSuccess;
+  }
+  std::vector<std::vector<std::string>> rows = {{"KIND", "GROUP", "VERSIONS", "NATURE"}};
+  for (const auto& kind : array_of(find(kinds, "kinds"))) {
+    std::vector<std::string> versions;
+    for (const auto& version : array_of(member(&kind, "versions"))) versions.push_back(text_of(&version));
+    rows.push_back({text_of(member(&kind, "kind")), text_of(member(&kind, "group")),
+                    fmt::to_string(fmt::join(versions, ",")), text_of(member(&kind, "nature"))});
+  }
+  print_table(rows);
+  return kSuccess;
+}
+
+}  // namespace kedge

@@ -1,0 +1,29 @@
+#include "daemon/cli/change.h"
+#include "daemon/cli/output.h"
+#include "daemon/shell/daemon.h"
+#include "daemon/shell/log.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+
+int run_serve(const Arguments& arguments) {
+  auto config = load_config(arguments.config, arguments.settings);
+  if (config && !arguments.socket.empty()) config->socket = arguments.socket;
+  const auto served = config ? serve(arguments.data_dir, std::move(*config)) : std::unexpected(config.error());
+  if (served) return kSuccess;
+  for (const auto& line : split(served.error(), '\n')) log_error(line);
+  return kFailure;
+}
+
+int run_validate(const Arguments& arguments) {
+  const auto folder = arguments.settings.find("kindsDir");
+  const auto catalog = load_catalog(folder == arguments.settings.end() ? "" : folder->second);
+  if (!catalog) return fail(catalog.error());
+  const auto sources = read_sources(arguments);
+  const auto manifests = sources ? sources->validated(*catalog, arguments.space) : std::nullopt;
+  if (!manifests) return kFailure;
+  print_line(count_of(manifests->size(), "object") + (manifests->size() == 1 ? " is valid." : " are valid."));
+  return kSuccess;
+}
+
+}  // namespace kedge

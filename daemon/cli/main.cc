@@ -1,0 +1,254 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "daemon/cli/commands.h"
+#include "daemon/cli/output.h"
+#include "daemon/engine/engine.h"
+
+namespace kedge {
+namespace {
+
+// Declares the commands and their flags.
+class CommandLine {
+ public:
+  CommandLine() : app_("kedge keeps Google Cloud resources as their manifests describe them.", "kedge") {
+    app_.set_version_flag("--version", "kedge " + this_version().version());
+    app_.require_subcommand(1);
+    app_.footer(R"(Examples:
+  kedge serve --data-dir ./data --project my-project
+  export KEDGE_SOCKET=./data/kedge.sock
+  kedge plan -f manifests/
+  kedge apply -f manifests/ --wait
+  kedge history pubsubtopic orders
+
+`kedge COMMAND --help` says more. Exit status: 0 success, 1 failure, 2 misuse.)");
+    serve();
+    validate();
+    plan();
+    apply();
+    get();
+    remove();
+    history();
+    replay();
+    kinds();
+    resume();
+  }
+
+  int run(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::RequiredError& error) {
+      const auto strays = app_.remaining();
+      return misuse(app_.get_subcommands().empty() && !strays.empty() ? CLI::ExtrasError(strays)
+                                                                      : CLI::ParseError(error));
+    } catch (const CLI::ParseError& error) {
+      return misuse(error);
+    }
+    return commands_.at(app_.get_subcommands().front())(arguments_);
+  }
+
+ private:
+  int misuse(const CLI::ParseError& error) const { return app_.exit(error) == 0 ? kSuccess : kMisuse; }
+
+  CLI::App& command(const char* name, const char* description, int (*run)(const Arguments&),
+                    const std::string& examples) {
+    auto* command = app_.add_subcommand(name, description);
+    command->footer("Examples:\n" + examples);
+    commands_[command] = run;
+    return *command;
+  }
+
+  CLI::Option* setting(CLI::App& command, const char* flag, const std::string& name, const char* type,
+                       const char* description) {
+    const auto keep = [this, name](const std::string& value) { arguments_.settings[name] = value; };
+    return command.add_option_function<std::string>(flag, keep, description)
+        ->type_name(type)
+        ->check([name](const std::string& value) { return check_setting(name, value); });
+  }
+
+  CLI::Option* kinds_dir(CLI::App& command) {
+    return setting(command, "--kinds-dir", "kindsDir", "DIR", "A folder of kind files of your own");
+  }
+
+  std::vector<CLI::Option*> cloud(CLI::App& command) {
+    return {
+        command.add_option("--config", arguments_.config, "Settings in YAML; flags override them")->type_name("FILE"),
+        setting(command, "--project", "project", "ID", "The project of objects that name none"),
+        setting(command, "--endpoint", "endpoint", "URL", "Send every call here in place of Google"),
+        setting(command, "--credentials", "credentials", "FILE", "A Google credentials file"),
+        setting(command, "--rate-limit", "rateLimit", "on|off", "Keep within Google's default quotas (default on)"),
+        setting(command, "--resync", "resync", "DURATION", "How often to look for drift; 0 for never (default 10m)"),
+        kinds_dir(command)};
+  }
+
+  void socket(CLI::App& command, const char* description = "The daemon's socket (default /run/kedge/kedge.sock)") {
+    command.add_option("--socket", arguments_.socket, description)->envname("KEDGE_SOCKET")->type_name("PATH");
+  }
+
+  CLI::Option* files(CLI::App& command) {
+    return command.add_option("-f,--filename", arguments_.files, "Files, folders, or - for standard input")
+        ->type_name("PATH");
+  }
+
+  CLI::Option* space(CLI::App& command) {
+    return command
+        .add_option("-n,--namespace", arguments_.space, "The namespace, where none is named (default: default)")
+        ->type_name("NS");
+  }
+
+  void output(CLI::App& command, const std::vector<std::string>& formats = {"json", "yaml"}) {
+    command.add_option("-o,--output", arguments_.output, "The output's format")->check(CLI::IsMember(formats));
+  }
+
+  // Gives NAME.
+  CLI::Option* object(CLI::App& command) {
+    command.add_option("KIND", arguments_.kind, "A kind in any case, or its plural");
+    return command.add_option("NAME", arguments_.name, "The object's name");
+  }
+
+  void waiting(CLI::App& command, const char* description) {
+    command.add_flag("--wait", arguments_.wait, description);
+    const auto keep = [this](const std::string& text) { arguments_.timeout_ms = *parse_duration_ms(text); };
+    command.add_option_function<std::string>("--timeout", keep, "How long to wait (default 30m)")
+        ->type_name("DURATION")
+        ->check([](const std::string& text) { return check_setting("resync", text); });
+  }
+
+  void rebase(CLI::App& command) {
+    command.add_flag("--rebase", arguments_.rebase,
+                     "Let go of fields that the manifests no longer name, clearing none");
+  }
+
+  void serve() {
+    auto& serve = command("serve", "Run the daemon", run_serve, R"(  kedge serve --data-dir ./data --project my-project
+  kedge serve --data-dir ./data --project demo --endpoint http://127.0.0.1:8085   # on kedge-sandbox)");
+    serve.add_option("--data-dir", arguments_.data_dir, "Where the journal is kept")->required()->type_name("DIR");
+    socket(serve, "Where to listen (default DIR/kedge.sock)");
+    setting(serve, "--metrics-listen", "metricsListen", "HOST:PORT",
+            "For /metrics, /healthz and /readyz, or off (default 127.0.0.1:9464)");
+    cloud(serve);
+  }
+
+  void validate() {
+    auto& validate = command("validate", "Check manifests, with no daemon and no network", run_validate,
+                             R"(  kedge validate -f manifests/
+  kustomize build . | kedge validate -f -)");
+    files(validate)->required();
+    space(validate);
+    kinds_dir(validate);
+  }
+
+  void plan() {
+    auto& plan = command("plan", "Show what an apply would do; it only reads", run_plan, R"(  kedge plan -f manifests/
+  kedge plan -f manifests/ --direct --base main/manifests/ --project my-project --exit-code)");
+    files(plan)->required();
+    space(plan);
+    output(plan);
+    rebase(plan);
+    plan.add_flag("--exit-code", arguments_.exit_code, "Exit 3 if there are changes");
+    socket(plan);
+    auto* direct = plan.add_flag("--direct", arguments_.direct, "Read the cloud from here, with no daemon");
+    plan.add_option("--base", arguments_.base, "The manifests that were last applied")
+        ->type_name("PATH")
+        ->needs(direct);
+    plan.add_option("--context", arguments_.context, "Manifests that are only referred to")
+        ->type_name("PATH")
+        ->needs(direct);
+    for (auto* option : cloud(plan)) option->needs(direct);
+  }
+
+  void apply() {
+    auto& apply = command("apply", "Store manifests, all or none, for the daemon to keep true", run_apply,
+                          R"(  kedge apply -f topic.yaml
+  kedge apply -f manifests/ --wait --timeout 10m)");
+    files(apply)->required();
+    space(apply);
+    waiting(apply, "Wait until all are ready, or one fails for good");
+    rebase(apply);
+    socket(apply);
+  }
+
+  void get() {
+    auto& get = command("get", "Show objects and their status", run_get, R"(  kedge get -A
+  kedge get pubsubtopics -l team=data -o wide
+  kedge get pubsubtopic orders -o yaml)");
+    auto* name = object(get);
+    get.add_flag("-A,--all-namespaces", arguments_.all_namespaces, "Look in every namespace")
+        ->excludes(space(get))
+        ->excludes(name);
+    get.add_option("-l,--selector", arguments_.selector, "Labels to match, such as team=data,env!=dev")->excludes(name);
+    output(get, {"wide", "json", "yaml"});
+    socket(get);
+  }
+
+  void remove() {
+    auto& remove = command("delete", "Delete objects, and the resources that they keep", run_delete,
+                           R"(  kedge delete -f manifests/ --wait
+  kedge delete pubsubtopic orders --abandon   # the topic stays)");
+    object(remove);
+    files(remove)->excludes("KIND");
+    space(remove);
+    waiting(remove, "Wait until all are gone, or one fails for good");
+    remove.add_flag("--abandon", arguments_.abandon, "Leave the resources in the cloud");
+    remove.add_flag("-y,--yes", arguments_.yes, "Do not ask about resources that hold data or are purchases");
+    socket(remove);
+    remove.callback([this] {
+      if (arguments_.files.empty() && arguments_.name.empty()) throw CLI::RequiredError("-f PATH, or KIND and NAME,");
+    });
+  }
+
+  void history() {
+    auto& history = command("history", "Show what happened to an object, and why each write was made", run_history,
+                            R"(  kedge history pubsubtopic orders
+  kedge history bigqueryreservationreservation analytics -n data -o json)");
+    object(history)->required();
+    space(history);
+    output(history);
+    socket(history);
+  }
+
+  void replay() {
+    auto& replay = command("replay", "Fold the journal again; it only reads, beside a running daemon too", run_replay,
+                           R"(  kedge replay --data-dir ./data --until 120
+  kedge replay --data-dir ./data --until 2030-01-31T12:00:00Z -o json
+  kedge replay --data-dir ./data --verify)");
+    replay.add_option("--data-dir", arguments_.data_dir, "The daemon's data directory")->required()->type_name("DIR");
+    replay.add_option("--until", arguments_.until, "Stop after this event or time")->type_name("SEQ|TIME");
+    replay.add_flag("--verify", arguments_.verify, "Make each decision again, and print the first that differs");
+    output(replay);
+  }
+
+  void kinds() {
+    auto& kinds = command("kinds", "List the kinds that kedge can keep", run_kinds, "  kedge kinds -o json");
+    output(kinds);
+    kinds_dir(kinds);
+    socket(kinds, "A daemon to ask, for the kinds of your own that it has");
+  }
+
+  void resume() {
+    auto& resume = command("resume", "Allow the writes that an upgrade of kedge or of a kind has held", run_resume,
+                           R"(  kedge resume                      # all of them
+  kedge resume pubsubtopic orders)");
+    auto* name = object(resume);
+    resume.get_option("KIND")->needs(name);
+    space(resume);
+    socket(resume);
+  }
+
+  CLI::App app_;
+  Arguments arguments_;
+  std::map<const CLI::App*, int (*)(const Arguments&)> commands_;
+};
+
+}  // namespace
+}  // namespace kedge
+
+int main(int count, char** words) {
+  try {
+    const int status = kedge::CommandLine().run(count, words);
+    return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? status
+                                                                : kedge::fail("cannot write to standard output");
+  } catch (const std::exception& error) {
+    return kedge::fail(error.what());
+  }
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reconcilers/schema/json.h"
+#include "reconcilers/schema/key.h"
+
+// Results go to standard output and all else to standard error. No control character in the text reaches either.
+namespace kedge {
+
+enum class Colour { kNone = 0, kRed = 31, kGreen = 32, kYellow = 33, kCyan = 36 };
+
+// Coloured only on a terminal.
+void print_line(std::string_view text, Colour colour = Colour::kNone);
+void print_progress(std::string_view text);
+// Returns the exit status for a failure.
+int fail(std::string_view message);
+
+// `format` is "json" or "yaml".
+void print_data(const json::value& value, std::string_view format);
+void print_table(const std::vector<std::vector<std::string>>& rows);
+// The objects of a List, one to a row.
+void print_objects(const json::array& objects, bool with_namespace, bool wide);
+
+// "~ spec.slotCapacity: 0 -> 50"
+std::string change_text(const json::value& change);
+// Of anything with a kind, a namespace and a name.
+Key key_of(const json::value& entry);
+std::string count_of(std::size_t count, std::string_view noun);
+
+}  // namespace kedge

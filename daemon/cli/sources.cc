@@ -1,0 +1,123 @@
+#include "daemon/cli/sources.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "daemon/api/own_routes.h"
+#include "daemon/cli/output.h"
+#include "daemon/shell/config.h"
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_manifest_file(const fs::path& file) {
+  const auto extension = lower(file.extension().string());
+  return extension == ".yaml" || extension == ".yml" || extension == ".json";
+}
+
+// Hidden entries are left out: .git, an editor's copies, a Mac's ._ files.
+std::expected<std::set<fs::path>, std::string> files_in(const std::string& path) {
+  std::error_code error;
+  if (path == "-" || !fs::is_directory(path, error)) return std::set<fs::path>{path};
+  std::set<fs::path> files;
+  std::set<fs::path> folders = {fs::canonical(path, error)};
+  fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink, error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    std::error_code ignored;
+    const bool is_hidden = entry->path().filename().string().starts_with('.');
+    if (entry->is_directory(ignored)) {
+      if (is_hidden || !folders.insert(fs::canonical(entry->path(), ignored)).second) entry.disable_recursion_pending();
+    } else if (!is_hidden && is_manifest_file(entry->path())) {
+      files.insert(entry->path());
+    }
+  }
+  if (error) return std::unexpected(fmt::format("{}: {}", path, error.message()));
+  return files;
+}
+
+Documents documents_in(const fs::path& file) {
+  const auto text = read_file(file == "-" ? "/dev/stdin" : file);
+  if (!text) return std::unexpected(text.error());
+  // Standard input has no name to tell its format by. JSON is nearly YAML, but for its escapes of surrogates.
+  const bool is_json = file == "-" && parse_json(*text).has_value();
+  return read_manifests(*text, file != "-" ? file.string() : is_json ? "(stdin).json" : "(stdin)");
+}
+
+}  // namespace
+
+std::expected<Sources, std::string> Sources::read(const std::vector<std::string>& paths) {
+  Sources sources;
+  std::vector<std::string> faults;
+  for (const auto& path : paths) {
+    const auto files = files_in(path);
+    if (!files) return std::unexpected(files.error());
+    for (const auto& file : *files) {
+      if (auto documents = documents_in(file)) {
+        std::ranges::move(*documents, std::back_inserter(sources.documents_));
+      } else if (faults.size() < limits::kProblemsShown) {
+        faults.push_back(documents.error());
+      }
+      if (sources.documents_.size() > limits::kApplyObjects) {
+        return std::unexpected(
+            fmt::format("there are more than {} objects; apply them in parts", limits::kApplyObjects));
+      }
+    }
+  }
+  if (!faults.empty()) return std::unexpected(fmt::to_string(fmt::join(faults, "\n")));
+  return sources;
+}
+
+std::optional<std::vector<Manifest>> Sources::validated(const Catalog& catalog, const std::string& space) const {
+  std::vector<Manifest> manifests;
+  std::map<std::string, const Document*> first;
+  json::array results;
+  for (const auto& document : documents_) {
+    Problems problems;
+    auto manifest = validate(document.value, space.empty() ? kDefaultNamespace : space, catalog, problems);
+    if (manifest && !first.emplace(manifest->key.text(), &document).second) {
+      problems.error("metadata.name",
+                     "it is given twice; see also " + first[manifest->key.text()]->locate("metadata.name"));
+    } else if (manifest) {
+      manifests.push_back(std::move(*manifest));
+    }
+    results.emplace_back(json::object()).get_object()["problems"] = problems_view(problems);
+  }
+  print_problems(results);
+  if (manifests.size() != documents_.size()) return std::nullopt;
+  return manifests;
+}
+
+void Sources::print_problems(const json::array& results) const {
+  std::vector<std::string> errors;
+  std::vector<std::string> warnings;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    for (const auto& problem : array_of(member(&results[i], "problems"))) {
+      const auto path = text_of(member(&problem, "path"));
+      const bool is_warning = is_true(member(&problem, "warning"));
+      auto place = key_of(results[i]).title();
+      if (i < documents_.size()) {
+        const auto& object = object_of(&documents_[i].value);
+        const auto title =
+            trim(text_at(object, "kind").substr(0, 80) + " " + text_at(object, "metadata.name").substr(0, 253));
+        place = documents_[i].locate(path) + (title.empty() ? "" : ": " + title);
+      }
+      (is_warning ? warnings : errors)
+          .push_back(fmt::format("{}: {}{}{}", place, is_warning ? "warning: " : "", path.empty() ? "" : path + ": ",
+                                 text_of(member(&problem, "message"))));
+    }
+  }
+  for (const auto* lines : {&warnings, &errors}) {
+    for (std::size_t i = 0; i < std::min(lines->size(), limits::kProblemsShown); ++i) print_progress((*lines)[i]);
+    if (lines->size() > limits::kProblemsShown)
+      print_progress(fmt::format("... and {} more", lines->size() - limits::kProblemsShown));
+  }
+}
+
+}  // namespace kedge

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "proto/api.pb.h"
+
+namespace kedge {
+
+// The calls that count against one of Google's quotas.
+struct Lane {
+  std::string name;
+  std::uint32_t per_minute = 0;
+
+  bool operator==(const Lane&) const = default;
+};
+
+// How many calls may go to each service for each project. The daemon and the plans that it makes share one.
+class Budgets {
+ public:
+  struct Options {
+    bool enabled = true;
+    std::map<std::string, pb::Quota, std::less<>> quotas;  // by host, in place of those in the kinds' files
+  };
+
+  explicit Budgets(Options options) : options_(std::move(options)) {}
+
+  Lane lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, bool is_write) const;
+
+  // When the lane will next have a call to spend.
+  std::int64_t ready_ms(const Lane& lane, std::int64_t now_ms);
+  void spend(const Lane& lane) { buckets_[lane.name].calls -= 1; }
+  void refund(const Lane& lane) { buckets_[lane.name].calls += 1; }
+
+ private:
+  struct Bucket {
+    double calls = 0;
+    std::int64_t filled_ms = 0;
+  };
+
+  Options options_;
+  std::map<std::string, Bucket> buckets_;
+};
+
+}  // namespace kedge

@@ -1,0 +1,346 @@
+#include "daemon/engine/engine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "daemon/engine/wire.h"
+#include "reconcilers/catalog/builtin_kinds.h"
+#include "reconcilers/schema/limits.h"
+
+namespace kedge {
+namespace {
+
+// Bounds how long one poll keeps the thread from answers and clients.
+constexpr int kStepsPerPoll = 256;
+// A plan tries a failed read again only while the back-off is this short.
+constexpr std::int64_t kLongestRehearsalWaitMs = 1'000;
+
+std::string_view host_of(std::string_view url) {
+  url.remove_prefix(url.find("//") + 2);
+  return url.substr(0, url.find('/'));
+}
+
+std::string_view url_of(const Step& step) {
+  if (const auto* read = std::get_if<Read>(&step)) return read->url;
+  const auto* intent = std::get_if<pb::Intent>(&step);
+  return intent ? std::string_view(intent->http().url()) : std::string_view();
+}
+
+bool same(const google::protobuf::MessageLite& a, const google::protobuf::MessageLite& b) {
+  return a.SerializeAsString() == b.SerializeAsString();
+}
+
+pb::HttpAnswer failure(pb::HttpAnswer::Failure how, std::string message) {
+  pb::HttpAnswer answer;
+  answer.set_failure(how);
+  answer.set_message(std::move(message));
+  return answer;
+}
+
+}  // namespace
+
+pb::Started this_version() {
+  pb::Started started;
+  started.set_version(KEDGE_VERSION);
+  started.set_catalog_hash(std::string(builtin_kinds_hash()));
+  return started;
+}
+
+Engine::Engine(const Tables* stored, const Catalog& catalog, const Vault& vault, Budgets& budgets, Observer& observer)
+    : state_(stored), catalog_(catalog), vault_(vault), observer_(observer), budgets_(budgets), queue_(budgets) {
+  committing_seq_ = synced_seq_ = state_.head().seq();
+}
+
+std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64_t now_ms) {
+  settings_ = std::move(settings);
+  const auto last_settings = state_.started().settings();
+  if (auto faults = check_start({state_, catalog_, last_settings}, world()); !faults.empty()) {
+    faults.resize(std::min(faults.size(), limits::kProblemsShown));
+    return std::unexpected(
+        fmt::format("the data directory does not fit this configuration:\n  {}", fmt::join(faults, "\n  ")));
+  }
+  pb::Event event;
+  auto& started = *event.mutable_started() = this_version();
+  *started.mutable_settings() = settings_;
+  started.mutable_user_kinds()->Assign(catalog_.user_kinds().begin(), catalog_.user_kinds().end());
+  record(std::move(event), now_ms);
+
+  std::vector<std::string> open;
+  state_.objects("", [&](const pb::ObjectState& object) {
+    has_open_intent(object) ? open.push_back(object.key()) : wake(object.key());
+  });
+  for (const auto& key : open) {
+    record_answer(key, std::nullopt, failure(pb::HttpAnswer::LOST, "kedge stopped before the answer came"), 0, now_ms);
+    step(key, std::nullopt, true, now_ms);
+  }
+  return {};
+}
+
+void Engine::start_rehearsal(pb::Settings settings) {
+  settings_ = std::move(settings);
+  rehearsed_.emplace();
+}
+
+void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
+  const auto object = state_.object(key);
+  if (!object || !rehearsed_->try_emplace(key).second) return;
+  pb::Event event;
+  event.set_key(key);
+  // The daemon may be in the middle of a write. A plan starts from what the cloud shows now.
+  if (object->has_write()) record_answer(key, std::nullopt, failure(pb::HttpAnswer::NOT_SENT, ""), 0, now_ms);
+  event.mutable_sync_asked();
+  record(std::move(event), now_ms);
+}
+
+Admission Engine::submit(Submission submission, std::int64_t now_ms) {
+  std::vector<std::string> secrets;
+  const auto seal = [&](std::string_view value) { return vault_.reference(secrets.emplace_back(value)); };
+  auto admission = admit(world(), std::move(submission), seal, now_ms);
+  if (admission.is_refused()) return admission;
+  for (const auto& secret : secrets) keep_secret(state_, vault_, secret);
+  for (auto& body : std::exchange(admission.bodies, {})) state_.put_body(std::move(body));
+  for (auto& event : std::exchange(admission.events, {})) record(std::move(event), now_ms);
+  return admission;
+}
+
+void Engine::resume(const std::string& key, const std::string& caller, std::int64_t now_ms) {
+  pb::Event event;
+  event.set_key(key);
+  event.mutable_resumed()->set_caller(caller);
+  record(std::move(event), now_ms);
+}
+
+void Engine::record(pb::Event event, std::int64_t now_ms) {
+  stamp(event, state_, now_ms);
+  const auto object = fold(state_, event);
+  observer_.folded(event, object);
+  if (!event.has_started() && !event.has_answer() && !event.has_decided()) wake(event.key());
+  wake_neighbours(event, object);
+  if (!rehearsed_) *pending_.add_events() = std::move(event);
+}
+
+void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
+  const auto& [before, after] = object;
+  if ((!before && !after) || event.has_answer()) return;
+  const bool is_news = !before || !after || before->manifest() != after->manifest() ||
+                       !same(before->findings().status(), after->findings().status());
+  if (is_news) {
+    for (const auto& key : referrers_of(state_, after ? *after : *before)) wake(key);
+  }
+  if (!after) {
+    for (const auto& key : referred_to_by(state_, *before)) wake(key);
+  }
+}
+
+void Engine::wake(const std::string& key) {
+  if (rehearsed_ && !rehearsed_->contains(key)) return;
+  if (!std::exchange(targets_[key].is_due, true)) due_.push_back(key);
+}
+
+void Engine::record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http,
+                           std::int64_t took_ms, std::int64_t now_ms) {
+  const auto object = state_.object(key).value_or(pb::ObjectState());
+  pb::Event event;
+  event.set_key(key);
+  auto& answer = *event.mutable_answer();
+  answer.set_took_ms(took_ms);
+  if (read) {
+    answer.set_slot(read->slot);
+    http.set_url(read->url);
+  } else {
+    answer.set_intent(object.write().intent().number());
+  }
+  const auto* last = read ? reading_in(object, read->slot) : nullptr;
+  if (!last || !same(last->http(), http)) *answer.mutable_http() = std::move(http);
+  record(std::move(event), now_ms);
+}
+
+void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {
+  const auto flight = std::move(flights_.extract(call_id).mapped());
+  queue_.finish(flight.lane);
+  targets_[flight.key].in_flight = false;
+  const auto& kind = *catalog_.find(Key::parse(flight.key).kind);
+  const auto sent = kind.has_secrets() ? state_.object(flight.key).value_or(pb::ObjectState()).write().intent().http()
+                                       : pb::HttpCall();
+  auto http = to_answer(state_, vault_, kind, sent, std::move(result), now_ms);
+  const auto took_ms = std::max<std::int64_t>(0, now_ms - flight.sent_ms);
+  observer_.called(flight.host, flight.method, http, took_ms);
+  record_answer(flight.key, flight.read, std::move(http), took_ms, now_ms);
+  // `replay --verify` relies on a decision after each answer.
+  step(flight.key, std::nullopt, true, now_ms);
+}
+
+void Engine::step(const std::string& key, std::optional<Lane> turn, bool is_continuing, std::int64_t now_ms) {
+  now_ms = std::max(now_ms, state_.head().time_ms());
+  set_timer(key, kNever);
+  const auto object = load_object(world(), key);
+  auto decision = object ? decide(world(), *object, now_ms) : Decision{.steps = {Wait{}}};
+  const auto& first = decision.steps.front();
+  const auto* intent = std::get_if<pb::Intent>(&first);
+  const auto url = url_of(first);
+  const bool calls = !url.empty() && !(intent && rehearsed_);
+
+  std::optional<Lane> lane;
+  if (calls) {
+    const auto& api = object->kind->api();
+    lane =
+        budgets_.lane(host_of(url), host_of(url) == api.host() ? api.quota() : pb::Quota(), decision.project, intent);
+  }
+  const bool goes = get_turn(key, lane, first, turn, is_continuing, now_ms);
+  if (!object) return forget(key);
+
+  pb::Event event;
+  event.set_key(key);
+  if (!same(decision.findings, object->state.findings()))
+    *event.mutable_decided()->mutable_findings() = decision.findings;
+  if (intent && goes) *event.mutable_decided()->mutable_intent() = *intent;
+  if (const auto* remove = std::get_if<Remove>(&first); remove && !rehearsed_)
+    event.mutable_decided()->set_removal(remove->outcome);
+  if (event.has_decided()) record(std::move(event), now_ms);
+
+  if (!calls) return come_to_rest(*object, std::move(decision), now_ms);
+  auto& target = targets_[key];
+  if (target.working_since_ms == 0) target.working_since_ms = now_ms;
+  if (goes) launch(*object, *lane, first, now_ms);
+}
+
+// `turn` is one that the key stood in line for. The decision may have changed since it joined.
+bool Engine::get_turn(const std::string& key, const std::optional<Lane>& lane, const Step& step,
+                      const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms) {
+  if (turn && turn == lane) return true;
+  auto& paid = targets_[key].paid;
+  const auto* read = std::get_if<Read>(&step);
+  if (turn) {
+    queue_.finish(*turn);
+    // A write that waited so long that it must read again keeps what it paid, or it might never get through.
+    if (read && !paid) {
+      paid = std::make_unique<Lane>(*turn);
+    } else {
+      budgets_.refund(*turn);
+    }
+  }
+  if (!lane || stopping_) {
+    queue_.withdraw(key);
+    return false;
+  }
+  if (paid && *paid == *lane) {
+    paid.reset();
+    queue_.withdraw(key);
+    queue_.resume(*lane);
+    return true;
+  }
+  const auto urgency = is_continuing || turn   ? Urgency::kContinuing
+                       : read && read->routine ? Urgency::kRoutine
+                                               : Urgency::kAsked;
+  return queue_.request(key, *lane, urgency, now_ms);
+}
+
+void Engine::launch(const Object& object, const Lane& lane, const Step& step, std::int64_t now_ms) {
+  const auto id = ++last_call_id_;
+  targets_[object.state.key()].in_flight = true;
+  auto& flight = flights_[id] = {
+      .key = object.state.key(), .lane = lane, .host = std::string(host_of(url_of(step))), .sent_ms = now_ms};
+  if (const auto* read = std::get_if<Read>(&step)) {
+    flight.read = *read;
+    flight.method = "GET";
+    calls_.push_back({id, object.key.space, {.method = flight.method, .url = read->url}});
+  } else {
+    flight.method = std::get<pb::Intent>(step).http().method();
+    unsynced_writes_.emplace_back(state_.head().seq(), id);
+  }
+}
+
+void Engine::come_to_rest(const Object& object, Decision decision, std::int64_t now_ms) {
+  const auto& key = object.state.key();
+  const auto* wait = std::get_if<Wait>(&decision.steps.front());
+  auto until_ms = wait ? wait->until_ms : kNever;
+  const bool reads_next = decision.steps.size() > 1 && std::holds_alternative<Read>(decision.steps[1]);
+  auto& target = targets_[key];
+  target.paid.reset();
+  // Waiting for an operation, or for a read to catch up, is a part of the work.
+  if (!reads_next || decision.blocked) {
+    if (const auto since_ms = std::exchange(target.working_since_ms, 0); since_ms != 0) {
+      observer_.reconciled(object.key.kind, wait ? &decision.findings.status() : nullptr, now_ms - since_ms);
+    }
+  }
+  if (rehearsed_) {
+    const bool retries = reads_next && decision.blocked && !decision.findings.status().lasting();
+    if (!retries || until_ms - now_ms > kLongestRehearsalWaitMs) until_ms = kNever;
+    (*rehearsed_)[key] = std::move(decision);
+  }
+  until_ms == kNever ? forget(key) : set_timer(key, until_ms);
+}
+
+void Engine::forget(const std::string& key) {
+  if (const auto target = targets_.find(key); target != targets_.end() && !target->second.is_due)
+    targets_.erase(target);
+}
+
+void Engine::set_timer(const std::string& key, std::int64_t time_ms) {
+  auto& timer_ms = targets_[key].timer_ms;
+  if (timer_ms != kNever) timers_.erase({timer_ms, key});
+  timer_ms = time_ms;
+  if (timer_ms != kNever) timers_.emplace(timer_ms, key);
+}
+
+void Engine::synced() {
+  synced_seq_ = committing_seq_;
+  state_.release();
+}
+
+void Engine::send_synced_writes(std::int64_t now_ms) {
+  while (!unsynced_writes_.empty() && unsynced_writes_.front().first <= synced_seq_) {
+    const auto id = unsynced_writes_.front().second;
+    unsynced_writes_.pop_front();
+    auto& flight = flights_.at(id);
+    flight.sent_ms = now_ms;
+    auto request = to_request(state_, vault_, state_.object(flight.key)->write().intent().http());
+    if (request) {
+      calls_.push_back({id, Key::parse(flight.key).space, std::move(*request)});
+    } else {
+      answer(id, std::unexpected(request.error()), now_ms);
+    }
+  }
+}
+
+Output Engine::poll(std::int64_t now_ms) {
+  send_synced_writes(now_ms);
+  int steps = stopping_ ? 0 : kStepsPerPoll;
+  while (!timers_.empty() && timers_.begin()->first <= now_ms && std::ssize(due_) < steps) {
+    const auto key = timers_.begin()->second;
+    set_timer(key, kNever);
+    wake(key);
+  }
+  for (; steps > 0 && !due_.empty(); --steps) {
+    const auto key = std::move(due_.front());
+    due_.pop_front();
+    auto& target = targets_.at(key);
+    target.is_due = false;
+    if (!target.in_flight) step(key, std::nullopt, false, now_ms);
+  }
+  while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms)) step(turn->key, turn->lane, false, now_ms);
+
+  Output output{.calls = std::exchange(calls_, {})};
+  if (!pending_.events().empty() && committing_seq_ == synced_seq_) {
+    committing_seq_ = pending_.events().rbegin()->seq();
+    state_.take_rows(pending_);
+    output.commit = std::exchange(pending_, {});
+  }
+  if (stopping_) return output;
+  output.wake_ms = std::min(queue_.wake_ms(now_ms), timers_.empty() ? kNever : timers_.begin()->first);
+  if (!due_.empty()) output.wake_ms = now_ms;
+  return output;
+}
+
+bool Engine::is_drained() const {
+  const auto is_read = [](const auto& entry) { return entry.second.read.has_value(); };
+  return pending_.events().empty() && committing_seq_ == synced_seq_ && std::ranges::all_of(flights_, is_read);
+}
+
+bool Engine::is_working_on(const std::string& key) const {
+  const auto target = targets_.find(key);
+  return target != targets_.end() && (target->second.is_due || target->second.working_since_ms != 0);
+}
+
+}  // namespace kedge

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <expected>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "daemon/engine/queue.h"
+#include "daemon/net/http.h"
+#include "reconcilers/core/admit.h"
+#include "reconcilers/core/decide.h"
+#include "reconcilers/core/fold.h"
+#include "store/vault.h"
+
+namespace kedge {
+
+// Hears what the engine does, for metrics and the log.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void folded(const pb::Event& /*event*/, const Folded& /*object*/) {}
+  virtual void called(std::string_view /*host*/, std::string_view /*method*/, const pb::HttpAnswer& /*answer*/,
+                      std::int64_t /*took_ms*/) {}
+  // An object that had calls to make has come to rest. `status` is null if it is gone.
+  virtual void reconciled(std::string_view /*kind*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
+};
+
+struct Call {
+  std::uint64_t id = 0;
+  std::string space;  // the namespace on whose behalf it is made
+  HttpRequest request;
+};
+
+// What the engine wants done.
+struct Output {
+  std::optional<pb::Commit> commit;  // Store it, then call `synced`. There is one at a time.
+  std::vector<Call> calls;           // Send each, then call `answer`.
+  std::int64_t wake_ms = kNever;     // Poll again by then, and after telling the engine anything.
+};
+
+// Runs `decide` for each object when it is due, and takes the first step. It does no I/O and reads no clock.
+class Engine {
+ public:
+  Engine(const Tables* stored, const Catalog& catalog, const Vault& vault, Budgets& budgets, Observer& observer);
+
+  // Journals the start, and takes up every object where the last run left it. The error says what stands in the way.
+  std::expected<void, std::string> start(pb::Settings settings, std::int64_t now_ms);
+
+  // In place of `start`, for a plan: nothing is committed, and only the objects given to `rehearse` are decided, each
+  // up to its first step that is not a read.
+  void start_rehearsal(pb::Settings settings);
+  void rehearse(const std::string& key, std::int64_t now_ms);
+  const std::map<std::string, Decision>& rehearsed() const { return *rehearsed_; }
+
+  // Unless it is refused, it is in the state at once, and acknowledged once `synced_seq` reaches the head.
+  Admission submit(Submission submission, std::int64_t now_ms);
+  void resume(const std::string& key, const std::string& caller, std::int64_t now_ms);
+
+  void answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms);
+  void synced();
+  Output poll(std::int64_t now_ms);
+
+  // From now on it decides nothing new, but still journals the answers that come.
+  void stop() { stopping_ = true; }
+  // Whether no write is in flight and all is stored.
+  bool is_drained() const;
+
+  World world() const { return {state_, catalog_, settings_}; }
+  std::uint64_t synced_seq() const { return synced_seq_; }
+  bool is_working_on(const std::string& key) const;
+  bool is_idle() const { return targets_.empty(); }
+  const Queue& queue() const { return queue_; }
+
+ private:
+  // What is kept in memory about an object that has something ahead of it.
+  struct Target {
+    std::int64_t timer_ms = kNever;
+    std::int64_t working_since_ms = 0;
+    bool is_due = false;
+    bool in_flight = false;
+    std::unique_ptr<Lane> paid;  // the lane of a write whose turn it gave up in order to read first
+  };
+
+  struct Flight {
+    std::string key;
+    Lane lane;
+    std::optional<Read> read;
+    std::string host;
+    std::string method;
+    std::int64_t sent_ms = 0;
+  };
+
+  void record(pb::Event event, std::int64_t now_ms);
+  void record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http, std::int64_t took_ms,
+                     std::int64_t now_ms);
+  void wake(const std::string& key);
+  void wake_neighbours(const pb::Event& event, const Folded& object);
+
+  void step(const std::string& key, std::optional<Lane> turn, bool is_continuing, std::int64_t now_ms);
+  bool get_turn(const std::string& key, const std::optional<Lane>& lane, const Step& step,
+                const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
+  void launch(const Object& object, const Lane& lane, const Step& step, std::int64_t now_ms);
+  void come_to_rest(const Object& object, Decision decision, std::int64_t now_ms);
+  void set_timer(const std::string& key, std::int64_t time_ms);
+  void forget(const std::string& key);
+  void send_synced_writes(std::int64_t now_ms);
+
+  State state_;
+  const Catalog& catalog_;
+  const Vault& vault_;
+  Observer& observer_;
+  Budgets& budgets_;
+  pb::Settings settings_;
+  Queue queue_;
+
+  std::unordered_map<std::string, Target> targets_;
+  std::deque<std::string> due_;
+  std::set<std::pair<std::int64_t, std::string>> timers_;
+
+  std::map<std::uint64_t, Flight> flights_;
+  std::uint64_t last_call_id_ = 0;
+  std::vector<Call> calls_;
+  std::deque<std::pair<std::uint64_t, std::uint64_t>> unsynced_writes_;  // each intent's seq, and its call's id
+
+  pb::Commit pending_;
+  std::uint64_t committing_seq_ = 0;
+  std::uint64_t synced_seq_ = 0;
+  bool stopping_ = false;
+  std::optional<std::map<std::string, Decision>> rehearsed_;
+};
+
+// What `replay --verify` takes for this program's own decisions.
+pb::Started this_version();
+
+}  // namespace kedge

@@ -1,0 +1,174 @@
+#include "daemon/engine/history.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "daemon/engine/views.h"
+#include "reconcilers/core/fault.h"
+#include "reconcilers/core/fold.h"
+#include "reconcilers/core/status.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+// One side of an edit: as it is stored, to compare, and without its secrets, to show.
+struct Side {
+  const json::value* stored;
+  const json::value* shown;
+
+  Side at(std::string_view key) const { return {member(stored, key), member(shown, key)}; }
+  bool is_leaf() const { return stored != nullptr && !stored->is_object(); }
+};
+
+void list_edits(const Side& from, const Side& to, const std::string& path, json::array& edits) {
+  if (from.stored && to.stored && *from.stored == *to.stored) return;
+  std::set<std::string> keys;
+  for (const auto* side : {from.stored, to.stored}) {
+    for (const auto& pair : object_of(side)) keys.emplace(pair.key());
+  }
+  if (!from.is_leaf() && !to.is_leaf() && !keys.empty()) {
+    for (const auto& key : keys) list_edits(from.at(key), to.at(key), child_path(path, key), edits);
+  } else if (from.stored || to.stored) {
+    json::object edit = {{"path", path}};
+    edit["from"] = from.shown ? *from.shown : json::value();
+    edit["to"] = to.shown ? *to.shown : json::value();
+    edits.push_back(std::move(edit));
+  }
+}
+
+std::string outcome_text(const State& state, const pb::HttpAnswer& answer) {
+  return is_success(answer) ? std::to_string(answer.status()) : fault_of(state, answer).message;
+}
+
+}  // namespace
+
+json::object& Timeline::open(const pb::Event& event, std::string_view type, std::string summary) {
+  entries_.push_back(json::object{{"seq", event.seq()},
+                                  {"time", time_text(event.time_ms(), true)},
+                                  {"type", type},
+                                  {"summary", std::move(summary)}});
+  return entries_.back().get_object();
+}
+
+void Timeline::add(const pb::Event& event) {
+  switch (event.what_case()) {
+    case pb::Event::kApplied:
+      return applied(event);
+    case pb::Event::kDecided:
+      return decided(event);
+    case pb::Event::kAnswer:
+      return answer(event);
+    case pb::Event::kDeleteAsked:
+      asker_ = event.delete_asked().caller();
+      open(event, "delete",
+           fmt::format("{} asked to delete it{}", asker_,
+                       event.delete_asked().abandon() ? " and abandon its resource" : ""))["caller"] = asker_;
+      return;
+    case pb::Event::kSyncAsked:
+      open(event, "sync", event.sync_asked().caller() + " applied it unchanged, so it is tried again")["caller"] =
+          event.sync_asked().caller();
+      return;
+    case pb::Event::kResumed:
+      open(event, "resume", event.resumed().caller() + " allowed what an upgrade had held")["caller"] =
+          event.resumed().caller();
+      return;
+    case pb::Event::kHandedOver:
+      open(event, "removed", "its resource went to " + title_of(event.handed_over().to()))["caller"] =
+          event.handed_over().caller();
+      manifest_.clear();
+      return;
+    default:
+      return;
+  }
+}
+
+void Timeline::applied(const pb::Event& event) {
+  const auto& applied = event.applied();
+  asker_ = applied.caller();
+  const bool is_new = manifest_.empty();
+  if (is_new) findings_.Clear();
+  auto manifest = parse_object(state_.body(applied.manifest())).value_or(json::object());
+  const std::array<json::value, 4> sides = {manifest_, without_secrets(manifest_, kind_), manifest,
+                                            without_secrets(manifest, kind_)};
+  json::array edits;
+  if (!is_new) list_edits({sides.data(), &sides[1]}, {&sides[2], &sides[3]}, "", edits);
+  auto& entry = open(event, "apply",
+                     fmt::format("{} {} it, in apply {}{}", asker_, is_new ? "created" : "changed", applied.apply_seq(),
+                                 applied.rebase() ? "; removed fields are let go" : ""));
+  entry["caller"] = asker_;
+  entry["apply"] = applied.apply_seq();
+  entry["changes"] = std::move(edits);
+  manifest_ = std::move(manifest);
+}
+
+void Timeline::decided(const pb::Event& event) {
+  const auto& decided = event.decided();
+  if (decided.has_findings()) {
+    const auto before = std::exchange(findings_, decided.findings());
+    const auto& drift = findings_.drift();
+    if (!drift.empty() && !std::ranges::equal(drift, before.drift())) {
+      open(event, "drift", fmt::to_string(fmt::join(drift, ", ")))["fields"] = json::array(drift.begin(), drift.end());
+    }
+    const auto& status = findings_.status();
+    const bool is_news = status.reason() != before.status().reason() || status.message() != before.status().message();
+    // A write's own entry says all that its status would.
+    if (is_news && !decided.has_intent()) {
+      auto& entry = open(event, "status", status.reason() + ": " + status.message());
+      entry["ready"] = status.ready();
+      entry["reason"] = status.reason();
+    }
+  }
+  if (decided.has_intent()) write(event);
+  if (decided.removal().empty()) return;
+  open(event, "removed", decided.removal());
+  manifest_.clear();
+}
+
+void Timeline::write(const pb::Event& event) {
+  const auto& intent = event.decided().intent();
+  auto why = fmt::format("for apply {} by {}", intent.apply_seq(), asker_);
+  if (intent.cause() == pb::DRIFT) why = "to repair drift";
+  if (intent.cause() == pb::REFERENCE) why = "because something that it refers to changed";
+  if (intent.cause() == pb::DELETION) why = fmt::format("as {} asked in event {}", asker_, intent.apply_seq());
+  const auto action = lower(pb::Intent::Purpose_Name(intent.purpose()));
+  auto& entry = open(event, "write", action + " " + why);
+  entry["action"] = action;
+  entry["cause"] = cause_text(intent.cause());
+  if (intent.cause() == pb::APPLY) entry["apply"] = intent.apply_seq();
+  auto& changes = entry["changes"].emplace_array();
+  for (const auto& change : intent.changes()) changes.push_back(change_view(change));
+  entry["risks"] = json::array(intent.risks().begin(), intent.risks().end());
+  entry["request"] = request_view(intent.http());
+}
+
+void Timeline::answer(const pb::Event& event) {
+  const auto& answer = event.answer();
+  if (answer.intent() != 0) {
+    auto& entry = open(event, "answer", outcome_text(state_, answer.http()));
+    entry["status"] = answer.http().status();
+    entry["milliseconds"] = answer.took_ms();
+    return;
+  }
+  auto& last = readings_[answer.slot()];
+  if (answer.has_http()) {
+    last = answer.http();
+    auto& entry = open(event, "read", fmt::format("{}: {}", last.url(), outcome_text(state_, last)));
+    entry["url"] = last.url();
+    entry["status"] = last.status();
+    return;
+  }
+  // Years of resyncs that found nothing are one line.
+  std::int64_t count = 1;
+  if (!entries_.empty() && text_of(member(&entries_.back(), "type")) == "unchanged") {
+    count += entries_.back().at("count").as_int64();
+    entries_.pop_back();
+  }
+  open(event, "unchanged",
+       count == 1 ? "a read gave the same answer"
+                  : fmt::format("{} reads up to here gave the same answers", count))["count"] = count;
+}
+
+}  // namespace kedge

@@ -1,0 +1,31 @@
+#include "daemon/engine/views.h"
+
+#include "reconcilers/schema/meaning.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+
+json::object key_view(const Key& key) { return {{"kind", key.kind}, {"namespace", key.space}, {"name", key.name}}; }
+
+json::object change_view(const pb::Change& change) {
+  json::object view = {{"path", change.path()}};
+  view["from"] = parse_json(change.from()).value_or(json::value());
+  view["to"] = parse_json(change.to()).value_or(json::value());
+  view["cause"] = cause_text(change.cause());
+  return view;
+}
+
+json::object request_view(const pb::HttpCall& call) {
+  auto body = parse_json(call.body()).value_or(json::value());
+  for (const auto& pointer : call.secrets()) {
+    json::error_code error;
+    if (auto* secret = body.find_pointer(pointer, error)) *secret = json::string(kSensitive);
+  }
+  json::object view = {{"method", call.method()}, {"url", call.url()}};
+  view["body"] = std::move(body);
+  return view;
+}
+
+std::string cause_text(pb::Cause cause) { return lower(pb::Cause_Name(cause)); }
+
+}  // namespace kedge

@@ -1,0 +1,114 @@
+#include "daemon/engine/wire.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <ctime>
+
+#include "reconcilers/core/leaves.h"
+#include "reconcilers/schema/meaning.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+constexpr std::size_t kLongestPageKept = 2048;  // of an answer that is not JSON
+constexpr std::int64_t kLongestRetryAfterSeconds = 86'400;
+
+// Visits each secret of the call's body with its value. Returns whether the vault had them all.
+template <class Visit>
+bool visit_secrets(const State& state, const Vault& vault, const pb::HttpCall& call, json::value& body, Visit visit) {
+  return std::ranges::all_of(call.secrets(), [&](const std::string& pointer) {
+    json::error_code error;
+    auto* place = body.find_pointer(pointer, error);
+    const auto reference = text_of(place);
+    const auto value = vault.unseal(reference, state.get(pb::VAULT, reference).value_or(""));
+    if (value) visit(*place, *value);
+    return value.has_value();
+  });
+}
+
+void scrub(json::value& value, const std::string& secret) {
+  if (value.is_string()) value = json::string(boost::replace_all_copy(text_of(&value), secret, kSensitive));
+  if (auto* items = value.if_array()) {
+    for (auto& item : *items) scrub(item, secret);
+  } else if (auto* object = value.if_object()) {
+    for (auto& pair : *object) scrub(pair.value(), secret);
+  }
+}
+
+void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent, json::object& body) {
+  const auto seal = [&](json::value& value, const std::string&) {
+    if (!value.get_string().empty()) value = json::string(keep_secret(state, vault, value.get_string()));
+  };
+  // The resource may be the body, an operation's result, or an item of a listing.
+  for (const auto& key : {std::string("response"), kind.api().list().items()}) {
+    if (auto* inner = body.if_contains(key)) visit_sensitive(kind.api().fields(), *inner, seal);
+  }
+  json::value whole = std::move(body);
+  visit_sensitive(kind.api().fields(), whole, seal);
+  body = std::move(whole.get_object());
+
+  // Only where the API speaks freely: a short secret could also be a part of a name that must still compare.
+  auto request = parse_json(sent.body()).value_or(json::value());
+  visit_secrets(state, vault, sent, request, [&](json::value&, const std::string& secret) {
+    for (const auto* key : {"error", "warnings", "metadata", "apiWarning", "httpErrorMessage", "statusMessage"}) {
+      if (auto* part = body.if_contains(key); part && !secret.empty()) scrub(*part, secret);
+    }
+  });
+}
+
+std::int64_t retry_after_seconds(const std::string& text, std::int64_t now_ms) {
+  if (const auto seconds = parse_integer(text)) return *seconds;
+  std::tm date{};
+  return strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &date) ? timegm(&date) - now_ms / 1000 : 0;
+}
+
+}  // namespace
+
+std::string keep_secret(State& state, const Vault& vault, std::string_view value) {
+  auto reference = vault.reference(value);
+  if (!state.get(pb::VAULT, reference)) state.put(pb::VAULT, reference, vault.seal(value));
+  return reference;
+}
+
+std::expected<HttpRequest, HttpFailure> to_request(const State& state, const Vault& vault, const pb::HttpCall& call) {
+  HttpRequest request{.method = call.method(), .url = call.url(), .body = call.body()};
+  if (!call.body().empty()) request.headers.emplace_back("Content-Type", "application/json");
+  if (call.secrets().empty()) return request;
+  auto body = parse_json(call.body()).value_or(json::value());
+  const auto fill = [](json::value& place, const std::string& secret) { place = json::string(secret); };
+  if (!visit_secrets(state, vault, call, body, fill)) {
+    return std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "the vault lacks a secret that the call needs"});
+  }
+  request.body = to_text(body);
+  return request;
+}
+
+pb::HttpAnswer to_answer(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent,
+                         HttpResult result, std::int64_t now_ms) {
+  pb::HttpAnswer answer;
+  if (!result) {
+    const auto how = result.error().kind;
+    answer.set_failure(how == HttpFailure::Kind::kLost      ? pb::HttpAnswer::LOST
+                       : how == HttpFailure::Kind::kRefused ? pb::HttpAnswer::REFUSED
+                                                            : pb::HttpAnswer::NOT_SENT);
+    answer.set_message(std::move(result.error().message));
+    return answer;
+  }
+  answer.set_status(result->status);
+  const auto seconds = retry_after_seconds(std::string(header(result->headers, "Retry-After")), now_ms);
+  answer.set_retry_after_ms(1000 * std::clamp<std::int64_t>(seconds, 0, kLongestRetryAfterSeconds));
+
+  auto text = std::move(result->body);
+  if (kind.has_secrets() && !text.empty()) {
+    auto body = parse_object(text);
+    if (body) seal_body(state, vault, kind, sent, *body);
+    text = body ? to_text(*body) : "(not JSON, and left out since it may hold a secret)";
+  } else if (!trim(text.substr(0, 16)).starts_with('{') && text.size() > kLongestPageKept) {
+    text.resize(kLongestPageKept);
+  }
+  answer.set_body(state.put_body(std::move(text)));
+  return answer;
+}
+
+}  // namespace kedge

@@ -1,0 +1,170 @@
+#include "daemon/metrics/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reconcilers/core/reasons.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Gauge;
+using prometheus::Histogram;
+
+const Histogram::BucketBoundaries& call_buckets() {
+  static const Histogram::BucketBoundaries kBuckets = {0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60};
+  return kBuckets;
+}
+
+// Some resources take half an hour to make.
+const Histogram::BucketBoundaries& work_buckets() {
+  static const Histogram::BucketBoundaries kBuckets = {0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30, 120, 600, 1800, 7200};
+  return kBuckets;
+}
+
+double seconds(std::int64_t ms) { return static_cast<double>(ms) / 1000; }
+
+bool is_resource(std::string_view kind) { return kind != kNamespaceKind && kind != kSecretKind; }
+
+std::string result_of(const pb::Status* status) {
+  if (!status || status->ready()) return "success";
+  if (status->reason() == reason::kUpdateFailed || status->reason() == reason::kDeleteFailed) return "error";
+  return status->lasting() ? "blocked" : "waiting";
+}
+
+}  // namespace
+
+struct Metrics::Families {
+  Family<Gauge>& gauge(const char* name, const char* help) {
+    return prometheus::BuildGauge().Name(name).Help(help).Register(registry);
+  }
+  Family<Counter>& counter(const char* name, const char* help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+  }
+  Family<Histogram>& histogram(const char* name, const char* help) {
+    return prometheus::BuildHistogram().Name(name).Help(help).Register(registry);
+  }
+
+  prometheus::Registry registry;
+  Family<Histogram>& reconcile = histogram("kedge_reconcile_duration_seconds",
+                                           "Time from an object's having calls to make until it comes to rest.");
+  Family<Histogram>& to_ready =
+      histogram("kedge_apply_to_ready_seconds", "Time from an apply until the resource first matches that manifest.");
+  Family<Gauge>& resources = gauge("kedge_resources", "Resources, by the reason of their Ready condition.");
+  Family<Gauge>& drifted = gauge("kedge_resources_in_drift", "Resources that have drifted from their manifests.");
+  Family<Counter>& drift_found = counter("kedge_drift_found_total", "Fields that were found to have drifted.");
+  Family<Counter>& drift_repaired = counter("kedge_drift_repaired_total", "Drifted fields that a write put right.");
+  Gauge& oldest_drift = gauge("kedge_oldest_drift_age_seconds", "Age of the oldest drift that remains, or 0.").Add({});
+  Family<Counter>& loops = counter("kedge_write_loops_total", "Times that kedge stopped a write that had no effect.");
+  Family<Counter>& calls = counter("kedge_api_calls_total", "Calls to Google's APIs.");
+  Family<Histogram>& call_time = histogram("kedge_api_call_duration_seconds", "Time that calls to Google's APIs took.");
+  Family<Gauge>& queue = gauge("kedge_queue_depth", "Objects that wait for their turn to make a call.");
+  Gauge& journal_size = gauge("kedge_journal_size_bytes", "Size of the journal's files.").Add({});
+  Gauge& journal_seq = gauge("kedge_journal_sequence", "Number of the last event that is synced.").Add({});
+  Histogram& sync_time =
+      histogram("kedge_journal_sync_duration_seconds", "Time to store and sync one group of events.")
+          .Add({}, Histogram::BucketBoundaries{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5});
+  Family<Gauge>& build = gauge("kedge_build_info", "Always 1; the label gives the version.");
+
+  std::multiset<std::int64_t> drifting_since_ms;
+};
+
+Metrics::Metrics() : families_(std::make_unique<Families>()) {
+  families_->build.Add({{"version", this_version().version()}}).Set(1);
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::count(const pb::ObjectState& object, int by) {
+  const auto kind = Key::parse(object.key()).kind;
+  if (!is_resource(kind)) return;
+  const auto& findings = object.findings();
+  const auto& why = findings.status().reason();
+  families_->resources.Add({{"kind", kind}, {"status", why.empty() ? std::string(reason::kPending) : why}})
+      .Increment(by);
+  auto& drifted = families_->drifted.Add({{"kind", kind}});
+  if (findings.drift().empty()) return;
+  drifted.Increment(by);
+  auto& times = families_->drifting_since_ms;
+  by > 0 ? times.insert(findings.drift_since_ms()) : times.erase(times.find(findings.drift_since_ms()));
+}
+
+void Metrics::count_objects(const State& state) {
+  state.objects("", [&](const pb::ObjectState& object) { count(object, 1); });
+}
+
+void Metrics::count_drift(const pb::ObjectState& before, const pb::ObjectState& after) {
+  const auto kind = Key::parse(after.key()).kind;
+  const auto& was = before.findings().drift();
+  const auto& is = after.findings().drift();
+  for (const auto& field : is) {
+    if (std::ranges::count(was, field) > 0) continue;
+    families_->drift_found.Add({{"kind", kind}, {"field", field}}).Increment();
+    families_->drift_repaired.Add({{"kind", kind}, {"field", field}});
+  }
+  // Drift also ends when a person undoes it, or the manifest comes round to it.
+  const auto& write = before.write();
+  if (write.time_ms() < before.findings().drift_since_ms() || after.findings().shown_write() != write.intent().number())
+    return;
+  for (const auto& field : was) {
+    if (std::ranges::count(is, field) == 0)
+      families_->drift_repaired.Add({{"kind", kind}, {"field", field}}).Increment();
+  }
+}
+
+void Metrics::folded(const pb::Event& event, const Folded& object) {
+  if (event.has_answer()) return;
+  const auto& [before, after] = object;
+  if (before) count(*before, -1);
+  if (after) count(*after, 1);
+  if (!before || !after || !event.decided().has_findings()) return;
+  count_drift(*before, *after);
+
+  const auto kind = Key::parse(event.key()).kind;
+  const auto& status = after->findings().status();
+  if (status.reason() == reason::kWriteLoop && before->findings().status().reason() != reason::kWriteLoop) {
+    families_->loops.Add({{"kind", kind}}).Increment();
+  }
+  if (before->findings().settled().manifest() != after->findings().settled().manifest()) {
+    families_->to_ready.Add({{"kind", kind}}, work_buckets()).Observe(seconds(event.time_ms() - after->applied_ms()));
+  }
+}
+
+void Metrics::called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer,
+                     std::int64_t took_ms) {
+  prometheus::Labels labels = {{"service", std::string(host)}, {"method", std::string(method)}};
+  families_->call_time.Add(labels, call_buckets()).Observe(seconds(took_ms));
+  labels["code"] =
+      answer.status() != 0 ? std::to_string(answer.status()) : lower(pb::HttpAnswer::Failure_Name(answer.failure()));
+  families_->calls.Add(labels).Increment();
+}
+
+void Metrics::reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) {
+  families_->reconcile.Add({{"kind", std::string(kind)}, {"result", result_of(status)}}, work_buckets())
+      .Observe(seconds(took_ms));
+}
+
+void Metrics::synced(double seconds) { families_->sync_time.Observe(seconds); }
+
+std::string Metrics::text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms) {
+  const auto& times = families_->drifting_since_ms;
+  families_->oldest_drift.Set(times.empty() ? 0 : seconds(now_ms - *times.begin()));
+  for (const auto& [urgency, name] : {std::pair(Urgency::kContinuing, "continuing"),
+                                      std::pair(Urgency::kAsked, "asked"), std::pair(Urgency::kRoutine, "resync")}) {
+    families_->queue.Add({{"urgency", name}}).Set(static_cast<double>(engine.queue().depth(urgency)));
+  }
+  families_->journal_size.Set(static_cast<double>(journal_bytes));
+  families_->journal_seq.Set(static_cast<double>(engine.synced_seq()));
+  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+}
+
+}  // namespace kedge

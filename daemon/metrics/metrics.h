@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "daemon/engine/engine.h"
+
+namespace kedge {
+
+// What the daemon exports to Prometheus. No label names a resource. docs/metrics.md lists them.
+class Metrics : public Observer {
+ public:
+  Metrics();
+  ~Metrics() override;
+
+  // Counts the objects that are there at the start. Events keep the counts from then on.
+  void count_objects(const State& state);
+
+  void folded(const pb::Event& event, const Folded& object) override;
+  void called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer,
+              std::int64_t took_ms) override;
+  void reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) override;
+  void synced(double seconds);
+
+  // In Prometheus's text format.
+  std::string text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms);
+
+ private:
+  struct Families;
+  void count(const pb::ObjectState& object, int by);
+  void count_drift(const pb::ObjectState& before, const pb::ObjectState& after);
+
+  std::unique_ptr<Families> families_;
+};
+
+}  // namespace kedge

@@ -1,0 +1,265 @@
+#include "daemon/shell/config.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <cmath>
+#include <cstring>
+#include <fstream>
+#include <set>
+
+#include "daemon/net/endpoint.h"
+#include "reconcilers/schema/annotations.h"
+#include "reconcilers/schema/document.h"
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/shape_check.h"
+#include "reconcilers/schema/spec_check.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kDefaultResyncMs = 600'000;
+
+std::string check_account(const std::string& value) {
+  return RE2::FullMatch(value, R"([\w.+-]+@[\w.-]+)") ? "" : quote(value) + " is not a service account's email";
+}
+
+std::string check_project(const std::string& value) {
+  return is_project(value) ? "" : quote(value) + " is not a project id";
+}
+
+// Each setting that is one word or one path. It returns what is wrong, or "".
+using Setter = std::string (*)(Config&, const std::string&);
+
+template <std::string Config::* kMember>
+std::string set_text(Config& config, const std::string& value) {
+  config.*kMember = value;
+  return value.empty() ? "needs a value" : "";
+}
+
+const std::map<std::string, Setter, std::less<>>& setters() {
+  static const std::map<std::string, Setter, std::less<>> kSetters = {
+      {"credentials", set_text<&Config::credentials>},
+      {"socket", set_text<&Config::socket>},
+      {"metricsListen", set_text<&Config::metrics_listen>},
+      {"kindsDir", set_text<&Config::kinds_dir>},
+      {"vaultKey", set_text<&Config::vault_key>},
+      {"project",
+       [](Config& config, const std::string& value) {
+         config.settings.set_project(value);
+         return check_project(value);
+       }},
+      {"quotaProject",
+       [](Config& config, const std::string& value) { return check_project(config.principal.quota_project = value); }},
+      {"impersonate", [](Config& config,
+                         const std::string& value) { return check_account(config.principal.service_account = value); }},
+      {"endpoint",
+       [](Config& config, const std::string& value) {
+         const auto checked = check_endpoint(config.endpoint = value);
+         return checked ? "" : checked.error();
+       }},
+      {"resync",
+       [](Config& config, const std::string& value) {
+         const auto ms = parse_duration_ms(value);
+         config.settings.set_resync_ms(ms.value_or(0));
+         return ms ? "" : quote(value) + " is not a duration such as 500ms, 2s or 10m";
+       }},
+      {"onRemove",
+       [](Config& config, const std::string& value) {
+         config.settings.set_keep_on_remove(value == "keep");
+         return value == "keep" || value == "clear" ? "" : quote(value) + " is neither clear nor keep";
+       }},
+      {"rateLimit",
+       [](Config& config, const std::string& value) {
+         // YAML reads an unquoted off as false.
+         config.budgets.enabled = value == "on" || value == "true";
+         return config.budgets.enabled || value == "off" || value == "false" ? ""
+                                                                             : quote(value) + " is neither on nor off";
+       }},
+  };
+  return kSetters;
+}
+
+class FileReader {
+ public:
+  FileReader(Config& config, fs::path folder) : config_(config), folder_(std::move(folder)) {}
+
+  void read(json::value& file) {
+    std::vector<std::string> known = {"budgets", "namespaces"};
+    for (const auto& [name, setter] : setters()) known.push_back(name);
+    if (!expect_fields(file, known, "", problems)) return;
+    for (auto& pair : file.get_object()) {
+      const std::string name = pair.key();
+      if (setters().contains(name)) {
+        setting(name, pair.value());
+      } else if ((name == "budgets" || name == "namespaces") && expect_mapping(pair.value(), name, problems)) {
+        for (auto& entry : pair.value().get_object()) {
+          const auto path = child_path(name, entry.key());
+          name == "budgets" ? budget(entry.key(), entry.value(), path) : space(entry.key(), entry.value(), path);
+        }
+      }
+    }
+  }
+
+  Problems problems;
+
+ private:
+  void report(const std::string& path, std::string fault) {
+    if (!fault.empty()) problems.error(path, std::move(fault));
+  }
+
+  void setting(const std::string& name, const json::value& value) {
+    if (value.is_structured()) return report(name, "takes one value");
+    auto text = value.is_string() ? text_of(&value) : to_text(value);
+    if (name == "metricsListen" && text == "false") text = "off";
+    const bool is_path = name == "credentials" || name == "socket" || name == "kindsDir" || name == "vaultKey";
+    report(name, setters().at(name)(config_, is_path && !text.empty() ? (folder_ / text).string() : text));
+  }
+
+  void budget(const std::string& host, json::value& value, const std::string& path) {
+    if (!host.ends_with(".googleapis.com")) report(path, "name a service by its host, such as pubsub.googleapis.com");
+    if (!expect_fields(value, {"callsPerMinute", "readsPerMinute", "writesPerMinute"}, path, problems)) return;
+    const auto limit = [&](const char* name) -> std::uint32_t {
+      auto* given = value.get_object().if_contains(name);
+      if (!given || !expect_whole(*given, child_path(path, name), problems)) return 0;
+      if (given->get_int64() < 1 || !std::in_range<std::int32_t>(given->get_int64()))
+        report(child_path(path, name), "must be from 1 to two billion");
+      return given->get_int64();
+    };
+    auto& quota = config_.budgets.quotas[host];
+    quota.set_calls_per_minute(limit("callsPerMinute"));
+    quota.set_reads_per_minute(limit("readsPerMinute"));
+    quota.set_writes_per_minute(limit("writesPerMinute"));
+  }
+
+  std::string text(const json::value* value, const std::string& path, std::string (*check)(const std::string&)) {
+    if (value && expect_text(*value, path, problems)) report(path, check(text_of(value)));
+    return text_of(value);
+  }
+
+  void space(const std::string& name, json::value& value, const std::string& path) {
+    if (!is_namespace_name(name)) report(path, quote(name) + " is not a namespace's name");
+    // With no value it would be dropped, and the namespace could touch every project.
+    if (const auto* list = object_of(&value).if_contains("projects"); list && list->is_null())
+      report(path + ".projects", "needs a list");
+    if (!expect_fields(value, {"serviceAccount", "quotaProject", "projects"}, path, problems)) return;
+    config_.namespaces[name] = {text(member(&value, "serviceAccount"), path + ".serviceAccount", check_account),
+                                text(member(&value, "quotaProject"), path + ".quotaProject", check_project)};
+    const auto* projects = member(&value, "projects");
+    if (!projects || !expect_list(*projects, path + ".projects", problems)) return;
+    auto& fence = *config_.settings.add_fences();
+    fence.set_namespace_(name);
+    for (const auto& project : projects->get_array())
+      fence.add_projects(text(&project, path + ".projects", check_project));
+  }
+
+  Config& config_;
+  fs::path folder_;
+};
+
+std::expected<void, std::string> read_config_file(const std::string& file, Config& config) {
+  const auto text = read_file(file);
+  if (!text) return std::unexpected(text.error());
+  auto documents = read_manifests(*text, file);
+  if (!documents) return std::unexpected(documents.error());
+  if (documents->empty()) return {};
+  if (documents->size() > 1)
+    return std::unexpected(documents->back().locate("") + ": a config file holds one document");
+  FileReader reader(config, fs::path(file).parent_path());
+  reader.read(documents->front().value);
+  std::vector<std::string> lines;
+  for (const auto& problem : reader.problems.all()) {
+    lines.push_back(fmt::format("{}: {}{}{}", documents->front().locate(problem.path), problem.path,
+                                problem.path.empty() ? "" : ": ", problem.message));
+  }
+  if (!lines.empty()) return std::unexpected(fmt::to_string(fmt::join(lines, "\n")));
+  return {};
+}
+
+// What the unit's LoadCredential gave under that name, if anything.
+std::string systemd_credential(const char* name) {
+  const char* folder = std::getenv("CREDENTIALS_DIRECTORY");
+  std::error_code error;
+  return folder && fs::exists(fs::path(folder) / name, error) ? (fs::path(folder) / name).string() : "";
+}
+
+}  // namespace
+
+Principal Config::principal_for(const std::string& space) const {
+  const auto own = namespaces.find(space);
+  if (own == namespaces.end()) return principal;
+  return {own->second.service_account.empty() ? principal.service_account : own->second.service_account,
+          own->second.quota_project.empty() ? principal.quota_project : own->second.quota_project};
+}
+
+std::string check_setting(const std::string& name, const std::string& value) {
+  Config scratch;
+  return setters().at(name)(scratch, value);
+}
+
+std::expected<Config, std::string> load_config(std::string file, const Overrides& overrides) {
+  Config config{.credentials = systemd_credential("credentials.json"), .vault_key = systemd_credential("vault.key")};
+  config.settings.set_resync_ms(kDefaultResyncMs);
+  if (file.empty()) file = systemd_credential("config.yaml");
+  if (!file.empty()) {
+    if (auto read = read_config_file(file, config); !read) return std::unexpected(read.error());
+  }
+  for (const auto& [name, value] : overrides) {
+    if (auto fault = setters().at(name)(config, value); !fault.empty()) return std::unexpected(name + ": " + fault);
+  }
+  return config;
+}
+
+std::optional<std::int64_t> parse_duration_ms(std::string_view text) {
+  static const RE2 kPart(R"((\d{1,7}(?:\.\d{1,9})?)(ms|s|m|h))");
+  if (text == "0") return 0;
+  double total = 0;
+  re2::StringPiece rest(text);
+  double amount = 0;
+  for (std::string unit; RE2::Consume(&rest, kPart, &amount, &unit);) {
+    total += amount * (unit == "ms" ? 1 : unit == "s" ? 1e3 : unit == "m" ? 60e3 : 3600e3);
+  }
+  if (text.empty() || !rest.empty() || total > 1e13) return std::nullopt;
+  return static_cast<std::int64_t>(std::ceil(total));
+}
+
+std::expected<std::string, std::string> read_file(const fs::path& file) {
+  std::ifstream in(file, std::ios::binary);
+  std::string text;
+  for (std::array<char, 65536> piece{}; in && text.size() <= limits::kFileBytes;) {
+    in.read(piece.data(), piece.size());
+    text.append(piece.data(), in.gcount());
+  }
+  if (!in.is_open() || in.bad()) return std::unexpected(fmt::format("{}: {}", file.string(), std::strerror(errno)));
+  if (text.size() > limits::kFileBytes) {
+    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file.string(), limits::kFileBytes >> 20));
+  }
+  return text;
+}
+
+std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir) {
+  Catalog catalog;
+  if (kinds_dir.empty()) return catalog;
+  std::set<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(kinds_dir, error), end; !error && entry != end; entry.increment(error)) {
+    if (entry->path().extension() == ".txtpb" && !entry->path().filename().string().starts_with('.'))
+      files.insert(entry->path());
+  }
+  if (error) return std::unexpected(fmt::format("{}: {}", kinds_dir, error.message()));
+  for (const auto& file : files) {
+    const auto text = read_file(file);
+    if (!text) return std::unexpected(text.error());
+    const auto kind = parse_kind_file(*text);
+    if (!kind) return std::unexpected(fmt::format("{}:{}", file.string(), kind.error()));
+    if (const auto added = catalog.add(*kind); !added)
+      return std::unexpected(fmt::format("{}: {}", file.string(), added.error()));
+  }
+  return catalog;
+}
+
+}  // namespace kedge

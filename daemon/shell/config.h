@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "daemon/auth/tokens.h"
+#include "daemon/engine/budgets.h"
+#include "proto/event.pb.h"
+#include "reconcilers/schema/catalog.h"
+
+namespace kedge {
+
+// How the daemon, or a plan with no daemon, is set up. docs/operating.md describes each setting.
+struct Config {
+  pb::Settings settings;
+  std::string endpoint;
+  std::string credentials;
+  std::string socket;
+  std::string metrics_listen;
+  std::string kinds_dir;
+  std::string vault_key;
+  Budgets::Options budgets;
+  Principal principal;
+  std::map<std::string, Principal> namespaces;
+
+  Principal principal_for(const std::string& space) const;
+};
+
+// The command line's settings, under the names that the file has for them.
+using Overrides = std::map<std::string, std::string>;
+
+// The defaults, then systemd's credentials, then the file, then the command line. `file` may be empty.
+std::expected<Config, std::string> load_config(std::string file, const Overrides& overrides);
+
+// What is wrong with that value for that setting, or "".
+std::string check_setting(const std::string& name, const std::string& value);
+
+// "500ms", "2s", "1h30m" or "0".
+std::optional<std::int64_t> parse_duration_ms(std::string_view text);
+
+// The error names the file. It reads no more than a manifest file may hold.
+std::expected<std::string, std::string> read_file(const std::filesystem::path& file);
+
+// The built-in kinds, and those of the folder if one is given.
+std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir);
+
+}  // namespace kedge

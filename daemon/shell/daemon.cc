@@ -1,0 +1,250 @@
+#include "daemon/shell/daemon.h"
+
+#include <fmt/format.h>
+#include <malloc.h>
+#include <pwd.h>
+#include <systemd/sd-daemon.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <csignal>
+#include <deque>
+
+#include "daemon/api/api.h"
+#include "daemon/engine/stored.h"
+#include "daemon/metrics/metrics.h"
+#include "daemon/net/http_server.h"
+#include "daemon/shell/driver.h"
+#include "daemon/shell/log.h"
+#include "reconcilers/schema/limits.h"
+
+namespace kedge {
+namespace {
+
+namespace asio = boost::asio;
+using Status = std::expected<void, std::string>;
+
+constexpr const char* kDefaultMetricsListen = "127.0.0.1:9464";
+constexpr auto kTick = std::chrono::seconds(1);
+// A write that is still unanswered after this is an unknown one at the next start, as after a crash.
+constexpr auto kLongestDrain = std::chrono::seconds(5);
+// For the last responses to leave.
+constexpr auto kLastWords = std::chrono::milliseconds(20);
+
+std::string caller_of(const Peer& peer) {
+  if (!peer.uid) return "someone";
+  const auto* user = getpwuid(*peer.uid);
+  return user ? fmt::format("{} (uid {})", user->pw_name, *peer.uid) : fmt::format("uid {}", *peer.uid);
+}
+
+HttpResponse plain(int status, std::string body) {
+  return {status, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(body)};
+}
+
+class Telemetry : public Metrics {
+ public:
+  void folded(const pb::Event& event, const Folded& object) override {
+    Metrics::folded(event, object);
+    log_event(event, object);
+  }
+};
+
+class Daemon : public Backend {
+ public:
+  Daemon(Config config, Catalog catalog, std::unique_ptr<Journal> journal, const Vault& vault)
+      : config_(std::move(config)),
+        catalog_(std::move(catalog)),
+        journal_(std::move(journal)),
+        vault_(vault),
+        stored_(*journal_),
+        budgets_(config_.budgets),
+        engine_(&stored_, catalog_, vault_, budgets_, telemetry_),
+        clock_(engine_.world().state.head().time_ms()) {}
+
+  Status run() {
+    auto transport = Transport::open(io_, config_);
+    if (!transport) return std::unexpected(transport.error());
+    transport_ = std::move(*transport);
+    if (auto listening = listen(); !listening) return listening;
+    telemetry_.count_objects(engine_.world().state);
+    if (auto started = engine_.start(config_.settings, now_ms()); !started) return started;
+    driver_ = Driver::make(
+        io_, engine_, *transport_, clock_,
+        {.store = [this](pb::Commit commit) { store(std::move(commit)); }, .polled = [this] { leave_if_drained(); }});
+    signals_.async_wait([this](const boost::system::error_code& cancelled, int) {
+      if (!cancelled) stop();
+    });
+    when_synced([this] {
+      is_ready_ = true;
+      log_info(fmt::format("kedge {} is ready on {}; credentials: {}", this_version().version(), config_.socket,
+                           transport_->credentials_source()));
+      sd_notify(0, "READY=1");
+    });
+    tick();
+    io_.run();
+    return outcome_;
+  }
+
+  Engine& engine() override { return engine_; }
+  const Journal& journal() const override { return *journal_; }
+  std::int64_t now_ms() override { return clock_.now_ms(); }
+
+  void when_synced(std::function<void()> then) override {
+    const auto seq = engine_.world().state.head().seq();
+    if (seq <= engine_.synced_seq()) return then();
+    waiting_.emplace_back(seq, std::move(then));
+    driver_->wake();
+  }
+
+  void plan(Submission submission, std::function<void(json::object)> then) override {
+    auto plan = std::make_shared<Plan>(&engine_.world().state, catalog_, config_.settings, vault_, budgets_);
+    plan->submit(std::move(submission), now_ms());
+    run_plan(io_, std::move(plan), *transport_, clock_, std::move(then));
+  }
+
+ private:
+  Status listen() {
+    const auto on_request = [this](const HttpRequest& request, const Peer& peer, HttpServer::Respond respond) {
+      has_worked_ = true;
+      handle_request(*this, request, caller_of(peer), std::move(respond));
+    };
+    auto api = HttpServer::listen_unix(io_, config_.socket, on_request, {.max_body_bytes = limits::kApplyBytes});
+    if (!api) return std::unexpected(api.error());
+    api_ = std::move(*api);
+    if (config_.metrics_listen == "off") return {};
+
+    const auto address = config_.metrics_listen.empty() ? kDefaultMetricsListen : config_.metrics_listen;
+    const auto on_probe = [this](const HttpRequest& request, const Peer&, const HttpServer::Respond& respond) {
+      respond(probe(request));
+    };
+    auto probes = HttpServer::listen_tcp(io_, address, on_probe, {.max_body_bytes = 1024, .max_connections = 64});
+    if (probes) {
+      probes_ = std::move(*probes);
+      log_info(
+          fmt::format("metrics are on http://{}:{}/metrics", address.substr(0, address.rfind(':')), probes_->port()));
+    } else if (config_.metrics_listen.empty()) {
+      // Nobody asked for this port, so its being taken is no reason to leave resources unkept.
+      log_warning(probes.error() + "; running without metrics (see --metrics-listen)");
+    } else {
+      return std::unexpected(probes.error());
+    }
+    return {};
+  }
+
+  HttpResponse probe(const HttpRequest& request) {
+    const auto path = request.url.substr(0, request.url.find('?'));
+    if (path == "/metrics") return plain(200, telemetry_.text(engine_, journal_->size_bytes(), now_ms()));
+    if (path == "/healthz") return plain(200, "ok\n");
+    if (path == "/readyz")
+      return is_ready_ ? plain(200, "ok\n") : plain(503, is_stopping_ ? "stopping\n" : "starting\n");
+    return plain(404, "there are /metrics, /healthz and /readyz\n");
+  }
+
+  void store(pb::Commit commit) {
+    has_worked_ = true;
+    asio::post(writer_, [this, last_seq = engine_.synced_seq(), commit = std::move(commit)] {
+      const auto began = std::chrono::steady_clock::now();
+      auto appended = journal_->append(last_seq, commit);
+      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
+      asio::post(io_, [this, appended = std::move(appended), took] { stored(appended, took.count()); });
+    });
+  }
+
+  void stored(const Status& appended, double seconds) {
+    if (!appended) {
+      // What the disk holds is no longer known. A new start finds out, and until then no write may be sent.
+      outcome_ = std::unexpected("cannot write the journal, so kedge has stopped: " + appended.error());
+      return io_.stop();
+    }
+    telemetry_.synced(seconds);
+    engine_.synced();
+    while (!waiting_.empty() && waiting_.front().first <= engine_.synced_seq()) {
+      const auto then = std::move(waiting_.front().second);
+      waiting_.pop_front();
+      then();
+    }
+    driver_->wake();
+  }
+
+  // It runs on the thread that owns the state, so the watchdog notices if that one hangs.
+  void tick() {
+    sd_notify(0, "WATCHDOG=1");
+    // The allocator keeps what a large apply used, unless it is asked.
+    if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) malloc_trim(0);
+    ticker_.expires_after(kTick);
+    ticker_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (!cancelled) tick();
+    });
+  }
+
+  void stop() {
+    log_info("stopping");
+    sd_notify(0, "STOPPING=1");
+    is_ready_ = false;
+    is_stopping_ = true;
+    engine_.stop();
+    leave_after(kLongestDrain);
+    driver_->wake();
+  }
+
+  void leave_if_drained() {
+    if (is_stopping_ && engine_.is_drained() && !std::exchange(is_leaving_, true)) leave_after(kLastWords);
+  }
+
+  void leave_after(std::chrono::milliseconds delay) {
+    exit_timer_.expires_after(delay);
+    exit_timer_.async_wait([this](const boost::system::error_code& cancelled) {
+      if (!cancelled) io_.stop();
+    });
+  }
+
+  Config config_;
+  Catalog catalog_;
+  std::unique_ptr<Journal> journal_;
+  Vault vault_;
+  StoredTables stored_;
+  Budgets budgets_;
+  Telemetry telemetry_;
+  Engine engine_;
+  Clock clock_;
+
+  asio::io_context io_{1};
+  asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  asio::steady_timer ticker_{io_};
+  asio::steady_timer exit_timer_{io_};
+  std::unique_ptr<Transport> transport_;
+  std::shared_ptr<Driver> driver_;
+  std::unique_ptr<HttpServer> api_;
+  std::unique_ptr<HttpServer> probes_;
+  std::deque<std::pair<std::uint64_t, std::function<void()>>> waiting_;
+  asio::thread_pool writer_{1};  // Last, so that it is joined before anything that it uses goes.
+
+  Status outcome_;
+  bool is_ready_ = false;
+  bool is_stopping_ = false;
+  bool is_leaving_ = false;
+  bool has_worked_ = false;
+  bool was_busy_ = false;
+};
+
+}  // namespace
+
+Status serve(const std::filesystem::path& data_dir, Config config) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);
+  if (config.socket.empty()) config.socket = data_dir / "kedge.sock";
+  auto catalog = load_catalog(config.kinds_dir);
+  if (!catalog) return std::unexpected(catalog.error());
+  auto journal = Journal::open(data_dir);
+  if (!journal) return std::unexpected(journal.error());
+  const bool has_own_key = !config.vault_key.empty();
+  const auto vault = Vault::open(has_own_key ? std::filesystem::path(config.vault_key) : data_dir / "vault.key",
+                                 !has_own_key, **journal);
+  if (!vault) return std::unexpected(vault.error());
+  return Daemon(std::move(config), std::move(*catalog), std::move(*journal), *vault).run();
+}
+
+}  // namespace kedge

@@ -1,0 +1,104 @@
+#include "daemon/shell/driver.h"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace kedge {
+namespace {
+
+namespace asio = boost::asio;
+
+// So that a jump of the system's clock is noticed.
+constexpr std::int64_t kLongestSleepMs = 60'000;
+
+// Its handlers keep it alive, and with it whatever its hooks hold.
+class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver> {
+ public:
+  AsioDriver(asio::io_context& io, Engine& engine, Transport& transport, Clock& clock, Hooks hooks)
+      : io_(io), timer_(io), engine_(engine), transport_(transport), clock_(clock), hooks_(std::move(hooks)) {}
+
+  void wake() override {
+    if (!std::exchange(is_woken_, true)) asio::post(io_, [self = shared_from_this()] { self->poll(); });
+  }
+
+ private:
+  void poll() {
+    is_woken_ = false;
+    const auto now_ms = clock_.now_ms();
+    auto output = engine_.poll(now_ms);
+    if (output.commit) hooks_.store(std::move(*output.commit));
+    for (auto& call : output.calls) {
+      const auto id = call.id;
+      transport_.send(std::move(call), [self = shared_from_this(), id](HttpResult result) {
+        self->engine_.answer(id, std::move(result), self->clock_.now_ms());
+        self->wake();
+      });
+    }
+    sleep_until(output.wake_ms, now_ms);
+    hooks_.polled();
+  }
+
+  void sleep_until(std::int64_t wake_ms, std::int64_t now_ms) {
+    if (wake_ms <= now_ms) return wake();
+    if (std::exchange(timer_ms_, wake_ms) == wake_ms) return;
+    timer_.cancel();
+    if (wake_ms == kNever) return;
+    timer_.expires_after(std::chrono::milliseconds(std::min(wake_ms - now_ms, kLongestSleepMs)));
+    timer_.async_wait([self = shared_from_this()](const boost::system::error_code& cancelled) {
+      if (cancelled) return;
+      self->timer_ms_ = kNever;
+      self->wake();
+    });
+  }
+
+  asio::io_context& io_;
+  asio::steady_timer timer_;
+  Engine& engine_;
+  Transport& transport_;
+  Clock& clock_;
+  Hooks hooks_;
+  std::int64_t timer_ms_ = kNever;
+  bool is_woken_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<Driver> Driver::make(asio::io_context& io, Engine& engine, Transport& transport, Clock& clock,
+                                     Hooks hooks) {
+  return std::make_shared<AsioDriver>(io, engine, transport, clock, std::move(hooks));
+}
+
+void run_plan(asio::io_context& io, std::shared_ptr<Plan> plan, Transport& transport, Clock& clock,
+              std::function<void(json::object)> then) {
+  auto& engine = plan->engine();
+  auto finish = [plan = std::move(plan), then = std::move(then)]() mutable {
+    if (then && plan->engine().is_idle()) std::exchange(then, nullptr)(plan->result());
+  };
+  Driver::make(io, engine, transport, clock, {.polled = std::move(finish)})->wake();
+}
+
+std::expected<json::object, std::string> plan_directly(const Config& config, const Catalog& catalog,
+                                                       Submission submission, std::vector<Manifest> base,
+                                                       std::vector<Manifest> context) {
+  const auto vault = Vault::ephemeral();
+  Budgets budgets(config.budgets);
+  Clock clock;
+  asio::io_context io(1);
+  const auto transport = Transport::open(io, config);
+  if (!transport) return std::unexpected(transport.error());
+  auto plan = std::make_shared<Plan>(nullptr, catalog, config.settings, vault, budgets);
+  if (auto past = plan->assume(std::move(base), std::move(context), submission, clock.now_ms()); !past) {
+    return std::unexpected("in --base or --context: " + past.error());
+  }
+  plan->submit(std::move(submission), clock.now_ms());
+  json::object result;
+  run_plan(io, std::move(plan), **transport, clock, [&](json::object done) {
+    result = std::move(done);
+    io.stop();
+  });
+  io.run();
+  return result;
+}
+
+}  // namespace kedge

@@ -1,0 +1,53 @@
+#include "daemon/shell/transport.h"
+
+#include <cstdlib>
+
+#include "daemon/net/endpoint.h"
+
+namespace kedge {
+namespace {
+
+std::optional<std::string> from_environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value ? std::optional<std::string>(value) : std::nullopt;
+}
+
+HttpClientOptions client_options() {
+  auto options = HttpClientOptions::from_environment();
+  options.user_agent = "kedge/" + this_version().version();
+  return options;
+}
+
+}  // namespace
+
+Transport::Transport(boost::asio::io_context& io, const Config& config)
+    : config_(config), client_(io, client_options()) {}
+
+std::expected<std::unique_ptr<Transport>, std::string> Transport::open(boost::asio::io_context& io,
+                                                                       const Config& config) {
+  std::unique_ptr<Transport> transport(new Transport(io, config));
+  auto tokens = Tokens::load(transport->client_, {.credentials_file = config.credentials,
+                                                  .quota_project = config.principal.quota_project,
+                                                  .ambient = !is_plain_http(config.endpoint),
+                                                  .endpoint = config.endpoint,
+                                                  .environment = from_environment});
+  if (!tokens) return std::unexpected(tokens.error());
+  transport->tokens_ = std::move(*tokens);
+  return transport;
+}
+
+void Transport::send(Call call, HttpClient::Done done) {
+  const auto principal = config_.principal_for(call.space);
+  tokens_->authorise(principal, [this, principal, request = std::move(call.request),
+                                 done = std::move(done)](std::expected<Headers, HttpFailure> headers) mutable {
+    if (!headers) return done(std::unexpected(std::move(headers.error())));
+    request.headers.insert(request.headers.end(), headers->begin(), headers->end());
+    client_.send(redirect_to(config_.endpoint, std::move(request)),
+                 [this, principal, headers = std::move(*headers), done = std::move(done)](HttpResult result) {
+                   if (result && result->status == 401) tokens_->reject(principal, headers);
+                   done(std::move(result));
+                 });
+  });
+}
+
+}  // namespace kedge

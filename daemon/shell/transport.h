@@ -1,0 +1,29 @@
+#pragma once
+
+#include <expected>
+#include <memory>
+#include <string>
+
+#include "daemon/auth/tokens.h"
+#include "daemon/engine/engine.h"
+#include "daemon/shell/config.h"
+
+namespace kedge {
+
+// Takes the engine's calls to Google, or to the endpoint that stands in for it, with the right credentials.
+class Transport {
+ public:
+  static std::expected<std::unique_ptr<Transport>, std::string> open(boost::asio::io_context& io, const Config& config);
+
+  void send(Call call, HttpClient::Done done);
+  std::string credentials_source() const { return tokens_->source(); }
+
+ private:
+  Transport(boost::asio::io_context& io, const Config& config);
+
+  const Config& config_;
+  HttpClient client_;
+  std::unique_ptr<Tokens> tokens_;
+};
+
+}  // namespace kedge
