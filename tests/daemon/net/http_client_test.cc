@@ -202,7 +202,7 @@ TEST_F(HttpClientTest, HoldsTheLimitAgainstTheDecompressedSize) {
   options.max_body_bytes = 100'000;
   const ScriptedServer full({answer(ok(gzip(std::string(100'000, 'x')), kGzipped))});
   EXPECT_EQ(get(full.url()).size(), 100'004U);
-  const ScriptedServer bomb({answer(ok(gzip(std::string(10'000'000, 'x')), kGzipped))});
+  const ScriptedServer bomb({answer(ok(gzip(std::string(5'000'000, 'x')), kGzipped))});
   EXPECT_THAT(get(bomb.url()), MatchesRegex("lost: .*over 100000 bytes once decompressed"));
 }
 
