@@ -173,7 +173,8 @@ class Convergence {
   bool is_same_manifest() const { return findings_.settled().manifest() == object_.state.manifest(); }
   std::string resolved_digest() const { return digest(canonical(desired_)); }
   std::string live_digest() const {
-    return digest(canonical(writable_part(kind_.api().fields(), pass_.sighting().resource)));
+    const auto& sighting = pass_.sighting();
+    return digest(sighting.identity.name + canonical(writable_part(kind_.api().fields(), sighting.resource)));
   }
 
   // A difference is drift if the manifest that last held would have to make it up too.
@@ -237,6 +238,7 @@ class Convergence {
     // All that the last settling rested on is the same, so it is kedge that has changed its mind.
     const auto& settled = findings_.settled();
     if (findings_.present() && !object_.state.resumed() && is_same_manifest() &&
+        settled.upgrade_seq() != pass_.world.state.head().upgrade_seq() &&
         settled.write() == pass_.last_intent().number() && settled.resolved() == resolved_digest() &&
         settled.live() == live_digest()) {
       return Obstacle{reason::kUpgradeHeld,
@@ -268,6 +270,7 @@ class Convergence {
     settled.set_resolved(resolved_digest());
     settled.set_live(live_digest());
     settled.set_write(pass_.last_intent().number());
+    settled.set_upgrade_seq(pass_.world.state.head().upgrade_seq());
 
     const auto& readiness = kind_.file().readiness();
     const auto& resource = pass_.sighting().resource;

@@ -97,12 +97,18 @@ std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& e
   return object;
 }
 
+std::string rules_of(pb::Started started) {
+  started.clear_settings();
+  return started.SerializeAsString();
+}
+
 }  // namespace
 
 Folded fold(State& state, const pb::Event& event) {
-  pb::Head head;
+  auto head = state.head();
   head.set_seq(event.seq());
   head.set_time_ms(event.time_ms());
+  if (event.has_started() && rules_of(event.started()) != rules_of(state.started())) head.set_upgrade_seq(event.seq());
   state.put_head(head);
   if (event.has_started()) {
     state.put_started(event.started());

@@ -1,0 +1,116 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "reconcilers/core/fault.h"
+#include "reconcilers/core/state.h"
+
+namespace kedge {
+namespace {
+
+using Sort = Fault::Sort;
+using Rows = std::map<std::string, std::string>;
+
+Rows rows_of(const Tables& tables, const std::string& prefix, std::size_t most) {
+  Rows rows;
+  tables.scan(pb::LINKS, prefix, [&](std::string_view key, std::string_view value) {
+    EXPECT_TRUE(rows.empty() || rows.rbegin()->first < key);
+    rows.emplace(key, value);
+    return rows.size() < most;
+  });
+  return rows;
+}
+
+TEST(State, ReadsLikeOneMapWhateverIsStoredYet) {
+  std::mt19937 random(7);
+  State stored;
+  State state(&stored);
+  Rows model;
+  std::optional<pb::Commit> in_flight;
+  for (int step = 0; step < 2000; ++step) {
+    const std::string key = {static_cast<char>('a' + random() % 3), static_cast<char>('a' + random() % 5)};
+    if (const auto choice = random() % 8; choice < 4) {
+      state.put(pb::LINKS, key, model[key] = std::to_string(step));
+    } else if (choice < 7) {
+      model.erase(key);
+      state.put(pb::LINKS, key, std::nullopt);
+    } else if (!in_flight) {
+      state.take_rows(in_flight.emplace());
+    } else {
+      for (const auto& row : in_flight->rows())
+        stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+      state.release();
+      in_flight.reset();
+    }
+    Rows expected;
+    for (const auto& row : model) {
+      if (row.first[0] == key[0] && expected.size() < 3) expected.insert(row);
+    }
+    ASSERT_EQ(rows_of(state, key.substr(0, 1), 3), expected);
+    ASSERT_EQ(state.get(pb::LINKS, key).has_value(), model.contains(key));
+  }
+}
+
+Fault fault_for(int status, const std::string& body) {
+  State state;
+  pb::HttpAnswer answer;
+  answer.set_status(status);
+  answer.set_body(state.put_body(body));
+  return fault_of(state, answer);
+}
+
+TEST(Faults, FollowTheErrorTable) {
+  struct Row {
+    int status;
+    std::string error;
+    Sort sort;
+    bool may_have_landed;
+  };
+  const std::vector<Row> rows = {
+      {400, R"("status": "INVALID_ARGUMENT")", Sort::kInvalid, false},
+      {400, R"("status": "FAILED_PRECONDITION")", Sort::kDenied, false},
+      {400, R"("errors": [{"reason": "resourceNotReady"}])", Sort::kTransient, false},
+      {400, R"("errors": [{"reason": "resourceInUseByAnotherResource"}])", Sort::kDenied, false},
+      {401, R"("status": "UNAUTHENTICATED")", Sort::kToken, false},
+      {403, R"("status": "PERMISSION_DENIED")", Sort::kDenied, false},
+      {403, R"("errors": [{"reason": "quotaExceeded"}])", Sort::kDenied, false},
+      {403, R"("errors": [{"reason": "rateLimitExceeded"}])", Sort::kTransient, false},
+      {403, R"("details": [{"reason": "RATE_LIMIT_EXCEEDED"}])", Sort::kTransient, false},
+      {403, R"("message": "Your table exceeded rate limits")", Sort::kTransient, false},
+      {404, R"("status": "NOT_FOUND")", Sort::kNotFound, false},
+      {408, R"("message": "")", Sort::kTransient, true},
+      {409, R"("status": "ALREADY_EXISTS")", Sort::kExists, false},
+      {409, R"("status": "ABORTED")", Sort::kConflict, false},
+      {409, R"("errors": [{"reason": "operationInProgress"}])", Sort::kConflict, false},
+      {412, R"("errors": [{"reason": "conditionNotMet"}])", Sort::kConflict, false},
+      {429, R"("status": "RESOURCE_EXHAUSTED")", Sort::kTransient, false},
+      {500, R"("status": "INTERNAL")", Sort::kTransient, true},
+      {503, R"("status": "UNAVAILABLE")", Sort::kTransient, true},
+      {504, R"("status": "DEADLINE_EXCEEDED")", Sort::kTransient, true},
+  };
+  for (const auto& row : rows) {
+    const auto fault = fault_for(row.status, R"({"error": {"code": 1, )" + row.error + "}}");
+    EXPECT_EQ(fault.sort, row.sort) << row.status << row.error;
+    EXPECT_EQ(fault.may_have_landed, row.may_have_landed) << row.status << row.error;
+  }
+}
+
+TEST(Faults, OnlyTheApiCanSayNotFound) {
+  for (const auto* body :
+       {"", "<html>Not Found</html>", "{}", R"({"error": "not found"})", R"({"message": "Not Found"})", "[]"}) {
+    EXPECT_EQ(fault_for(404, body).sort, Sort::kTransient) << body;
+  }
+}
+
+TEST(Faults, BackOffWithJitterUpToABoundOrAsLongAsAsked) {
+  const auto fault = fault_for(503, R"({"error": {"code": 503}})");
+  EXPECT_LE(fault.backoff_ms(0, "a"), 375);
+  EXPECT_NE(fault.backoff_ms(8, "a"), fault.backoff_ms(8, "b"));
+  EXPECT_GE(fault.backoff_ms(4'000'000'000, "a"), 60'000);
+  EXPECT_LE(fault.backoff_ms(4'000'000'000, "a"), 180'000);
+  EXPECT_EQ(fault_for(429, R"({"error": {"code": 429, "details": [{"retryDelay": "30s"}]}})").backoff_ms(0, "a"),
+            30'000);
+}
+
+}  // namespace
+}  // namespace kedge
