@@ -1,0 +1,39 @@
+"""Each test has a folder and programs of its own, and fails unless they all stop cleanly."""
+
+from contextlib import closing
+
+import pytest
+
+pytest.register_assert_rewrite("kedge", "programs", "sandbox")
+
+from kedge import Kedge
+from sandbox import Sandbox
+
+
+@pytest.fixture
+def folder(tmp_path_factory):
+    # tmp_path holds the test's name, and a socket's path must be short.
+    return tmp_path_factory.mktemp("t")
+
+
+@pytest.fixture
+def sandbox_flags():
+    return []
+
+
+@pytest.fixture
+def sandbox(folder, sandbox_flags):
+    with closing(Sandbox(folder, *sandbox_flags)) as running:
+        yield running
+
+
+@pytest.fixture
+def kedge(folder, sandbox):
+    user = Kedge(folder, sandbox.url)
+    with user.daemons:
+        yield user
+
+
+@pytest.fixture
+def daemon(kedge):
+    return kedge.serve()

@@ -1,0 +1,27 @@
+"""Config Connector's own samples, unchanged."""
+
+import re
+
+import pytest
+
+from programs import ROOT
+
+SAMPLES = ROOT.parent / "shared/reference/config-connector/samples"
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="Config Connector's samples are absent")
+def test_each_sample_of_our_kinds_becomes_ready_and_is_deleted(kedge, daemon, sandbox):
+    ours = {kind["kind"] for kind in kedge("kinds", "-o", "json").json["kinds"]}
+    tried = set()
+    for sample in sorted(SAMPLES.glob("*.yaml")):
+        kinds = re.findall(r"^kind: *(\w+)", sample.read_text(), re.MULTILINE)
+        resources = [kind for kind in kinds if kind not in ["Namespace", "Secret"]]
+        if not resources or not ours.issuperset(resources):
+            continue
+        tried.update(resources)
+        kedge("apply", "-f", sample, "--wait")
+        assert len(sandbox.resources()) == len(resources), sample.name
+        kedge("plan", "-f", sample, "--exit-code")
+        kedge("delete", "-f", sample, "--wait", "--yes")
+        assert sandbox.resources() == {}, sample.name
+    assert tried >= {"PubSubSchema", "PubSubSubscription", "PubSubTopic"}
