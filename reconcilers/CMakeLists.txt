@@ -9,3 +9,7 @@ add_library(kedge_catalog STATIC ${embedded})
 kedge_library(kedge_schema schema kedge_proto kedge_catalog Boost::json Boost::url fmt::fmt PkgConfig::re2
   PkgConfig::sodium PkgConfig::yaml)
 kedge_library(kedge_core core kedge_schema)
+
+# The generic reconciler and the code of the kinds call each other, so they are one library.
+file(GLOB family_sources CONFIGURE_DEPENDS bigtable/*.cc compute/*.cc iam/*.cc instance/*.cc sql/*.cc storage/*.cc)
+target_sources(kedge_core PRIVATE ${family_sources})

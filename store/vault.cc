@@ -79,6 +79,8 @@ Vault::Vault(std::string_view key_text) {
   crypto_kdf_derive_from_key(sealing_key_.data(), sealing_key_.size(), 2, "kedgekey", master.data());
 }
 
+std::string Vault::make_password() { return "Kp9-" + random_key().substr(0, 32); }
+
 Vault Vault::ephemeral() { return Vault(random_key()); }
 
 std::expected<Vault, std::string> Vault::open(const fs::path& key_file, bool make_key, const Journal& journal) {

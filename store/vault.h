@@ -22,6 +22,9 @@ class Vault {
   // With a key that nobody keeps, for a run that stores nothing.
   static Vault ephemeral();
 
+  // 128 random bits, in the four classes of character that a password policy may ask for.
+  static std::string make_password();
+
   // A keyed fingerprint: equal for equal values, and no help in guessing one without the key.
   std::string reference(std::string_view value) const;
 

@@ -33,7 +33,8 @@ HttpResponse list_response(const World& world, const std::string& kind, const st
   auto& items = list["items"].emplace_array();
   world.state.objects(kind.empty() ? "" : kind + "/", [&](const pb::ObjectState& state) {
     const auto key = Key::parse(state.key());
-    if (!space.empty() && key.space != space && (kind.empty() || !key.space.empty())) return;
+    if (!space.empty() && key.space != space && (!key.space.empty() || (kind.empty() && key.kind == kNamespaceKind)))
+      return;
     const auto object = load_object(world, state);
     if (!selector->matches(object_of(find(object.manifest, "metadata.labels")))) return;
     items.push_back(object_view(object));

@@ -6,6 +6,7 @@
 
 #include "daemon/engine/history.h"
 #include "daemon/engine/views.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/limits.h"
@@ -36,7 +37,7 @@ std::expected<Key, std::string> key_from(const Catalog& catalog, std::string_vie
   if (space.empty()) space = kDefaultNamespace;
   if (name.contains('/') || space.contains('/'))
     return std::unexpected("a name holds no slash; give the namespace with -n");
-  return Key{*kind, *kind == kNamespaceKind ? "" : std::move(space), std::move(name)};
+  return Key{*kind, catalog.is_cluster_scoped(*kind) ? "" : std::move(space), std::move(name)};
 }
 
 std::expected<std::vector<Key>, std::string> keys_in(const Catalog& catalog, const json::object& body) {
@@ -74,9 +75,15 @@ std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& b
 
 void apply_or_plan(Backend& backend, const ApiRequest& request, json::object body, bool is_plan, const Reply& reply) {
   const auto& catalog = backend.engine().world().catalog;
-  Submission submission{.caller = request.caller, .rebase = is_true(find(body, "rebase"))};
+  Submission submission{.caller = request.caller,
+                        .rebase = is_true(find(body, "rebase")),
+                        .recheck = is_true(find(body, "recheck")),
+                        .only_hand_over = true};
+  auto replaced = keys_in(catalog, body);
+  if (!replaced) return reply(failure(400, "BadRequest", replaced.error()));
+  submission.deletions = std::move(*replaced);
   auto read = read_documents(body, [&](json::value document, const std::string& space, Problems& problems) {
-    auto manifest = validate(std::move(document), space, catalog, problems);
+    auto manifest = check_manifest(std::move(document), space, catalog, problems);
     return manifest ? submission.manifests.emplace_back(std::move(*manifest)).key : Key();
   });
   if (!read) return reply(std::move(read.error()));
@@ -98,7 +105,7 @@ json::array precious_among(const World& world, const std::vector<Key>& keys) {
     const auto object = load_object(world, key.text());
     if (!object || !object->kind || !object->kind->is_precious() || is_deleting(object->state)) continue;
     const auto policy = policy_of(world, *object);
-    if (policy.abandon || policy.mode == Mode::kObserve) continue;
+    if (policy.abandon || family_of(*object->kind)->abandons(*object) || policy.mode == Mode::kObserve) continue;
     auto entry = key_view(key);
     entry["why"] = object->kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data";
     precious.push_back(std::move(entry));
@@ -131,11 +138,7 @@ HttpResponse delete_objects(Backend& backend, const ApiRequest& request, json::o
 
 std::string_view progress_of(const Engine& engine, const pb::ObjectState& object) {
   const auto& status = object.findings().status();
-  if (engine.is_working_on(object.key()) || status.generation() != object.generation()) {
-    // A resync of what is ready holds nobody up.
-    const bool was_ready = status.ready() && status.generation() == object.generation() && !is_deleting(object);
-    return was_ready ? "ready" : "working";
-  }
+  if (engine.is_working_on(object.key()) || status.generation() != object.generation()) return "working";
   if (status.ready()) return "ready";
   if (status.reason() == reason::kPaused) return "paused";
   return status.lasting() ? "failed" : "working";
@@ -243,8 +246,9 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
   auto body = request.method == "POST" ? parse_object(request.body) : json::object();
   if (!body) return reply(failure(400, "BadRequest", "the body must be a JSON object"));
   for (const auto& pair : *body) {
-    const std::vector<std::string> known = {"documents", "objects", "namespace", "rebase", "abandon", "confirmed"};
-    const bool is_flag = pair.key() == "rebase" || pair.key() == "abandon" || pair.key() == "confirmed";
+    const std::vector<std::string> known = {"documents", "objects", "namespace", "rebase",
+                                            "recheck",   "abandon", "confirmed"};
+    const bool is_flag = std::find(known.begin() + 3, known.end(), std::string(pair.key())) != known.end();
     if (std::ranges::count(known, std::string(pair.key())) == 0 || (is_flag && !pair.value().is_bool())) {
       return reply(
           failure(400, "BadRequest", "unknown or mistyped field " + quote(pair.key()) + suggestion(pair.key(), known)));

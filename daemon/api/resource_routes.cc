@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "reconcilers/core/family.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
@@ -30,7 +31,7 @@ std::optional<Address> address_of(const Catalog& catalog, std::span<const std::s
   if (path.size() == 2) address.key.name = path[1];
   const auto& key = address.key;
   const bool has_space = !key.space.empty();
-  if (path.size() > 2 || (key.kind == kNamespaceKind ? has_space : !has_space && !key.name.empty()))
+  if (path.size() > 2 || (catalog.is_cluster_scoped(key.kind) ? has_space : !has_space && !key.name.empty()))
     return std::nullopt;
 
   const auto* kind = catalog.find(key.kind);
@@ -39,7 +40,8 @@ std::optional<Address> address_of(const Catalog& catalog, std::span<const std::s
   };
   const bool fits =
       kind ? path.front() == kind->file().plural() && std::ranges::any_of(kind->file().versions(), is_served)
-           : address.api_version == "v1" && !key.kind.empty() && path.front() == lower(key.kind) + "s";
+           : address.api_version == local_api_version(key.kind) && !key.kind.empty() &&
+                 path.front() == lower(key.kind) + "s";
   return fits ? std::optional(address) : std::nullopt;
 }
 
@@ -81,7 +83,7 @@ HttpResponse store(Backend& backend, const ApiRequest& request, Address address)
     return failure(400, "BadRequest", documents ? "the body must hold one object" : documents.error());
   }
   Problems problems;
-  auto manifest = validate(std::move(documents->front().value), address.key.space, world.catalog, problems);
+  auto manifest = check_manifest(std::move(documents->front().value), address.key.space, world.catalog, problems);
   if (!manifest) return invalid(address.key, problems);
   const bool creates = address.key.name.empty();
   if (creates) address.key.name = manifest->key.name;
@@ -129,7 +131,7 @@ HttpResponse resource_route(Backend& backend, const ApiRequest& request) {
     return list_response(world, key.kind, key.space, request, address->api_version, key.kind + "List");
   }
   if (request.method == "GET") return show(world, *address, 200);
-  const bool can_create = key.kind == kNamespaceKind || !key.space.empty();
+  const bool can_create = world.catalog.is_cluster_scoped(key.kind) || !key.space.empty();
   if (key.name.empty() ? request.method == "POST" && can_create : request.method == "PUT")
     return store(backend, request, *address);
   if (!key.name.empty() && request.method == "DELETE") return remove(backend, request, *address);

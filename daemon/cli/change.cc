@@ -41,6 +41,13 @@ std::optional<Sources> read_sources(const Arguments& arguments) {
 json::object request_for(const Sources& sources, const Arguments& arguments) {
   json::object body = {{"namespace", arguments.space}};
   if (arguments.rebase) body["rebase"] = true;
+  for (const auto& replaced : arguments.replaces) {
+    const auto parts = split(replaced, '/');
+    auto& objects = body.emplace("objects", json::array()).first->value().get_array();
+    objects.push_back({{"kind", parts.front()},
+                       {"namespace", parts.size() == 3 ? parts[1] : arguments.space},
+                       {"name", parts.back()}});
+  }
   auto& documents = body["documents"].emplace_array();
   for (const auto& document : sources.documents()) documents.push_back(document.value);
   return body;
@@ -55,12 +62,16 @@ int run_apply(const Arguments& arguments) {
   const auto sources = read_sources(arguments);
   if (!sources) return kFailure;
   Client client(arguments);
-  const auto answer = client.post("apply", request_for(*sources, arguments));
+  auto body = request_for(*sources, arguments);
+  // Whoever waits wants to know how the cloud is now, not how it was at the last resync.
+  body["recheck"] = arguments.wait;
+  const auto answer = client.post("apply", body);
   if (!answer) return fail_with(answer.error(), *sources);
   const auto& results = array_of(find(*answer, "results"));
   sources->print_problems(results);
   for (const auto& result : results) print_line(key_of(result).title() + " " + text_of(member(&result, "result")));
-  return arguments.wait ? wait_for(client, results, Goal::kReady, arguments.timeout_ms) : kSuccess;
+  const json::array applied(results.begin(), results.begin() + std::min(results.size(), sources->documents().size()));
+  return arguments.wait ? wait_for(client, applied, Goal::kReady, arguments.timeout_ms) : kSuccess;
 }
 
 int run_delete(const Arguments& arguments) {

@@ -18,6 +18,7 @@ struct Arguments {
   std::vector<std::string> files;
   std::vector<std::string> base;
   std::vector<std::string> context;
+  std::vector<std::string> replaces;
   std::string kind;
   std::string name;
   std::string space;

@@ -44,6 +44,8 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       return misuse(error);
     }
+    if (const char* socket = std::getenv("KEDGE_SOCKET"); socket && arguments_.socket.empty())
+      arguments_.socket = socket;
     return commands_.at(app_.get_subcommands().front())(arguments_);
   }
 
@@ -81,8 +83,9 @@ class CommandLine {
         kinds_dir(command)};
   }
 
-  void socket(CLI::App& command, const char* description = "The daemon's socket (default /run/kedge/kedge.sock)") {
-    command.add_option("--socket", arguments_.socket, description)->envname("KEDGE_SOCKET")->type_name("PATH");
+  void socket(CLI::App& command,
+              const char* description = "The daemon's socket (default $KEDGE_SOCKET, else /run/kedge/kedge.sock)") {
+    command.add_option("--socket", arguments_.socket, description)->type_name("PATH");
   }
 
   CLI::Option* files(CLI::App& command) {
@@ -117,13 +120,17 @@ class CommandLine {
   void rebase(CLI::App& command) {
     command.add_flag("--rebase", arguments_.rebase,
                      "Let go of fields that the manifests no longer name, clearing none");
+    command
+        .add_option("--replaces", arguments_.replaces,
+                    "An object that is being renamed: it goes, and a new one takes over its resource")
+        ->type_name("KIND/[NS/]NAME");
   }
 
   void serve() {
     auto& serve = command("serve", "Run the daemon", run_serve, R"(  kedge serve --data-dir ./data --project my-project
   kedge serve --data-dir ./data --project demo --endpoint http://127.0.0.1:8085   # on kedge-sandbox)");
     serve.add_option("--data-dir", arguments_.data_dir, "Where the journal is kept")->required()->type_name("DIR");
-    socket(serve, "Where to listen (default DIR/kedge.sock)");
+    socket(serve, "Where to listen (default $KEDGE_SOCKET, else DIR/kedge.sock)");
     setting(serve, "--metrics-listen", "metricsListen", "HOST:PORT",
             "For /metrics, /healthz and /readyz, or off (default 127.0.0.1:9464)");
     cloud(serve);
@@ -148,6 +155,7 @@ class CommandLine {
     plan.add_flag("--exit-code", arguments_.exit_code, "Exit 3 if there are changes");
     socket(plan);
     auto* direct = plan.add_flag("--direct", arguments_.direct, "Read the cloud from here, with no daemon");
+    direct->excludes("--replaces");
     plan.add_option("--base", arguments_.base, "The manifests that were last applied")
         ->type_name("PATH")
         ->needs(direct);

@@ -9,6 +9,7 @@
 #include "daemon/api/own_routes.h"
 #include "daemon/cli/output.h"
 #include "daemon/shell/config.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
 
@@ -80,7 +81,7 @@ std::optional<std::vector<Manifest>> Sources::validated(const Catalog& catalog, 
   json::array results;
   for (const auto& document : documents_) {
     Problems problems;
-    auto manifest = validate(document.value, space.empty() ? kDefaultNamespace : space, catalog, problems);
+    auto manifest = check_manifest(document.value, space.empty() ? kDefaultNamespace : space, catalog, problems);
     if (manifest && !first.emplace(manifest->key.text(), &document).second) {
       problems.error("metadata.name",
                      "it is given twice; see also " + first[manifest->key.text()]->locate("metadata.name"));

@@ -95,7 +95,9 @@ void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
 
 Admission Engine::submit(Submission submission, std::int64_t now_ms) {
   std::vector<std::string> secrets;
-  const auto seal = [&](std::string_view value) { return vault_.reference(secrets.emplace_back(value)); };
+  const auto seal = [&](std::optional<std::string_view> value) {
+    return vault_.reference(secrets.emplace_back(value ? *value : Vault::make_password()));
+  };
   auto admission = admit(world(), std::move(submission), seal, now_ms);
   if (admission.is_refused()) return admission;
   for (const auto& secret : secrets) keep_secret(state_, vault_, secret);
@@ -181,13 +183,16 @@ void Engine::step(const std::string& key, std::optional<Lane> turn, bool is_cont
   const auto url = url_of(first);
   const bool calls = !url.empty() && !(intent && rehearsed_);
 
+  // After a restart, an operation that still runs takes its lock again.
+  if (decision.is_writing) locks_.take(object->state.write().intent().lock(), key);
   std::optional<Lane> lane;
-  if (calls) {
+  if (calls && (!intent || locks_.take(intent->lock(), key))) {
     const auto& api = object->kind->api();
     lane =
         budgets_.lane(host_of(url), host_of(url) == api.host() ? api.quota() : pb::Quota(), decision.project, intent);
   }
   const bool goes = get_turn(key, lane, first, turn, is_continuing, now_ms);
+  if (!calls && !decision.is_writing) release_lock(key);
   if (!object) return forget(key);
 
   pb::Event event;
@@ -202,7 +207,13 @@ void Engine::step(const std::string& key, std::optional<Lane> turn, bool is_cont
   if (!calls) return come_to_rest(*object, std::move(decision), now_ms);
   auto& target = targets_[key];
   if (target.working_since_ms == 0) target.working_since_ms = now_ms;
-  if (goes) launch(*object, *lane, first, now_ms);
+  const auto* read = std::get_if<Read>(&first);
+  target.is_routine = read && (read->routine || (is_continuing && target.is_routine));
+  if (goes) launch(*object, *lane, decision, now_ms);
+}
+
+void Engine::release_lock(const std::string& key) {
+  if (const auto next = locks_.leave(key)) wake(*next);
 }
 
 // `turn` is one that the key stood in line for. The decision may have changed since it joined.
@@ -236,15 +247,20 @@ bool Engine::get_turn(const std::string& key, const std::optional<Lane>& lane, c
   return queue_.request(key, *lane, urgency, now_ms);
 }
 
-void Engine::launch(const Object& object, const Lane& lane, const Step& step, std::int64_t now_ms) {
+void Engine::launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms) {
+  const auto& step = decision.steps.front();
   const auto id = ++last_call_id_;
   targets_[object.state.key()].in_flight = true;
-  auto& flight = flights_[id] = {
-      .key = object.state.key(), .lane = lane, .host = std::string(host_of(url_of(step))), .sent_ms = now_ms};
+  auto& flight = flights_[id] = {.key = object.state.key(),
+                                 .lane = lane,
+                                 .credentials = decision.credentials,
+                                 .host = std::string(host_of(url_of(step))),
+                                 .sent_ms = now_ms};
   if (const auto* read = std::get_if<Read>(&step)) {
     flight.read = *read;
     flight.method = "GET";
-    calls_.push_back({id, object.key.space, {.method = flight.method, .url = read->url}});
+    calls_.push_back(
+        {id, object.key.space, {.method = flight.method, .url = read->url}, secret(flight.credentials).value_or("")});
   } else {
     flight.method = std::get<pb::Intent>(step).http().method();
     unsynced_writes_.emplace_back(state_.head().seq(), id);
@@ -297,7 +313,8 @@ void Engine::send_synced_writes(std::int64_t now_ms) {
     flight.sent_ms = now_ms;
     auto request = to_request(state_, vault_, state_.object(flight.key)->write().intent().http());
     if (request) {
-      calls_.push_back({id, Key::parse(flight.key).space, std::move(*request)});
+      calls_.push_back(
+          {id, Key::parse(flight.key).space, std::move(*request), secret(flight.credentials).value_or("")});
     } else {
       answer(id, std::unexpected(request.error()), now_ms);
     }
@@ -317,6 +334,7 @@ Output Engine::poll(std::int64_t now_ms) {
     due_.pop_front();
     auto& target = targets_.at(key);
     target.is_due = false;
+    target.is_routine = false;
     if (!target.in_flight) step(key, std::nullopt, false, now_ms);
   }
   while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms)) step(turn->key, turn->lane, false, now_ms);
@@ -333,6 +351,10 @@ Output Engine::poll(std::int64_t now_ms) {
   return output;
 }
 
+std::optional<std::string> Engine::secret(const std::string& reference) const {
+  return reference.empty() ? std::nullopt : reveal(state_, vault_, reference);
+}
+
 bool Engine::is_drained() const {
   const auto is_read = [](const auto& entry) { return entry.second.read.has_value(); };
   return pending_.events().empty() && committing_seq_ == synced_seq_ && std::ranges::all_of(flights_, is_read);
@@ -340,7 +362,8 @@ bool Engine::is_drained() const {
 
 bool Engine::is_working_on(const std::string& key) const {
   const auto target = targets_.find(key);
-  return target != targets_.end() && (target->second.is_due || target->second.working_since_ms != 0);
+  return target != targets_.end() &&
+         (target->second.is_due || (target->second.working_since_ms != 0 && !target->second.is_routine));
 }
 
 }  // namespace kedge

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "daemon/engine/locks.h"
 #include "daemon/engine/queue.h"
 #include "daemon/net/http.h"
 #include "reconcilers/core/admit.h"
@@ -35,6 +36,7 @@ struct Call {
   std::uint64_t id = 0;
   std::string space;  // the namespace on whose behalf it is made
   HttpRequest request;
+  std::string credentials;  // those of the object's ProviderConfig, if it has any
 };
 
 // What the engine wants done.
@@ -72,7 +74,10 @@ class Engine {
   bool is_drained() const;
 
   World world() const { return {state_, catalog_, settings_}; }
+  // The value behind a reference to the vault.
+  std::optional<std::string> secret(const std::string& reference) const;
   std::uint64_t synced_seq() const { return synced_seq_; }
+  // Not counting a resync, or a retry of what has failed for good.
   bool is_working_on(const std::string& key) const;
   bool is_idle() const { return targets_.empty(); }
   const Queue& queue() const { return queue_; }
@@ -84,6 +89,7 @@ class Engine {
     std::int64_t working_since_ms = 0;
     bool is_due = false;
     bool in_flight = false;
+    bool is_routine = false;     // Nobody is waiting for what it is doing.
     std::unique_ptr<Lane> paid;  // the lane of a write whose turn it gave up in order to read first
   };
 
@@ -91,6 +97,7 @@ class Engine {
     std::string key;
     Lane lane;
     std::optional<Read> read;
+    std::string credentials;
     std::string host;
     std::string method;
     std::int64_t sent_ms = 0;
@@ -105,7 +112,8 @@ class Engine {
   void step(const std::string& key, std::optional<Lane> turn, bool is_continuing, std::int64_t now_ms);
   bool get_turn(const std::string& key, const std::optional<Lane>& lane, const Step& step,
                 const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
-  void launch(const Object& object, const Lane& lane, const Step& step, std::int64_t now_ms);
+  void launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms);
+  void release_lock(const std::string& key);
   void come_to_rest(const Object& object, Decision decision, std::int64_t now_ms);
   void set_timer(const std::string& key, std::int64_t time_ms);
   void forget(const std::string& key);
@@ -118,6 +126,7 @@ class Engine {
   Budgets& budgets_;
   pb::Settings settings_;
   Queue queue_;
+  Locks locks_;
 
   std::unordered_map<std::string, Target> targets_;
   std::deque<std::string> due_;

@@ -50,7 +50,7 @@ std::string_view local_action(Result result) {
   }
 }
 
-void describe(json::object& entry, const Decision& decision, const pb::ObjectState& object) {
+void describe(json::object& entry, const Decision& decision, const pb::ObjectState& object, const Kind& kind) {
   entry["action"] = action_of(decision);
   entry["reason"] = decision.findings.status().message();
   for (const auto& change : decision.changes) entry["changes"].get_array().push_back(change_view(change));
@@ -61,7 +61,7 @@ void describe(json::object& entry, const Decision& decision, const pb::ObjectSta
     entry["requests"].get_array().push_back(request_view(intent->http()));
     for (const auto& risk : intent->risks()) entry["risks"].get_array().emplace_back(risk);
   }
-  entry["status"] = status_view(object);
+  entry["status"] = status_view(object, kind);
 }
 
 }  // namespace
@@ -112,18 +112,24 @@ void Plan::stand_in_for_secrets(std::vector<Manifest>& past, Submission& submiss
     for (auto& manifest : *manifests) {
       if (!manifest.kind || !manifest.kind->has_secrets()) continue;
       json::value content = manifest.content;
-      visit_indirect(manifest.kind->root(), content, [&](const Field&, json::value& value, const std::string& path) {
-        const auto& selector = object_of(find(object_of(&value), "valueFrom.secretKeyRef"));
-        const Key key{std::string(kSecretKind), manifest.key.space, text_at(selector, "name")};
-        if (selector.empty() || known.contains(key.text())) return;
-        auto& secret = stand_ins.try_emplace(key.text(), Manifest{.key = key}).first->second.content;
-        put(secret, std::array<std::string, 2>{"metadata", "name"}, json::string(key.name));
-        put(secret, std::array<std::string, 2>{"data", text_at(selector, "key")}, json::string(to_base64(key.text())));
-        unchecked_[manifest.key.text()].insert(path);
-        const std::array<std::string, 3> ignore = {"metadata", "annotations", std::string(annotation::kIgnoreFields)};
-        const auto ignored = text_of(find(manifest.content, ignore));
-        put(manifest.content, ignore, json::string(ignored + "," + path.substr(0, path.find('['))));
-      });
+      visit_indirect(
+          manifest.kind->root(), content, [&](const Field& field, json::value& value, const std::string& path) {
+            const auto& selector =
+                object_of(field.spec->selects_secret() ? &value : find(object_of(&value), "valueFrom.secretKeyRef"));
+            const auto space = text_at(selector, "namespace");
+            const Key key{std::string(kSecretKind), space.empty() ? manifest.key.space : space,
+                          text_at(selector, "name")};
+            if (selector.empty() || known.contains(key.text())) return;
+            auto& secret = stand_ins.try_emplace(key.text(), Manifest{.key = key}).first->second.content;
+            put(secret, std::array<std::string, 2>{"metadata", "name"}, json::string(key.name));
+            put(secret, std::array<std::string, 2>{"data", text_at(selector, "key")},
+                json::string(to_base64(key.text())));
+            unchecked_[manifest.key.text()].insert(path);
+            const std::array<std::string, 3> ignore = {"metadata", "annotations",
+                                                       std::string(annotation::kIgnoreFields)};
+            const auto ignored = text_of(find(manifest.content, ignore));
+            put(manifest.content, ignore, json::string(ignored + "," + path.substr(0, path.find('['))));
+          });
     }
   }
   for (auto& [key, secret] : stand_ins) past.push_back(std::move(secret));
@@ -183,7 +189,7 @@ json::object Plan::entry(const Verdict& verdict) const {
     entry["action"] = local_action(verdict.result);
     entry["reason"] = "It is only stored in kedge";
   } else if (object && engine_.rehearsed().contains(key)) {
-    describe(entry, engine_.rehearsed().at(key), *object);
+    describe(entry, engine_.rehearsed().at(key), *object, *engine_.world().catalog.find(verdict.key.kind));
   } else {
     entry["reason"] = verdict.result == Result::kHandedOver ? "The object goes, and another takes over its resource"
                                                             : "It does not exist";

@@ -15,6 +15,8 @@ std::string difference(const pb::Decided& journaled, const pb::Decided& again) {
   std::string report;
   {
     google::protobuf::util::MessageDifferencer differencer;
+    // So that a field at its default is shown with that value, and not as missing.
+    differencer.set_message_field_comparison(google::protobuf::util::MessageDifferencer::EQUIVALENT);
     differencer.ReportDifferencesToString(&report);
     differencer.Compare(journaled, again);
   }

@@ -21,8 +21,8 @@ bool visit_secrets(const State& state, const Vault& vault, const pb::HttpCall& c
     json::error_code error;
     auto* place = body.find_pointer(pointer, error);
     const auto reference = text_of(place);
-    const auto value = vault.unseal(reference, state.get(pb::VAULT, reference).value_or(""));
-    if (value) visit(*place, *value);
+    const auto value = reveal(state, vault, reference);
+    if (value) visit(*place, *value, std::ranges::count(call.encoded(), pointer) > 0);
     return value.has_value();
   });
 }
@@ -37,8 +37,10 @@ void scrub(json::value& value, const std::string& secret) {
 }
 
 void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent, json::object& body) {
-  const auto seal = [&](json::value& value, const std::string&) {
-    if (!value.get_string().empty()) value = json::string(keep_secret(state, vault, value.get_string()));
+  const auto seal = [&](json::value& value, const std::string&, const pb::ApiField& field) {
+    const auto text = text_of(&value);
+    if (!text.empty())
+      value = json::string(keep_secret(state, vault, field.base64() ? from_base64(text).value_or(text) : text));
   };
   // The resource may be the body, an operation's result, or an item of a listing.
   for (const auto& key : {std::string("response"), kind.api().list().items()}) {
@@ -50,9 +52,12 @@ void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::Htt
 
   // Only where the API speaks freely: a short secret could also be a part of a name that must still compare.
   auto request = parse_json(sent.body()).value_or(json::value());
-  visit_secrets(state, vault, sent, request, [&](json::value&, const std::string& secret) {
+  visit_secrets(state, vault, sent, request, [&](json::value&, const std::string& secret, bool) {
     for (const auto* key : {"error", "warnings", "metadata", "apiWarning", "httpErrorMessage", "statusMessage"}) {
-      if (auto* part = body.if_contains(key); part && !secret.empty()) scrub(*part, secret);
+      auto* part = body.if_contains(key);
+      if (!part || secret.empty()) continue;
+      const auto in_json = to_text(json::value(secret));
+      for (const auto& form : {to_base64(secret), in_json.substr(1, in_json.size() - 2), secret}) scrub(*part, form);
     }
   });
 }
@@ -71,12 +76,18 @@ std::string keep_secret(State& state, const Vault& vault, std::string_view value
   return reference;
 }
 
+std::optional<std::string> reveal(const State& state, const Vault& vault, const std::string& reference) {
+  return vault.unseal(reference, state.get(pb::VAULT, reference).value_or(""));
+}
+
 std::expected<HttpRequest, HttpFailure> to_request(const State& state, const Vault& vault, const pb::HttpCall& call) {
   HttpRequest request{.method = call.method(), .url = call.url(), .body = call.body()};
   if (!call.body().empty()) request.headers.emplace_back("Content-Type", "application/json");
   if (call.secrets().empty()) return request;
   auto body = parse_json(call.body()).value_or(json::value());
-  const auto fill = [](json::value& place, const std::string& secret) { place = json::string(secret); };
+  const auto fill = [](json::value& place, const std::string& secret, bool is_encoded) {
+    place = json::string(is_encoded ? to_base64(secret) : secret);
+  };
   if (!visit_secrets(state, vault, call, body, fill)) {
     return std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "the vault lacks a secret that the call needs"});
   }

@@ -16,6 +16,8 @@ namespace kedge {
 // Seals the value into the state's vault, and gives its reference.
 std::string keep_secret(State& state, const Vault& vault, std::string_view value);
 
+std::optional<std::string> reveal(const State& state, const Vault& vault, const std::string& reference);
+
 // The intent's call with its secrets filled in.
 std::expected<HttpRequest, HttpFailure> to_request(const State& state, const Vault& vault, const pb::HttpCall& call);
 

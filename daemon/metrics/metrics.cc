@@ -33,8 +33,6 @@ const Histogram::BucketBoundaries& work_buckets() {
 
 double seconds(std::int64_t ms) { return static_cast<double>(ms) / 1000; }
 
-bool is_resource(std::string_view kind) { return kind != kNamespaceKind && kind != kSecretKind; }
-
 std::string result_of(const pb::Status* status) {
   if (!status || status->ready()) return "success";
   if (status->reason() == reason::kUpdateFailed || status->reason() == reason::kDeleteFailed) return "error";
@@ -86,7 +84,7 @@ Metrics::~Metrics() = default;
 
 void Metrics::count(const pb::ObjectState& object, int by) {
   const auto kind = Key::parse(object.key()).kind;
-  if (!is_resource(kind)) return;
+  if (is_local_kind(kind)) return;
   const auto& findings = object.findings();
   const auto& why = findings.status().reason();
   families_->resources.Add({{"kind", kind}, {"status", why.empty() ? std::string(reason::kPending) : why}})

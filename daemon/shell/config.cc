@@ -9,6 +9,7 @@
 #include <set>
 
 #include "daemon/net/endpoint.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/limits.h"
@@ -258,6 +259,8 @@ std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir) {
     if (!kind) return std::unexpected(fmt::format("{}:{}", file.string(), kind.error()));
     if (const auto added = catalog.add(*kind); !added)
       return std::unexpected(fmt::format("{}: {}", file.string(), added.error()));
+    if (!family_of(*catalog.find(kind->kind())))
+      return std::unexpected(fmt::format("{}: kedge has no code named {}", file.string(), quote(kind->code())));
   }
   return catalog;
 }

@@ -7,9 +7,10 @@
 #include <set>
 
 #include "reconcilers/core/fold.h"
-#include "reconcilers/core/leaves.h"
 #include "reconcilers/core/ownership.h"
+#include "reconcilers/core/pass.h"
 #include "reconcilers/core/resolve.h"
+#include "reconcilers/core/seal.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
@@ -18,37 +19,6 @@ namespace kedge {
 namespace {
 
 using Result = Verdict::Result;
-
-// Swaps each secret of the manifest for its reference. "(sensitive)" keeps the one that is stored.
-void seal_manifest(Manifest& manifest, const std::optional<Object>& stored, const Seal& seal, Problems& problems) {
-  std::map<std::string, std::string> known;
-  const auto visit = [&](json::object& content, const VisitSensitive& each) {
-    if (manifest.key.kind == kSecretKind) {
-      for (auto& pair : content["data"].as_object()) each(pair.value(), child_path("data", pair.key()));
-    } else if (manifest.kind && manifest.kind->has_secrets() && content.contains("spec")) {
-      visit_indirect(
-          manifest.kind->spec(), content["spec"],
-          [&](const Field& field, json::value& value, const std::string& path) {
-            if (field.is_sensitive() && member(&value, "value")) each(value.get_object()["value"], path);
-          },
-          "spec");
-    }
-  };
-  if (stored) {
-    auto content = stored->manifest;
-    visit(content, [&](json::value& value, const std::string& path) { known[path] = text_of(&value); });
-  }
-  visit(manifest.content, [&](json::value& value, const std::string& path) {
-    const auto text = text_of(&value);
-    if (text != kSensitive) {
-      value = json::string(seal(manifest.kind ? text : from_base64(text).value_or("")));
-    } else if (known.contains(path)) {
-      value = json::string(known[path]);
-    } else {
-      problems.error(path, "reads (sensitive), but kedge has no stored value to keep; give the value itself");
-    }
-  });
-}
 
 // What bears on the resource, as opposed to how kedge treats it.
 std::string substance(json::object manifest) {
@@ -108,7 +78,7 @@ class Admitter {
     // An edit of our own output of a dump still holds the server's values.
     const bool from_dump = is_foreign_dump || (provenance.is_dump && stored->state.from_dump());
     if (is_same && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
-      if (stored->state.findings().status().ready() || !manifest.kind) return;
+      if ((stored->state.findings().status().ready() && !submission_.recheck) || !manifest.kind) return;
       event.mutable_sync_asked()->set_caller(submission_.caller);
       asked_.push_back(std::move(event));
       return;
@@ -123,6 +93,7 @@ class Admitter {
                                  : draft_.put_body(result_.bodies.emplace_back(to_text(manifest.content))));
     applied.set_from_dump(from_dump && manifest.kind);
     applied.set_rebase(submission_.rebase || (stored && stored->state.from_dump() && (!from_dump || is_foreign_dump)));
+    if (!stored && manifest.kind && manifest.kind->is_crossplane()) applied.set_made_secret(seal(std::nullopt));
     if (!stored && manifest.kind) import(manifest, *applied.mutable_inherited(), verdict.problems);
     try_out(event);
     applied_.emplace_back(result_.verdicts.size() - 1, std::move(event));
@@ -180,27 +151,42 @@ class Admitter {
     if (manifest.kind) identity = identify_or_report(object, problems);
     const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
     applied.mutable_references()->Assign(references.begin(), references.end());
-    if (identity) {
-      const auto desired = resolve(after_, object, *identity);
-      if (!desired && desired.error().reason == reason::kDependencyNotFound && !is_deleting(object.state)) {
-        problems.warn(desired.error().path, desired.error().message + " yet");
-      }
-      ProjectNumbers numbers(draft_, object.state);
-      const bool needs_fields = desired && (submission_.as_past || !manifest.kind->api().unique_by().empty());
-      const auto creation = needs_fields ? diff(*manifest.kind, *identity, *desired, nullptr, {}, numbers) : Diff();
-      const auto claims = claims_of(*manifest.kind, *identity, creation.resource);
-      applied.mutable_claims()->Assign(claims.begin(), claims.end());
-      auto& inherited = *applied.mutable_inherited();
-      if (submission_.as_past) assume_held(creation, inherited);
-      if (inherited.seen() && inherited.name().empty()) inherited.set_name(identity->name);
-    }
+    if (identity) claim(object, *identity, applied, problems);
     try_out(event);
+  }
+
+  void claim(const Object& object, const Identity& identity, pb::Applied& applied, Problems& problems) const {
+    const auto resolved = resolve(after_, object, identity);
+    const auto missing =
+        resolved ? object.state.findings().seen() ? std::nullopt : resolved->for_create : resolved.error();
+    if (missing && missing->reason == reason::kDependencyNotFound && !is_deleting(object.state)) {
+      problems.warn(missing->path, missing->message + " yet");
+    }
+    Diff creation;
+    if (resolved && (submission_.as_past || !object.kind->api().unique_by().empty())) {
+      Pass pass(after_, object, now_ms_);
+      pass.context.identity = identity;
+      pass.context.desired = resolved->desired;
+      creation = compare(pass.context, resolved->desired, nullptr, {});
+    }
+    const auto claims = claims_of(object, identity, creation.resource);
+    applied.mutable_claims()->Assign(claims.begin(), claims.end());
+    auto& inherited = *applied.mutable_inherited();
+    if (submission_.as_past) assume_held(creation, inherited);
+    if (identity.parameters.at("id") == kUnknownId && inherited.name().empty() && submission_.as_past)
+      inherited.Clear();
+    if (inherited.seen() && inherited.name().empty()) inherited.set_name(identity.name);
   }
 
   std::optional<Identity> identify_or_report(const Object& object, Problems& problems) const {
     auto identity = identify(after_, object, policy_of(after_, object));
     auto obstacle = identity ? check_pin(object, *identity) : identity.error();
     if (!obstacle) obstacle = check_fence(after_, object, *identity);
+    // A resource that can move is fenced where it is, too.
+    if (const auto pinned = Identity::parse(*object.kind, object.state.findings().name());
+        pinned && !obstacle && is_pinned(object.state)) {
+      obstacle = check_fence(after_, object, *pinned);
+    }
     if (!obstacle) return std::move(*identity);
     // What it refers to may be applied later.
     if (obstacle->reason == reason::kDependencyNotFound || obstacle->reason == reason::kDependencyNotReady) {
@@ -212,7 +198,7 @@ class Admitter {
   }
 
   static void assume_held(const Diff& creation, pb::Findings& findings) {
-    Values values;
+    auto values = creation.values;
     for (const auto& difference : creation.differences) {
       if (!difference.value.empty()) values[difference.change.path()] = difference.value;
     }
@@ -223,7 +209,7 @@ class Admitter {
 
   void check(pb::Event& event, Problems& problems) {
     const auto object = *load_object(after_, event.key());
-    if (object.key.kind == kNamespaceKind) check_members(object, problems);
+    if (object.key.kind == kNamespaceKind || object.key.kind == kProviderConfigKind) check_members(object, problems);
     if (!object.kind || problems.has_error()) return;
     for (const auto& claim : event.applied().claims()) {
       for (const auto& key : draft_.linked(Link::kClaims, claim)) {
@@ -243,6 +229,7 @@ class Admitter {
         !is_deleting(*before_.state.object(rival.key())) &&
         heirs_.emplace(rival.key(), event.key()).first->second == event.key()) {
       auto& inherited = *event.mutable_applied()->mutable_inherited() = rival.findings();
+      event.mutable_applied()->set_made_secret(rival.made_secret());
       inherited.clear_status();
       inherited.clear_settled();
       inherited.clear_shown_write();
@@ -250,26 +237,27 @@ class Admitter {
       problems.error("metadata.name", fmt::format("{} is deleting {}; apply this once it is gone", title, resource));
     } else if (is_new || is_in_submission ||
                std::ranges::count(before_.state.object(event.key())->findings().claims(), claim) == 0) {
-      problems.error("metadata.name", fmt::format("{} already stands for {}; to rename an object, first `kedge delete "
-                                                  "--abandon` the old one",
-                                                  title, resource));
+      problems.error("metadata.name",
+                     fmt::format("{} already stands for {}; to rename it, apply with --replaces", title, resource));
     }
   }
 
   // Only what this apply changes is refused. What differed before is in the object's status already.
   void check_immutable(const Object& object, const pb::ObjectState& stored, Problems& problems) const {
-    const auto policy = policy_of(after_, object);
-    const auto identity = Identity::parse(*object.kind, stored.findings().name());
-    if (!identity || !stored.findings().present() || policy.mode == Mode::kObserve) return;
-    ProjectNumbers numbers(draft_, stored);
-    const auto sighting = locate(draft_, object, {.places = {*identity}}, numbers);
+    Pass pass(after_, object, now_ms_);
+    auto& context = pass.context;
+    if (context.identity.name.empty() || !stored.findings().present() || pass.policy.mode == Mode::kObserve) return;
+    auto resolved = resolve(after_, object, context.identity);
+    if (!resolved) return;
+    context.desired = std::move(resolved->desired);
+    const auto sighting = sight(context, {.places = {context.identity}});
     if (sighting.result != Sighting::Result::kPresent) return;
-    const auto ownership = ownership_of(object.state, stored.findings(), policy);
-    const auto now = diff_under(after_, object, object.state.manifest(), *identity, sighting.resource, ownership);
-    const auto earlier = diff_under(before_, object, stored.manifest(), *identity, sighting.resource, ownership);
+    const auto ownership = ownership_of(object.state, stored.findings(), pass.policy);
+    const auto now = diff_under(context, object.state.manifest(), sighting.resource, ownership);
+    const auto earlier = diff_under(context, stored.manifest(), sighting.resource, ownership);
     if (!now) return;
     for (const auto& difference : now->differences) {
-      if (!difference.refusal.empty() && difference.field->immutable &&
+      if (!difference.refusal.empty() && difference.field && difference.field->immutable &&
           !(earlier && has_change(*earlier, difference.change))) {
         problems.error(difference.change.path(), difference.refusal);
       }
@@ -282,7 +270,8 @@ class Admitter {
       if (!member->kind || keys_.contains(key)) continue;
       const auto identity = identify(after_, *member, policy_of(after_, *member));
       if (const auto obstacle = identity ? check_pin(*member, *identity) : std::nullopt) {
-        return problems.error("metadata.annotations", fmt::format("{}: {}", title_of(key), obstacle->message));
+        return problems.error(space.key.kind == kNamespaceKind ? "metadata.annotations" : "spec.projectID",
+                              fmt::format("{}: {}", title_of(key), obstacle->message));
       }
     }
   }
@@ -304,6 +293,10 @@ class Admitter {
       verdict.result = Result::kHandedOver;
       event.mutable_handed_over()->set_caller(submission_.caller);
       event.mutable_handed_over()->set_to(heir->second);
+    } else if (submission_.only_hand_over) {
+      verdict.problems.error("", "no new object of this apply stands for its resource, so none replaces it");
+    } else if (submission_.abandon && before_.state.object(key)->write().intent().purpose() == pb::Intent::DELETE) {
+      verdict.problems.warn("", "a delete of its resource has been sent already, and may have taken effect");
     }
   }
 
@@ -329,27 +322,6 @@ bool Admission::is_refused() const {
 
 Admission admit(const World& world, Submission submission, const Seal& seal, std::int64_t now_ms) {
   return Admitter(world, std::move(submission), now_ms).run(seal);
-}
-
-std::vector<std::string> check_start(const World& before, const World& after) {
-  std::vector<std::string> faults;
-  const bool same_project = before.settings.project() == after.settings.project();
-  after.state.objects("", [&](const pb::ObjectState& state) {
-    const auto key = Key::parse(state.key());
-    if (key.kind == kNamespaceKind || key.kind == kSecretKind) return;
-    if (!after.catalog.find(key.kind)) {
-      faults.push_back(fmt::format("{}: its kind is not known any more; give its file with --kinds-dir", key.title()));
-    } else if (!same_project && is_pinned(state)) {
-      const auto object = load_object(after, state);
-      const auto identity = identify(after, object, policy_of(after, object));
-      const bool lost_project = !identity && identify(before, object, policy_of(before, object));
-      if (lost_project || (identity && check_pin(object, *identity))) {
-        faults.push_back(fmt::format("{}: it stands for {}, which takes --project {}", key.title(),
-                                     state.findings().name(), quote(before.settings.project())));
-      }
-    }
-  });
-  return faults;
 }
 
 }  // namespace kedge

@@ -20,6 +20,8 @@ struct Submission {
   std::vector<Key> deletions;
   bool rebase = false;
   bool abandon = false;
+  bool recheck = false;         // Even what is ready and unchanged is read again.
+  bool only_hand_over = false;  // A deletion is refused unless one of the manifests takes over its resource.
   // The manifests are taken to have been applied, and to have held, some time ago: `plan --base`.
   bool as_past = false;
 };
@@ -40,8 +42,8 @@ struct Admission {
   bool is_refused() const;
 };
 
-// Gives a secret's reference in the vault.
-using Seal = std::function<std::string(std::string_view value)>;
+// Gives a secret's reference in the vault. With no value, it makes up a password.
+using Seal = std::function<std::string(std::optional<std::string_view> value)>;
 
 // Holds a submission against the objects that there are, and gives the events for it. It changes nothing.
 Admission admit(const World& world, Submission submission, const Seal& seal, std::int64_t now_ms);

@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "reconcilers/core/consent.h"
 #include "reconcilers/core/deletion.h"
 #include "reconcilers/core/ownership.h"
-#include "reconcilers/core/pass.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
-#include "reconcilers/schema/meaning.h"
-#include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -25,23 +23,42 @@ constexpr std::string_view kWholeResource = "(resource)";
 class Convergence {
  public:
   explicit Convergence(Pass& pass)
-      : pass_(pass), object_(pass.object), kind_(pass.kind), findings_(pass.findings()), policy_(pass.policy) {}
+      : pass_(pass),
+        context_(pass.context),
+        object_(pass.object),
+        kind_(pass.kind),
+        findings_(pass.findings()),
+        policy_(pass.policy) {}
 
   void run() {
     if (policy_.mode == Mode::kPaused) return pause();
     if (pass_.follow_write()) return;
-    if (const auto obstacle = work_out_desired()) return pass_.block(*obstacle);
-    if (const auto obstacle = claim(search_.places.front())) return pass_.block(*obstacle);
-    if (pass_.back_off() || pass_.look(search_)) return;
+    auto obstacle = work_out_desired();
+    if (!obstacle) obstacle = claim();
+    if (obstacle) return stuck(*obstacle);
+    // An obligation does not wait for the back-off of some other write.
+    if ((context_.obligations.empty() && pass_.back_off()) || pass_.look(search_)) return;
     pass_.sighting().result == Sighting::Result::kAbsent ? absent() : present();
   }
 
  private:
   bool writes() const { return policy_.mode != Mode::kObserve; }
+  const json::object& live() const { return pass_.sighting().resource; }
 
   void pause() {
     pass_.report(reason::kPaused, "It is paused: kedge neither reads nor writes its resource");
     pass_.then(Wait{});
+  }
+
+  // The manifest cannot be worked out, but what kedge owes the resource does not depend on it.
+  void stuck(const Obstacle& obstacle) {
+    if (const auto pinned = Identity::parse(kind_, findings_.name()); pinned && !context_.obligations.empty()) {
+      context_.identity = *pinned;
+      context_.desired.clear();
+      if (pass_.look({.places = {*pinned}})) return;
+      if (pass_.sighting().result == Sighting::Result::kPresent && oblige(nullptr)) return;
+    }
+    pass_.block(obstacle);
   }
 
   std::optional<Obstacle> work_out_desired() {
@@ -49,26 +66,31 @@ class Convergence {
     if (!wanted) return wanted.error();
     if (auto obstacle = check_pin(object_, *wanted)) return obstacle;
     if (auto obstacle = check_fence(pass_.world, object_, *wanted)) return obstacle;
-    auto desired = resolve(pass_.world, object_, *wanted);
-    if (!desired) return desired.error();
-    desired_ = std::move(*desired);
-    pass_.decision.project = wanted->project();
-    creation_ = diff(kind_, *wanted, desired_, nullptr, {}, pass_.numbers);
-    search_ = search_for(object_, *wanted, creation_.resource);
-    if (!is_pinned(object_.state)) findings_.set_name(wanted->name);
-    return std::nullopt;
+    auto resolved = resolve(pass_.world, object_, *wanted);
+    if (!resolved) return resolved.error();
+    resolved_ = std::move(*resolved);
+    context_.identity = *wanted;
+    context_.desired = resolved_.desired;
+    creation_ = compare(context_, context_.desired, nullptr, {});
+    const bool is_fixed = is_pinned(object_.state) || findings_.create_sent();
+    search_ = search_for(kind_, is_fixed ? findings_.name() : "", *wanted, creation_.resource);
+    if (std::ranges::count(policy_.ignored, parent_path(kind_)) > 0) search_.places = {search_.places.back()};
+    context_.identity = search_.places.front();
+    if (!is_fixed) findings_.set_name(wanted->name);
+    findings_.set_unique(search_.unique.empty() ? "" : to_text(search_.unique));
+    return check_fence(pass_.world, object_, search_.places.back());
   }
 
   // Admission sees most rivals. These are the ones whose names came out later.
-  std::optional<Obstacle> claim(const Identity& identity) {
-    const auto claims = claims_of(kind_, identity, creation_.resource);
+  std::optional<Obstacle> claim() {
+    const auto claims = claims_of(object_, context_.identity, creation_.resource);
     for (const auto& claim : claims) {
       for (const auto& key : pass_.world.state.linked(Link::kClaims, claim)) {
         const auto rival = key == object_.state.key() ? std::nullopt : pass_.world.state.object(key);
         if (!rival || std::ranges::count(rival->findings().claims(), claim) == 0) continue;
         if (!is_pinned(object_.state)) findings_.clear_claims();
         return Obstacle{reason::kManagementConflict,
-                        fmt::format("{} already stands for {}", title_of(key), identity.name)};
+                        fmt::format("{} already stands for {}", title_of(key), context_.identity.name)};
       }
     }
     findings_.mutable_claims()->Assign(claims.begin(), claims.end());
@@ -76,70 +98,125 @@ class Convergence {
   }
 
   void absent() {
-    const auto& identity = search_.places.front();
     const bool vanished = findings_.seen();
     findings_.set_present(false);
+    findings_.set_usable(false);
     findings_.mutable_status()->clear_fields();
+    context_.obligations.clear();
     note_drift(vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{});
-    if (policy_.mode != Mode::kEnforce) {
-      return pass_.block({reason::kNotFound,
-                          fmt::format("{} does not exist, and in this kedge/mode it is not created", identity.name)});
+    if (pass_.back_off()) return;
+    if (const auto obstacle = why_not_created()) return pass_.block(*obstacle);
+    if (kind_.api().server_id()) {
+      context_.identity.parameters["id"] = kUnknownId;
+      context_.identity = Identity::of(kind_, context_.identity.parameters);
+    } else {
+      findings_.set_name(context_.identity.name);
     }
-    if (vanished && kind_.file().nature() != pb::Kind::REPLACEABLE &&
-        (policy_.recreate.empty() || policy_.recreate == findings_.recreate_spent())) {
-      return pass_.block({reason::kNeedsConsent,
-                          fmt::format("{} existed, and is gone. A new one would not be the same: to make it, give the "
-                                      "annotation kedge/recreate a new value",
-                                      identity.name)});
-    }
-    findings_.set_name(identity.name);
     findings_.set_imported(false);
     take_in(creation_);
-    auto intent = create_intent(kind_, identity, creation_);
-    intent.set_cause(vanished ? pb::DRIFT : pb::APPLY);
-    for (auto& change : *intent.mutable_changes()) change.set_cause(intent.cause());
-    send({std::move(intent)}, true);
+    auto intents = pass_.family.create(context_, creation_);
+    if (!intents) return pass_.block(intents.error());
+    for (auto& intent : *intents) {
+      intent.set_cause(vanished ? pb::DRIFT : pb::APPLY);
+      for (auto& change : *intent.mutable_changes()) change.set_cause(intent.cause());
+      std::ranges::copy(intent.changes(), std::back_inserter(pass_.decision.changes));
+    }
+    auto obstacle = awaited_dependency(pass_.world, object_, true);
+    if (!obstacle) obstacle = resolved_.pending ? resolved_.pending : resolved_.for_create;
+    obstacle ? pass_.write_after(*obstacle, std::move(*intents)) : pass_.write(std::move(*intents));
+  }
+
+  std::optional<Obstacle> why_not_created() const {
+    const auto& name = context_.identity.name;
+    if (policy_.mode != Mode::kEnforce) {
+      return Obstacle{reason::kNotFound, name + " does not exist, and in this kedge/mode it is not created"};
+    }
+    if (kind_.api().server_id() && find(object_.manifest, "spec.resourceID")) {
+      return Obstacle{reason::kNotFound,
+                      name + " does not exist, and only the server can pick its id; leave out spec.resourceID"};
+    }
+    if (resolved_.for_create && resolved_.for_create->lasting) return resolved_.for_create;
+    if (auto obstacle = refusal(creation_)) return obstacle;
+    return awaited_consent_to_create(pass_);
+  }
+
+  // The resource may have been found by its fields, under another id than the manifest would give it.
+  std::optional<Obstacle> take_its_id() {
+    const auto& found = pass_.sighting().identity;
+    if (found.parameters.at("id") == context_.identity.parameters.at("id")) return std::nullopt;
+    if (needs_move(kind_, found, context_.identity) ? !is_pinned(object_.state)
+                                                    : find(object_.manifest, "spec.resourceID") != nullptr) {
+      return Obstacle{reason::kManagementConflict,
+                      found.name + " is in its way; to take that over, set spec.resourceID to its id"};
+    }
+    context_.identity.parameters["id"] = found.parameters.at("id");
+    context_.identity = Identity::of(kind_, context_.identity.parameters);
+    return claim();
   }
 
   void present() {
-    const auto& sighting = pass_.sighting();
-    const auto& place = search_.places.front();
-    const bool is_astray = needs_move(kind_, sighting.identity, place);
-    const bool has_other_id = sighting.identity.parameters.at("id") != place.parameters.at("id");
-    if (has_other_id &&
-        (is_astray ? !is_pinned(object_.state) : find(object_.manifest, "spec.resourceID") != nullptr)) {
-      return pass_.block(
-          {reason::kManagementConflict,
-           fmt::format("{} is in its way; to take that over, set spec.resourceID to its id", sighting.identity.name)});
-    }
-    auto parameters = place.parameters;
-    parameters["id"] = sighting.identity.parameters.at("id");
-    const auto identity = Identity::of(kind_, std::move(parameters));
-    if (const auto obstacle = has_other_id ? claim(identity) : std::nullopt) return pass_.block(*obstacle);
-
+    if (const auto obstacle = resolved_.pending ? resolved_.pending : take_its_id()) return stuck(*obstacle);
     const auto ownership = current_ownership();
-    auto found = diff(kind_, identity, desired_, &sighting.resource, ownership, pass_.numbers);
+    auto found = compare(context_, context_.desired, &live(), ownership);
     if (pass_.look_up_numbers()) return;
-    note_presence();
-    give_causes(found, identity, ownership);
+    note_presence(found);
+    give_causes(pass_, ownership, found);
     take_in(found);
-    std::vector<pb::Intent> intents;
-    if (is_astray) intents.push_back(move_to(identity));
+    Intents intents;
+    if (needs_move(kind_, pass_.sighting().identity, context_.identity) &&
+        std::ranges::count(policy_.ignored, parent_path(kind_)) == 0) {
+      intents.push_back(move());
+    }
     for (const auto& difference : found.differences) pass_.decision.changes.push_back(difference.change);
     note_drift(drifted_fields());
 
-    if (pass_.decision.changes.empty()) return settle();
-    if (!writes()) return observe();
-    if (const auto obstacle = refusal(found)) return pass_.block(*obstacle);
-    auto updates = update_intents(kind_, identity, sighting.resource, found);
-    if (!updates) return pass_.block({reason::kUpdateFailed, updates.error()});
-    for (auto& intent : *updates) {
-      // Where causes are mixed, a person's change is the one that led to the write.
-      const auto causes = intent.changes() | std::views::transform(&pb::Change::cause);
-      intent.set_cause(std::ranges::min(causes));
-      intents.push_back(std::move(intent));
+    if (pass_.decision.changes.empty()) {
+      if (!oblige(&found)) settle(found);
+    } else if (writes()) {
+      update(found, std::move(intents));
+    } else {
+      pass_.report(reason::kDrifted,
+                   fmt::format("It is only observed, and differs in {}", fmt::join(drifted_fields(), ", ")), true);
+      pass_.rest();
     }
-    send(std::move(intents), false);
+  }
+
+  void update(const Diff& found, Intents intents) {
+    const auto refused = refusal(found);
+    auto updates = refused                     ? std::unexpected(*refused)
+                   : found.differences.empty() ? Intents()
+                                               : pass_.family.update(context_, live(), found);
+    if (updates) std::ranges::move(*updates, std::back_inserter(intents));
+    if (updates && intents.empty())
+      updates = std::unexpected(Obstacle{reason::kUpdating, "Waiting until it can be changed", false});
+    auto hold = updates ? awaited_consent(pass_, found) : updates.error();
+    // A move needs its new parent as much as a create does.
+    if (!hold) hold = awaited_dependency(pass_.world, object_, intents.front().purpose() == pb::Intent::MOVE);
+    if (oblige(hold || pass_.is_futile(intents.front()) ? nullptr : &found)) return;
+    if (!updates) return pass_.block(*hold);
+    for (auto& intent : intents) set_cause(intent);
+    hold ? pass_.write_after(*hold, std::move(intents)) : pass_.write(std::move(intents));
+  }
+
+  // Where causes are mixed, a person's change is the one that led to the write.
+  void set_cause(pb::Intent& intent) const {
+    const auto least = [](const auto& changes) {
+      return std::ranges::min(changes | std::views::transform(&pb::Change::cause));
+    };
+    const auto& all = pass_.decision.changes;
+    intent.set_cause(!intent.changes().empty() ? least(intent.changes())
+                     : !all.empty()            ? least(all)
+                                               : pass_.last_intent().cause());
+  }
+
+  // Returns whether it has ended the decision with a write.
+  bool oblige(const Diff* found) {
+    if (context_.obligations.empty() || !writes()) return false;
+    auto intents = pass_.family.oblige(context_, live(), found);
+    if (intents.empty()) return false;
+    for (auto& intent : intents) set_cause(intent);
+    pass_.write(std::move(intents));
+    return true;
   }
 
   Ownership current_ownership() const {
@@ -151,15 +228,29 @@ class Convergence {
     return ownership;
   }
 
-  void note_presence() {
-    const auto& sighting = pass_.sighting();
-    findings_.set_name(sighting.identity.name);
+  void note_presence(const Diff& found) {
+    const auto& identity = pass_.sighting().identity;
+    findings_.set_name(identity.name);
     findings_.set_seen(true);
     findings_.set_present(true);
     findings_.set_recreate_spent(policy_.recreate);
-    if (findings_.create_sent()) findings_.set_managed(true);
-    const auto fields = status_fields(kind_, sighting.identity, sighting.resource);
+    const auto& readiness = kind_.file().readiness();
+    findings_.set_usable(readiness.api().empty() ||
+                         std::ranges::count(readiness.ready(), text_at(live(), readiness.api())) > 0);
+    if (findings_.create_sent() && !findings_.managed()) {
+      // A create that got no answer did not make a resource that differs in what cannot change.
+      findings_.set_managed(!refusal(found));
+      findings_.set_create_sent(findings_.managed());
+      if (!findings_.managed()) context_.obligations.clear();
+    }
+    auto fields = status_fields(kind_, identity, live());
+    pass_.family.status(context_, live(), fields);
     findings_.mutable_status()->set_fields(fields.empty() ? "" : to_text(fields));
+    findings_.clear_connection();
+    if (!find(object_.manifest, "spec.writeConnectionSecretToRef")) return;
+    auto connection = pass_.family.connection(context_, live());
+    if (findings_.create_sent() && findings_.password_sent()) connection["password"] = object_.state.made_secret();
+    findings_.set_connection(canonical(connection));
   }
 
   // An observer owns nothing that it did not own before.
@@ -170,34 +261,10 @@ class Convergence {
     findings_.set_imported(false);
   }
 
-  bool is_same_manifest() const { return findings_.settled().manifest() == object_.state.manifest(); }
-  std::string resolved_digest() const { return digest(canonical(desired_)); }
-  std::string live_digest() const {
-    const auto& sighting = pass_.sighting();
-    return digest(sighting.identity.name + canonical(writable_part(kind_.api().fields(), sighting.resource)));
-  }
-
-  // A difference is drift if the manifest that last held would have to make it up too.
-  void give_causes(Diff& found, const Identity& identity, const Ownership& ownership) const {
-    const auto& settled = findings_.settled();
-    if (found.differences.empty() || (settled.manifest().empty() && writes())) return;
-    const auto earlier = is_same_manifest() || !writes() ? std::nullopt
-                                                         : diff_under(pass_.world, object_, settled.manifest(),
-                                                                      identity, pass_.sighting().resource, ownership);
-    const bool references_moved = is_same_manifest() && settled.resolved() != resolved_digest();
-    for (auto& [change, field, api_field, value, why] : found.differences) {
-      if (references_moved && (field->is_reference() || field->is_sensitive())) {
-        change.set_cause(pb::REFERENCE);
-      } else if (is_same_manifest() || !writes() || (earlier && value.empty() && has_change(*earlier, change))) {
-        change.set_cause(pb::DRIFT);
-      }
-    }
-  }
-
-  pb::Intent move_to(const Identity& identity) {
-    auto intent = move_intent(kind_, pass_.sighting().identity, identity);
-    intent.set_cause(is_same_manifest() || !writes() ? pb::DRIFT : pb::APPLY);
-    intent.mutable_changes(0)->set_cause(intent.cause());
+  pb::Intent move() {
+    auto intent = move_intent(context_, pass_.sighting().identity);
+    intent.mutable_changes(0)->set_cause(
+        findings_.settled().manifest() == object_.state.manifest() || !writes() ? pb::DRIFT : pb::APPLY);
     pass_.decision.changes.push_back(intent.changes(0));
     return intent;
   }
@@ -225,85 +292,52 @@ class Convergence {
     return Obstacle{reason::kUpdateFailed, fmt::to_string(fmt::join(messages, ". "))};
   }
 
-  std::optional<Obstacle> awaited_consent() const {
-    for (const auto& change : pass_.decision.changes) {
-      const auto allows = [&](const std::string& path) { return covers(path, change.path()); };
-      if (change.harm() == pb::Risk::DESTROYS_DATA && std::ranges::none_of(policy_.may_destroy, allows)) {
-        return Obstacle{
-            reason::kNeedsConsent,
-            fmt::format("This would destroy data. To allow it, annotate the object with kedge/allow-destroy: {}",
-                        change.path())};
-      }
-    }
-    // All that the last settling rested on is the same, so it is kedge that has changed its mind.
-    const auto& settled = findings_.settled();
-    if (findings_.present() && !object_.state.resumed() && is_same_manifest() &&
-        settled.upgrade_seq() != pass_.world.state.head().upgrade_seq() &&
-        settled.write() == pass_.last_intent().number() && settled.resolved() == resolved_digest() &&
-        settled.live() == live_digest()) {
-      return Obstacle{reason::kUpgradeHeld,
-                      "Neither the manifest nor the resource has changed, but this version of kedge or of the kind "
-                      "would write to it. See `kedge plan`, and allow it with `kedge resume`"};
-    }
-    return std::nullopt;
-  }
-
-  void send(std::vector<pb::Intent> intents, bool creates) {
-    if (creates) pass_.decision.changes.assign(intents.front().changes().begin(), intents.front().changes().end());
-    auto obstacle = awaited_consent();
-    // A move needs its new parent as much as a create does.
-    if (!obstacle) obstacle = awaited_dependency(pass_.world, object_, intents.front().purpose() != pb::Intent::UPDATE);
-    obstacle ? pass_.write_after(*obstacle, std::move(intents)) : pass_.write(std::move(intents));
-  }
-
-  void observe() {
-    const auto fields = drifted_fields();
-    pass_.report(reason::kDrifted, fmt::format("It is only observed, and differs in {}", fmt::join(fields, ", ")),
-                 true);
-    pass_.rest();
-  }
-
-  void settle() {
+  void settle(const Diff& found) {
     if (writes()) findings_.set_managed(true);
-    auto& settled = *findings_.mutable_settled();
-    settled.set_manifest(object_.state.manifest());
-    settled.set_resolved(resolved_digest());
-    settled.set_live(live_digest());
-    settled.set_write(pass_.last_intent().number());
-    settled.set_upgrade_seq(pass_.world.state.head().upgrade_seq());
-
     const auto& readiness = kind_.file().readiness();
-    const auto& resource = pass_.sighting().resource;
-    const auto state = text_at(resource, readiness.api());
-    if (readiness.api().empty() || std::ranges::count(readiness.ready(), state) > 0) {
-      pass_.report(reason::kUpToDate, "The resource is up to date");
-      pass_.rest();
-    } else if (std::ranges::count(readiness.failed(), state) > 0) {
-      const auto why = text_at(resource, readiness.failure_message());
+    const auto state = text_at(live(), readiness.api());
+    const bool is_obliged = writes() && !context_.obligations.empty();
+    if (!is_obliged && (findings_.usable() || findings_.has_settled()))
+      *findings_.mutable_settled() = settling_of(pass_);
+    if (std::ranges::count(readiness.failed(), state) > 0) {
+      const auto why = text_at(live(), readiness.failure_message());
       pass_.block({reason::kUpdateFailed, fmt::format("The resource is {}{}{}", state, why.empty() ? "" : ": ", why)});
-    } else {
-      pass_.report(reason::kUpdating, fmt::format("The resource's {} is {}", readiness.api(), quote(state)));
+    } else if (is_obliged || !findings_.usable()) {
+      pass_.report(reason::kUpdating, is_obliged
+                                          ? fmt::format("Still to do: {}", fmt::join(context_.obligations, ", "))
+                                          : fmt::format("The resource's {} is {}", readiness.api(), quote(state)));
       pass_.watch();
+    } else {
+      const auto note = fmt::format("; {} has changed or gone since the create, and only a create sends it",
+                                    fmt::join(found.spent, ", "));
+      pass_.report(reason::kUpToDate, "The resource is up to date" + (found.spent.empty() ? "" : note));
+      pass_.rest();
     }
   }
 
   Pass& pass_;
+  Context& context_;
   const Object& object_;
   const Kind& kind_;
   pb::Findings& findings_;
   const Policy& policy_;
-  json::object desired_;
+  Resolved resolved_;
   Diff creation_;
   Search search_;
 };
 
-// A Namespace or a Secret stands for nothing in the cloud.
+// It stands for nothing in the cloud, but it may still be needed by objects on their way out: for a deletion policy, or
+// for credentials.
 Decision decide_local(const World& world, const Object& object, std::int64_t now_ms) {
   Decision decision{.findings = object.state.findings(), .steps = {Wait{}}};
+  const auto needs_it = [&](const std::string& key) {
+    return object.key.kind == kSecretKind
+               ? key.starts_with(kProviderConfigKind) && is_deleting(*world.state.object(key))
+               : object.key.kind == kNamespaceKind || is_deleting(*world.state.object(key));
+  };
   if (!is_deleting(object.state)) {
     set_status(decision.findings, object.state, reason::kUpToDate, "It is stored", false, now_ms);
-  } else if (object.key.kind == kNamespaceKind && !world.state.linked(Link::kRefers, object.state.key()).empty()) {
-    // Its annotations still apply to them: its deletion policy, for one.
+  } else if (std::ranges::any_of(world.state.linked(Link::kRefers, object.state.key()), needs_it)) {
     set_status(decision.findings, object.state, reason::kDeleting, "Waiting for its objects to be deleted", false,
                now_ms);
   } else {
@@ -318,7 +352,7 @@ Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
   if (!object.kind) return decide_local(world, object, now_ms);
   Pass pass(world, object, now_ms);
   is_deleting(object.state) ? decide_deletion(pass) : Convergence(pass).run();
-  return std::move(pass.decision);
+  return pass.finish();
 }
 
 }  // namespace kedge

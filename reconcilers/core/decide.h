@@ -16,6 +16,8 @@ struct Decision {
   std::vector<Step> steps;
   std::vector<pb::Change> changes;  // how the cloud differs from the manifest, whether or not that will be written
   bool blocked = false;             // What the manifest asks for cannot be worked out, or cannot be done.
+  bool is_writing = false;          // Its last write has yet to end.
+  std::string credentials;          // the vault's reference to those that the steps use, unless they are the daemon's
   std::string project;              // whose quota the steps use
 };
 

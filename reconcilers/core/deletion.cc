@@ -8,7 +8,8 @@ namespace {
 // Why the resource is to stay, or "".
 std::string why_kept(Pass& pass) {
   if (pass.object.state.abandon()) return "the resource was abandoned, as asked";
-  if (pass.policy.abandon) return "the resource was abandoned, as its deletion policy says";
+  if (pass.policy.abandon || pass.family.abandons(pass.object))
+    return "the resource was abandoned, as its deletion policy says";
   if (pass.policy.mode == Mode::kObserve) return "the resource was only observed, and is left as it is";
   return {};
 }
@@ -25,10 +26,17 @@ std::optional<Obstacle> awaited_referrer(const Pass& pass) {
 }
 
 // The journal's name for it is all that deleting needs; its manifest's references may be gone.
-Search places_of(Pass& pass, const Identity& pinned) {
-  Search search{.places = {pinned}};
+Search places_of(Pass& pass) {
+  Search search{.places = {pass.context.identity},
+                .unique = parse_object(pass.findings().unique()).value_or(json::object()),
+                .keeps_id = true};
   if (auto moved = Identity::parse(pass.kind, pass.last_intent().destination())) search.places.push_back(*moved);
   return search;
+}
+
+// It is too late to keep a resource whose delete may have reached the cloud.
+bool may_be_deleted(const Pass& pass) {
+  return pass.last_intent().purpose() == pb::Intent::DELETE && pass.last.result != Outcome::Result::kFailed;
 }
 
 }  // namespace
@@ -36,30 +44,36 @@ Search places_of(Pass& pass, const Identity& pinned) {
 void decide_deletion(Pass& pass) {
   auto& findings = pass.findings();
   const bool is_paused = pass.policy.mode == Mode::kPaused;
-  if (auto why = why_kept(pass); !why.empty() && (!is_paused || pass.object.state.abandon())) {
-    return pass.then(Remove{std::move(why)});
+  auto kept = why_kept(pass);
+  if (!kept.empty() && (!is_paused || pass.object.state.abandon())) {
+    return pass.then(Remove{may_be_deleted(pass)
+                                ? "it was to be kept after all, but the resource's delete had been sent"
+                                : std::move(kept)});
   }
   if (is_paused) return pass.block({reason::kPaused, "It is paused; its deletion goes on once it is not"});
   if (pass.follow_write()) return;
 
-  const auto pinned = Identity::parse(pass.kind, findings.name());
-  if (!pinned || (!findings.managed() && !findings.create_sent())) {
+  if (pass.context.identity.name.empty() || (!findings.managed() && !findings.create_sent())) {
     return pass.then(Remove{"it never created or adopted a resource, so none was deleted"});
   }
-  if (auto obstacle = check_fence(pass.world, pass.object, *pinned)) {
+  if (auto obstacle = check_fence(pass.world, pass.object, pass.context.identity)) {
     return pass.block({reason::kDeleteFailed, obstacle->message});
   }
-  if (pass.back_off() || pass.look(places_of(pass, *pinned))) return;
+  if (pass.back_off() || pass.look(places_of(pass))) return;
 
   const auto& sighting = pass.sighting();
   if (sighting.result == Sighting::Result::kAbsent) {
-    const bool by_us = pass.last_intent().purpose() == pb::Intent::DELETE;
-    return pass.then(Remove{by_us ? "the resource was deleted" : "the resource was already gone"});
+    return pass.then(Remove{may_be_deleted(pass) ? "the resource was deleted" : "the resource was already gone"});
   }
   findings.set_name(sighting.identity.name);
-  std::vector intents = {delete_intent(pass.kind, sighting.identity)};
-  if (const auto obstacle = awaited_referrer(pass)) return pass.write_after(*obstacle, std::move(intents));
-  pass.write(std::move(intents));
+  pass.context.identity = sighting.identity;
+  auto intents = pass.family.remove(pass.context, sighting.resource);
+  if (pass.look_up_numbers()) return;
+  if (!intents) return pass.block(intents.error());
+  if (intents->empty()) return pass.then(Remove{"the resource stays, since it cannot or need not be deleted"});
+  for (auto& intent : *intents) intent.set_cause(pb::DELETION);
+  if (const auto obstacle = awaited_referrer(pass)) return pass.write_after(*obstacle, std::move(*intents));
+  pass.write(std::move(*intents));
 }
 
 }  // namespace kedge

@@ -1,5 +1,7 @@
 #include "reconcilers/core/diff.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "reconcilers/core/scalar_rules.h"
@@ -15,10 +17,11 @@ struct Place {
   const json::object* live;
   json::object* target;
   std::vector<std::string> at;
-  std::string path;       // in the manifest
-  std::string api_field;  // the top-level one
-  bool fresh = false;     // It is being made, so all that the manifest names is sent.
-  bool owns_all = false;  // It lies in a list that is replaced as a whole.
+  std::string path;  // in the manifest
+  std::string api_field;
+  bool is_within = false;  // `api_field` has ended at a list or a map.
+  bool fresh = false;      // It is being made, so all that the manifest names is sent.
+  bool owns_all = false;   // It lies in a list that is replaced as a whole.
   bool lets_go = false;
 
   const json::value* value() const { return find(*live, at); }
@@ -50,18 +53,20 @@ class Differ {
 
   void fields(const Field& parent, const json::value* desired, const Place& place) {
     for (const auto& field : parent.fields) {
-      if (!field.api && !field.is_group()) continue;
+      if ((!field.api && !field.is_group()) || field.is_own) continue;
       const auto* given = member(desired, field.name());
       // Of several ways to give one API field, the one in use speaks for it.
       const auto speaks = [&](const Field& other) {
-        return other.api_path == field.api_path && member(desired, other.name()) != nullptr;
+        return !other.is_own && other.api_path == field.api_path && member(desired, other.name()) != nullptr;
       };
       if (!given && field.api && std::ranges::any_of(parent.fields, speaks)) continue;
       auto inner = place;
+      if (field.from_top) inner.at.clear();
       inner.at.insert(inner.at.end(), field.api_path.begin(), field.api_path.end());
       inner.path = child_path(place.path, field.name());
-      if (inner.api_field.empty() && field.api) inner.api_field = field.api_path.front();
-      inner.lets_go |= field.spec->protects() || (field.api && field.api->server_picks());
+      if (!place.is_within) inner.api_field = fmt::to_string(fmt::join(inner.at, "."));
+      inner.is_within |= field.shape() != pb::ApiField::SINGLE;
+      inner.lets_go |= field.spec->protects() || (field.api && (field.api->server_picks() || field.api->grows_only()));
       walk(field, given, inner);
     }
   }
@@ -70,9 +75,10 @@ class Differ {
 
  private:
   void walk(const Field& field, const json::value* desired, const Place& place) {
-    if (is_ignored(place)) return;
-    if (!desired && !live_ && !field.spec->create_default().empty()) {
-      put(*place.target, place.at, to_wire(*field.api, *parse_json(field.spec->create_default())));
+    if (is_ignored(place)) return carry_values(place);
+    if (field.spec->create_only() && !send_once(desired, place)) return;
+    if (!desired && place.fresh && field.api && !field.spec->create_default().empty()) {
+      put(*place.target, place.at, wire(field, *parse_json(field.spec->create_default())));
     } else if (field.is_group()) {
       fields(field, desired, place);
     } else if (field.shape() == pb::ApiField::MAP) {
@@ -87,6 +93,32 @@ class Differ {
       fields(field, desired, place);
       if (object_of(find(*place.target, place.at)).empty()) erase(*place.target, place.at);
     }
+  }
+
+  void carry_values(const Place& place) {
+    for (const auto& value : ownership_.values) {
+      if (covers(place.path, value.first)) result.values.insert(value);
+    }
+  }
+
+  // For a field that only a create carries. Returns whether this is that create.
+  bool send_once(const json::value* desired, const Place& place) {
+    const auto name = place.path + " at create";
+    const auto value = to_hex(digest(desired ? canonical(*desired) : ""));
+    if (place.fresh && desired) result.values[name] = value;
+    if (const auto sent = ownership_.values.find(name); !place.fresh && sent != ownership_.values.end()) {
+      result.values.insert(*sent);
+      if (sent->second != value) result.spent.push_back(place.path);
+    }
+    return place.fresh;
+  }
+
+  json::value wire(const Field& field, const json::value& value) const {
+    const auto text = text_of(&value);
+    if (field.api->link().empty() || text.empty() || text.contains('/')) return to_wire(*field.api, value);
+    auto parameters = identity_.parameters;
+    parameters["value"] = text;
+    return json::string(expand(field.api->link(), parameters));
   }
 
   // An ignored field is sent at create, and left alone from then on.
@@ -123,12 +155,13 @@ class Differ {
   }
 
   Difference& set(const Field& field, const json::value& desired, const Place& place) {
-    if (auto wire = to_wire(*field.api, desired); field.api->in_query()) {
-      result.query[field.api->name()] = wire.is_string() ? text_of(&wire) : to_text(wire);
-    } else if (wire.is_null()) {
+    for (const auto& sibling : field.api->voids()) displace(place, sibling);
+    if (auto sent = wire(field, desired); field.api->in_query()) {
+      result.query[field.api->name()] = sent.is_string() ? text_of(&sent) : to_text(sent);
+    } else if (sent.is_null()) {
       erase(*place.target, place.at);
     } else if (!field.output_only) {
-      put(*place.target, place.at, std::move(wire));
+      put(*place.target, place.at, std::move(sent));
     }
     return note(field, place, place.fresh ? json::value() : shown_live(field, place.value()),
                 shown_desired(field, &desired));
@@ -143,10 +176,13 @@ class Differ {
     }
     result.owned.insert(place.path);
     if (field.write_only || field.spec->no_repair()) return remembered(field, *desired, place);
-    if (place.fresh || !is_satisfied(field, *desired, place)) set(field, *desired, place);
+    if (!place.fresh && is_satisfied(field, *desired, place)) return;
+    set(field, *desired, place);
+    if (!is_zero(*field.api, desired)) displace_rivals(field, place);
   }
 
   bool is_satisfied(const Field& field, const json::value& desired, const Place& place) {
+    if (field.api->may_be_missing() && !place.value()) return true;
     if (field.api->server_picks() && is_zero(*field.api, &desired)) return true;
     if (same_value(field, &desired, place.value(), numbers_)) return true;
     const auto& twin = field.api->swaps_with();
@@ -170,7 +206,10 @@ class Differ {
       put(as_written, place.at, parse_json(last->second).value_or(json::value()));
       before.live = &as_written;
     }
-    set(field, desired, before).value = value;
+    auto& difference = set(field, desired, before);
+    difference.value = value;
+    // The cloud may have come to its value by itself, and this would undo that without anyone's having asked.
+    difference.needs_consent = is_new && !place.fresh && field.spec->no_repair();
   }
 
   static bool is_there(const pb::ApiField& api, const json::value* value) {
@@ -224,15 +263,24 @@ class Differ {
     }
   }
 
+  void displace(const Place& place, const std::string& sibling) {
+    auto at = place.at;
+    at.back() = sibling;
+    const auto* live = find(*place.live, at);
+    // What the manifest has set there itself stays.
+    if (const auto* target = find(*place.target, at); !live || !target || (*target != *live && !live->is_object()))
+      return;
+    erase(*place.target, at);
+    if (!place.is_within) result.displaced.emplace(place.api_field, fmt::to_string(fmt::join(at, ".")));
+  }
+
   void displace_rivals(const Field& field, const Place& place) {
     if (field.api->one_of().empty()) return;
     for (const auto& rival : *field.siblings) {
       auto at = place.at;
       at.back() = rival.name();
-      if (&rival == field.api || rival.one_of() != field.api->one_of() || !is_there(rival, find(*place.live, at)))
-        continue;
-      erase(*place.target, at);
-      if (at.size() == 1) result.displaced.emplace(place.api_field, rival.name());
+      if (&rival != field.api && rival.one_of() == field.api->one_of() && is_there(rival, find(*place.live, at)))
+        displace(place, rival.name());
     }
   }
 
@@ -247,7 +295,8 @@ class Differ {
       entry.at.push_back(key);
       entry.path = child_path(place.path, key);
       entry.lets_go |= is_foreign_label(key);
-      if (!is_ignored(entry)) map_entry(field, member(desired, key), member(&defaults, key), entry);
+      if (!is_ignored(entry) && (member(desired, key) || entry.value()))
+        map_entry(field, member(desired, key), member(&defaults, key), entry);
     }
   }
 
@@ -268,7 +317,7 @@ class Differ {
   std::optional<json::value> item(const Field& field, const json::value& desired, const json::value* live) {
     if (!is_object(field)) {
       if (live && !same_value(field, &desired, live, numbers_)) return std::nullopt;
-      return std::optional<json::value>(std::in_place, to_wire(*field.api, desired));
+      return std::optional<json::value>(std::in_place, wire(field, desired));
     }
     auto target = writable_part(field.api->fields(), object_of(live));
     const Ownership nothing{.imported = true};
@@ -285,7 +334,7 @@ class Differ {
       return;
     }
     result.owned.insert(place.path);
-    if (field.write_only && !place.fresh) return;
+    if (!place.fresh && (field.write_only || (field.api->may_be_missing() && !place.value()))) return;
     const bool is_set = field.shape() == pb::ApiField::SET;
     json::array items;
     std::set<std::size_t> matched;
@@ -377,7 +426,7 @@ Diff diff(const Kind& kind, const Identity& identity, const json::object& desire
   follow_labels(kind, desired, ownership);
   Differ differ(identity, live, ownership, numbers);
   const auto& resource = live ? *live : object_of(nullptr);
-  auto target = writable_part(kind.api().fields(), resource);
+  auto target = writable_part(kind.fields(), resource);
   const json::value root = desired;
   differ.fields(kind.root(), &root, {.live = &resource, .target = &target, .fresh = live == nullptr});
   differ.result.resource = std::move(target);

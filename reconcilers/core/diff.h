@@ -28,19 +28,21 @@ struct Ownership {
 struct Difference {
   pb::Change change;
   const Field* field = nullptr;
-  std::string api_field;  // the top-level one that it lies in
-  std::string value;      // for Values once it is written; empty for a field that reads can judge
-  std::string refusal;    // why it cannot be written
+  std::string api_field;       // the field or view that it lies in, as a dotted path that ends at a list or a map
+  std::string value;           // for Values once it is written; empty for a field that reads can judge
+  std::string refusal;         // why it cannot be written
+  bool needs_consent = false;  // though it destroys no data
 };
 
 struct Diff {
   std::vector<Difference> differences;
   json::object resource;  // the writable part of the live resource, with the differences made up
   Parameters query;       // of a create
-  // The top-level API fields that are cleared to make way for another, by that other.
+  // The API fields that are cleared to make way for another, by that other.
   std::multimap<std::string, std::string> displaced;
-  Paths owned;    // from now on
-  Values values;  // from now on, before any write
+  Paths owned;                     // from now on
+  Values values;                   // from now on, before any write
+  std::vector<std::string> spent;  // what only a create sends, and is no longer as it was sent
 };
 
 // Compares by meaning. With no `live`, it gives what a create must send.

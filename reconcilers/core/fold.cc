@@ -11,6 +11,7 @@ void fold_applied(pb::ObjectState& object, const pb::Event& event) {
     object.set_key(event.key());
     object.set_uid(applied.uid());
     object.set_created_ms(event.time_ms());
+    object.set_made_secret(applied.made_secret());
     *object.mutable_findings() = applied.inherited();
   }
   if (object.manifest() != applied.manifest()) object.set_generation(object.generation() + 1);

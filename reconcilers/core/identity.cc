@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -21,32 +22,39 @@ bool differs(const Identity& a, const Identity& b, const std::string& parameter)
   return normal(parameter, a.parameters.at(parameter)) != normal(parameter, b.parameters.at(parameter));
 }
 
+// What a zone or a scope says besides itself, for references that leave it out.
+void add_places(Parameters& values) {
+  if (const auto scope = values.find("scope"); scope != values.end()) {
+    const auto location = values["location"] = scope->second.substr(scope->second.find('/') + 1);
+    if (location != "global") values.try_emplace(scope->second.starts_with("zones/") ? "zone" : "region", location);
+  }
+  if (const auto zone = values.find("zone"); zone != values.end()) {
+    values.try_emplace("region", zone->second.substr(0, zone->second.rfind('-')));
+    values.try_emplace("scope", "zones/" + zone->second);
+  }
+}
+
 class Naming {
  public:
   explicit Naming(const World& world) : world_(world) {}
 
   std::expected<Identity, Obstacle> wanted(const Object& object, const Policy& policy) {
     const auto& kind = *object.kind;
-    Parameters values = {{"id", object.key.name}};
-    if (!policy.project.empty()) values["project"] = policy.project;
+    auto values = implied(object, policy);
+    if (!values) return std::unexpected(values.error());
     // A parent that is given by its short name lies where it did before.
-    auto fallback = values;
-    if (const auto pinned = Identity::parse(kind, object.state.findings().name()); pinned && kind.api().has_move()) {
-      fallback = pinned->parameters;
-    }
+    const auto pinned = kind.api().has_move() ? Identity::parse(kind, object.state.findings().name()) : std::nullopt;
     for (const auto& field : kind.spec().fields) {
       const auto* given = member(find(object.manifest, "spec"), field.name());
-      if (!given) continue;
-      if (!field.spec->parameter().empty()) values[field.spec->parameter()] = text_of(given);
-      if (!field.spec->reference().parent()) continue;
-      auto parent = parameters(object, field, *given, fallback);
+      if (!given || !field.spec->reference().parent()) continue;
+      const auto parent = spelt(object, field, *given, pinned ? pinned->parameters : *values);
       if (!parent) return std::unexpected(parent.error());
-      for (const auto& name : field.spellings.front().parameters()) values[name] = parent->at(name);
+      for (const auto& name : parameters_in(parent->format)) (*values)[name] = parent->parameters.at(name);
     }
     for (const auto& name : kind.resource_name().parameters()) {
-      if (!values.contains(name)) return std::unexpected(lacks(name));
+      if (!values->contains(name)) return std::unexpected(lacks(name));
     }
-    return Identity::of(kind, std::move(values));
+    return Identity::of(kind, std::move(*values));
   }
 
   std::expected<Identity, Obstacle> known(const Object& object) {
@@ -58,27 +66,49 @@ class Naming {
     return wanted(object, policy_of(world_, object));
   }
 
-  std::expected<Parameters, Obstacle> parameters(const Object& from, const Field& field, const json::value& reference,
-                                                 const Parameters& own) {
+  std::expected<Field::Reference, Obstacle> spelt(const Object& from, const Field& field, const json::value& reference,
+                                                  const Parameters& own) {
     auto text = member(&reference, "name") ? by_name(from, field, reference) : text_of(member(&reference, "external"));
     if (!text) return std::unexpected(text.error());
-    auto values = field.parse_reference(*text);
-    const auto& format = field.spellings.front();
+    auto parsed = field.parse_reference(*text);
     const auto malformed = [&] {
-      return std::unexpected(Obstacle{reason::kDependencyInvalid,
-                                      fmt::format("{} does not say enough; give it as {}", quote(*text), format.text()),
-                                      true, field.path});
+      return std::unexpected(Obstacle{
+          reason::kDependencyInvalid,
+          fmt::format("{} does not say enough; give it as {}", quote(*text), field.formats.front()), true, field.path});
     };
-    if (!values) return malformed();
-    for (const auto& name : format.parameters()) {
-      if (values->contains(name)) continue;
+    if (!parsed) return malformed();
+    for (const auto& name : parameters_in(parsed->format)) {
+      if (parsed->parameters.contains(name)) continue;
       if (!own.contains(name)) return malformed();
-      (*values)[name] = own.at(name);
+      parsed->parameters[name] = own.at(name);
     }
-    return std::move(*values);
+    return std::move(*parsed);
   }
 
  private:
+  // The parameters that no parent gives.
+  std::expected<Parameters, Obstacle> implied(const Object& object, const Policy& policy) const {
+    const auto& kind = *object.kind;
+    Parameters values = {{"id", kind.api().server_id() ? std::string(kUnknownId) : object.key.name}};
+    if (!policy.project.empty()) values["project"] = policy.project;
+    if (const auto key = provider_config_key(object); !key.empty()) {
+      const auto config = load_object(world_, key);
+      if (!config)
+        return std::unexpected(
+            Obstacle{reason::kDependencyNotFound, title_of(key) + " does not exist", true, "spec.providerConfigRef"});
+      values["project"] = text_at(config->manifest, "spec.projectID");
+      if (auto name = object.annotation(annotation::kExternalName); !name.empty()) values["id"] = std::move(name);
+    }
+    for (const auto& field : kind.spec().fields) {
+      auto given = text_of(member(find(object.manifest, "spec"), field.name()));
+      if (given.empty()) given = field.spec->default_parameter();
+      const auto& name = field.spec->parameter();
+      if (!name.empty() && !given.empty()) values[name] = name == "scope" ? scope_of(given) : given;
+    }
+    add_places(values);
+    return values;
+  }
+
   static Obstacle lacks(const std::string& parameter) {
     if (parameter != "project") return {reason::kUpdateFailed, "the manifest gives no " + parameter, true, "spec"};
     return {reason::kUpdateFailed,
@@ -101,7 +131,9 @@ class Naming {
                                       fmt::format("{} has no {} yet", title_of(key), status_field), false, field.path});
     }
     const auto identity = known(*target);
-    if (identity) return identity->name;
+    if (identity)
+      return field.spec->reference().value().empty() ? identity->name
+                                                     : expand(field.spec->reference().value(), identity->parameters);
     return std::unexpected(Obstacle{reason::kDependencyNotReady,
                                     fmt::format("{} is not ready: {}", title_of(key), identity.error().message),
                                     identity.error().lasting, field.path});
@@ -114,12 +146,15 @@ class Naming {
 }  // namespace
 
 std::optional<Identity> Identity::parse(const Kind& kind, std::string_view name) {
-  auto parameters = kind.resource_name().match(relative_name(name));
+  const bool is_unborn = kind.api().server_id() && name.ends_with("/" + std::string(kUnknownId));
+  auto parameters = kind.resource_name().match(std::string(relative_name(name)) + (is_unborn ? "0" : ""));
   if (!parameters) return std::nullopt;
+  if (is_unborn) (*parameters)["id"] = kUnknownId;
   return of(kind, std::move(*parameters));
 }
 
 Identity Identity::of(const Kind& kind, Parameters parameters) {
+  add_places(parameters);
   auto name = expand(kind.api().name(), parameters);
   parameters["name"] = name;
   parameters["collection"] = name.substr(0, name.rfind('/'));
@@ -146,9 +181,11 @@ std::string target_key(const Field& field, const json::value& reference, const O
       .text();
 }
 
-std::expected<Parameters, Obstacle> reference_parameters(const World& world, const Object& from, const Field& field,
-                                                         const json::value& reference, const Parameters& own) {
-  return Naming(world).parameters(from, field, reference, own);
+std::expected<std::string, Obstacle> reference_text(const World& world, const Object& from, const Field& field,
+                                                    const json::value& reference, const Parameters& own) {
+  const auto spelt = Naming(world).spelt(from, field, reference, own);
+  if (!spelt) return std::unexpected(spelt.error());
+  return expand(spelt->format, spelt->parameters);
 }
 
 std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted) {
@@ -158,10 +195,15 @@ std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted) 
   const auto pinned = Identity::parse(*object.kind, name);
   const auto is_fixed = [&](const std::string& parameter) {
     // A resource that was found by its fields keeps the id that it had, unless the manifest insists on one.
-    if (parameter == "id") return api.unique_by().empty() || find(object.manifest, "spec.resourceID") != nullptr;
+    if (parameter == "id")
+      return (api.unique_by().empty() && !api.server_id()) || find(object.manifest, "spec.resourceID") != nullptr;
     return !api.has_move() || std::ranges::count(api.move().fixed(), parameter) > 0;
   };
   const auto strays = [&](const auto& parameter) { return is_fixed(parameter) && differs(*pinned, wanted, parameter); };
+  // To name the id is how a person settles a create whose outcome nobody could tell.
+  if (pinned && pinned->parameters.at("id") == kUnknownId &&
+      pinned->parameters.at("collection") == wanted.parameters.at("collection"))
+    return std::nullopt;
   if (pinned && std::ranges::none_of(object.kind->resource_name().parameters(), strays)) return std::nullopt;
   return Obstacle{reason::kUpdateFailed,
                   fmt::format("its identity cannot change: it stands for {}, and would now name {}; for another "
@@ -190,7 +232,8 @@ bool needs_move(const Kind& kind, const Identity& current, const Identity& wante
 std::string claim_on(const Kind& kind, const Identity& identity) {
   auto parameters = identity.parameters;
   for (auto& [name, value] : parameters) value = normal(name, value);
-  return kind.api().host() + "/" + expand(kind.api().name(), parameters);
+  return kind.api().host() + "/" +
+         expand(kind.api().claim().empty() ? kind.api().name() : kind.api().claim(), parameters);
 }
 
 }  // namespace kedge

@@ -10,6 +10,9 @@
 
 namespace kedge {
 
+// In place of an id that the server has yet to pick.
+inline constexpr std::string_view kUnknownId = "-";
+
 // Which resource an object stands for.
 struct Identity {
   std::string name;
@@ -30,9 +33,9 @@ std::expected<Identity, Obstacle> identity_of(const World& world, const Object& 
 // The key of the object that a reference by name means.
 std::string target_key(const Field& field, const json::value& reference, const Object& from);
 
-// The parts of a reference's value. Those that it leaves out come from `own`.
-std::expected<Parameters, Obstacle> reference_parameters(const World& world, const Object& from, const Field& field,
-                                                         const json::value& reference, const Parameters& own);
+// A reference as the API wants it. The parts that it leaves out come from `own`.
+std::expected<std::string, Obstacle> reference_text(const World& world, const Object& from, const Field& field,
+                                                    const json::value& reference, const Parameters& own);
 
 // Refuses a manifest that points away from the pinned resource, unless the kind can move there.
 std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted);

@@ -17,11 +17,17 @@ void visit_single(const Field& field, json::value& value, const VisitIndirect& v
   }
 }
 
+}  // namespace
+
 std::string child_pointer(const std::string& pointer, std::string_view key) {
   return pointer + "/" + boost::replace_all_copy(boost::replace_all_copy(std::string(key), "~", "~0"), "/", "~1");
 }
 
-}  // namespace
+json::value* inline_secret(const Field& field, json::value& value) {
+  if (!field.is_sensitive()) return nullptr;
+  if (value.is_string()) return &value;
+  return member(&value, "value") ? &value.get_object()["value"] : nullptr;
+}
 
 void visit_indirect(const Field& field, json::value& value, const VisitIndirect& visit, const std::string& path) {
   if (auto* items = value.if_array()) {
@@ -46,7 +52,7 @@ void visit_sensitive(const ApiFields& fields, json::value& resource, const Visit
     if (!value) continue;
     const auto here = child_pointer(pointer, field.name());
     if (field.sensitive()) {
-      if (value->is_string()) visit(*value, here);
+      if (value->is_string()) visit(*value, here, field);
     } else if (field.shape() == pb::ApiField::MAP && value->is_object()) {
       for (auto& pair : value->get_object()) {
         visit_sensitive(field.fields(), pair.value(), visit, child_pointer(here, pair.key()));

@@ -17,57 +17,6 @@ using Result = Sighting::Result;
 
 constexpr std::size_t kMostPages = 200;
 
-// A series of reads. Each counts only if it is newer than the one before, so that a look is made of one moment.
-class Look {
- public:
-  Look(const State& state, const Object& object, std::uint64_t after_seq) : state_(state), object_(object) {
-    sighting.seq = after_seq;
-  }
-
-  // The answer's body. Without one, the sighting says why: unread, unknown or absent.
-  std::optional<json::object> fetch(Read read) {
-    const bool is_first = sighting.first.url.empty();
-    if (is_first) sighting.first = read;
-    const auto* reading = reading_in(object_.state, read.slot);
-    if (!reading || reading->seq() <= sighting.seq || reading->http().url() != read.url) {
-      sighting.result = Result::kUnread;
-      sighting.next = std::move(read);
-      return std::nullopt;
-    }
-    if (is_first) sighting.began_ms = reading->time_ms() - reading->took_ms();
-    sighting.ended_ms = reading->time_ms();
-    sighting.seq = reading->seq();
-    sighting.failures = reading->failures();
-    if (is_success(reading->http())) {
-      auto body = parse_object(state_.body(reading->http().body()));
-      if (body && !body->contains("error")) return body;
-      return unknown("the answer is not in the API's form");
-    }
-    sighting.fault = fault_of(state_, reading->http());
-    sighting.result = sighting.fault.sort == Fault::Sort::kNotFound ? Result::kAbsent : Result::kUnknown;
-    return std::nullopt;
-  }
-
-  // For an answer that passes for a success, and so has no count of failures to slow its retries.
-  std::nullopt_t unknown(std::string why) {
-    sighting.result = Result::kUnknown;
-    sighting.fault = {.message = std::move(why), .retry_after_ms = 5'000};
-    return std::nullopt;
-  }
-
-  void found(Identity identity, json::object resource) {
-    sighting.result = Result::kPresent;
-    sighting.identity = std::move(identity);
-    sighting.resource = std::move(resource);
-  }
-
-  Sighting sighting;
-
- private:
-  const State& state_;
-  const Object& object_;
-};
-
 void get(Look& look, const Kind& kind, const Identity& place) {
   auto resource = look.fetch({"get", api_url(kind, kind.api().get().path(), place.parameters)});
   if (!resource) return;
@@ -87,22 +36,15 @@ class Listings {
   void search(const std::string& path, const Identity& place, bool is_wide) {
     const auto url = api_url(kind_, path, place.parameters);
     if (!searched_.insert(url).second) return;
-    std::string token;
-    for (std::size_t page = 0; page < kMostPages; ++page) {
-      const auto body = look_.fetch({fmt::format("list {}.{}", searched_.size(), page),
-                                     token.empty() ? url : with_query(url, "pageToken", token)});
-      // "Not found" on the first page is about the parent, and so about all within it.
-      if (!body && page > 0 && look_.sighting.result == Result::kAbsent) break;
-      if (!body) return;
-      for (const auto& item : array_of(find(*body, kind_.api().list().items()))) {
-        if (match(object_of(&item), path, place, is_wide)) return;
-      }
-      if (!array_of(find(*body, "unreachable")).empty() || !array_of(find(*body, "failedLocations")).empty()) break;
-      token = text_at(*body, "nextPageToken");
-      look_.sighting.result = Result::kAbsent;
-      if (token.empty()) return;
+    const auto body = look_.fetch_all(fmt::format("list {}", searched_.size()), url);
+    if (!body) return;
+    for (const auto& item : array_of(find(*body, kind_.api().list().items()))) {
+      if (match(object_of(&item), path, place, is_wide)) return;
     }
-    look_.unknown("the listing is incomplete");
+    look_.absent();
+    if (!array_of(find(*body, "unreachable")).empty() || !array_of(find(*body, "failedLocations")).empty()) {
+      look_.unknown("the listing is incomplete");
+    }
   }
 
  private:
@@ -114,6 +56,7 @@ class Listings {
     }
     auto identity = Identity::parse(kind_, name);
     if (!identity || search_.unique.empty() || !has_unique_values(item)) return false;
+    if (search_.keeps_id && identity->parameters.at("id") != place.parameters.at("id")) return false;
     // Our own spelling of the project and the location stays.
     auto parameters = is_wide ? identity->parameters : place.parameters;
     for (const auto& hole : parameters_in(path)) parameters[hole] = place.parameters.at(hole);
@@ -164,22 +107,80 @@ bool ProjectNumbers::same_name(std::string_view a, std::string_view b) {
   return ours == theirs && same(our_project, their_project);
 }
 
-Sighting locate(const State& state, const Object& object, const Search& search, ProjectNumbers& numbers) {
-  const auto& kind = *object.kind;
-  Look look(state, object, search.after_seq);
-  if (kind.api().has_get() && !kind.api().has_move()) {
-    get(look, kind, search.places.front());
-    return std::move(look.sighting);
+Look::Look(const State& state, const Object& object, std::uint64_t after_seq) : state_(state), object_(object) {
+  sighting.seq = after_seq;
+}
+
+std::optional<json::object> Look::fetch(Read read) {
+  const bool is_first = sighting.first.url.empty();
+  if (is_first) sighting.first = read;
+  const auto* reading = reading_in(object_.state, read.slot);
+  if (!reading || reading->seq() <= sighting.seq || reading->http().url() != read.url) {
+    sighting.result = Result::kUnread;
+    sighting.next = std::move(read);
+    return std::nullopt;
   }
+  if (is_first) sighting.began_ms = reading->time_ms() - reading->took_ms();
+  sighting.ended_ms = reading->time_ms();
+  sighting.seq = reading->seq();
+  sighting.failures = reading->failures();
+  if (is_success(reading->http())) {
+    auto body = parse_object(state_.body(reading->http().body()));
+    if (body && !body->contains("error")) return body;
+    return unknown("the answer is not in the API's form");
+  }
+  sighting.fault = fault_of(state_, reading->http());
+  sighting.result = sighting.fault.sort == Fault::Sort::kNotFound ? Result::kAbsent : Result::kUnknown;
+  return std::nullopt;
+}
+
+std::optional<json::object> Look::fetch_all(const std::string& slot, const std::string& url) {
+  json::object joined;
+  std::string token;
+  for (std::size_t page = 0; page < kMostPages; ++page) {
+    auto body = fetch({fmt::format("{}.{}", slot, page), page == 0 ? url : with_query(url, "pageToken", token)});
+    // "Not found" on the first page is about the parent, and so about all within it.
+    if (!body && page > 0 && is_absent()) break;
+    if (!body) return std::nullopt;
+    token = text_at(*body, "nextPageToken");
+    for (auto& pair : *body) {
+      if (!pair.value().is_array()) continue;
+      auto& list = joined.emplace(pair.key(), json::array()).first->value().get_array();
+      for (auto& item : pair.value().get_array()) list.push_back(std::move(item));
+    }
+    if (token.empty()) return joined;
+  }
+  return unknown("the listing is incomplete");
+}
+
+// An answer that passes for a success has no count of failures to slow its retries.
+std::nullopt_t Look::unknown(std::string why) {
+  sighting.result = Result::kUnknown;
+  sighting.fault = {.message = std::move(why), .retry_after_ms = 5'000};
+  return std::nullopt;
+}
+
+void Look::wait(Obstacle obstacle) {
+  unknown(obstacle.message);
+  sighting.obstacle = std::move(obstacle);
+}
+
+void Look::found(Identity identity, json::object resource) {
+  sighting.result = Result::kPresent;
+  sighting.identity = std::move(identity);
+  sighting.resource = std::move(resource);
+}
+
+void locate(Look& look, const Kind& kind, const Search& search, ProjectNumbers& numbers) {
+  if (kind.api().has_get() && !kind.api().has_move()) return get(look, kind, search.places.front());
   Listings listings(look, kind, search, numbers);
   const auto& list = kind.api().list();
   for (const auto& place : search.places) {
     listings.search(list.path(), place, false);
-    if (look.sighting.result != Result::kAbsent) return std::move(look.sighting);
+    if (!look.is_absent()) return;
   }
   if (!list.wide_path().empty() && !search.unique.empty())
     listings.search(list.wide_path(), search.places.front(), true);
-  return std::move(look.sighting);
 }
 
 Sighting look_up(const State& state, const Object& object, const Read& lookup, std::uint64_t after_seq) {

@@ -34,6 +34,7 @@ struct Search {
   std::vector<Identity> places;  // The first is where it should be.
   json::object unique;           // if it may go by another name: the values that tell it
   std::uint64_t after_seq = 0;   // Older answers do not count.
+  bool keeps_id = false;         // One with those values and another id is someone else's.
 };
 
 // What the reads say of a resource.
@@ -45,6 +46,7 @@ struct Sighting {
 
   Fault fault;  // if unknown
   std::uint32_t failures = 0;
+  std::optional<Obstacle> obstacle;  // if unknown for a reason that is no failure
 
   Identity identity;  // if present
   json::object resource;
@@ -54,7 +56,35 @@ struct Sighting {
   std::uint64_t seq = 0;
 };
 
-Sighting locate(const State& state, const Object& object, const Search& search, ProjectNumbers& numbers);
+// A series of reads. Each counts only if it is newer than the one before, so that a look is made of one moment.
+class Look {
+ public:
+  Look(const State& state, const Object& object, std::uint64_t after_seq);
+
+  // The answer's body. Without one, the sighting says why: unread, unknown or absent; what was found before stays in
+  // it. Each read of a look needs a slot of its own.
+  std::optional<json::object> fetch(Read read);
+  // Every page of a listing, as one body whose lists are joined. It is absent only if its parent is.
+  std::optional<json::object> fetch_all(const std::string& slot, const std::string& url);
+
+  void found(Identity identity, json::object resource);
+  void absent() { sighting.result = Sighting::Result::kAbsent; }
+  std::nullopt_t unknown(std::string why);
+  // It cannot be read for now, as with the users of a stopped database. It is looked for again in a while.
+  void wait(Obstacle obstacle);
+
+  bool is_present() const { return sighting.result == Sighting::Result::kPresent; }
+  bool is_absent() const { return sighting.result == Sighting::Result::kAbsent; }
+
+  Sighting sighting;
+
+ private:
+  const State& state_;
+  const Object& object_;
+};
+
+// By the kind's `get`, or else its listings.
+void locate(Look& look, const Kind& kind, const Search& search, ProjectNumbers& numbers);
 
 // The state of the lookup that `numbers` wants: unread or unknown.
 Sighting look_up(const State& state, const Object& object, const Read& lookup, std::uint64_t after_seq);

@@ -63,7 +63,9 @@ Policy policy_of(const World& world, const Object& object) {
   }
   const auto on_remove = setting(annotation::kOnRemove);
   policy.keep_on_remove = on_remove.empty() ? world.settings.keep_on_remove() : on_remove == "keep";
-  policy.abandon = setting(annotation::kDeletionPolicy) == "abandon";
+  policy.abandon =
+      setting(annotation::kDeletionPolicy) == "abandon" ||
+      (object.kind && object.kind->is_crossplane() && text_at(object.manifest, "spec.deletionPolicy") == "Orphan");
 
   policy.resync_ms = world.settings.resync_ms();
   if (const auto seconds = parse_integer(setting(annotation::kInterval))) {
@@ -81,6 +83,12 @@ Policy policy_of(const World& world, const Object& object) {
   add_paths(object.annotation(annotation::kUnmanaged), policy.ignored);
   add_paths(object.annotation(annotation::kAllowDestroy), policy.may_destroy);
   return policy;
+}
+
+std::string provider_config_key(const Object& object) {
+  if (!object.kind || !object.kind->is_crossplane()) return {};
+  const auto name = text_at(object.manifest, "spec.providerConfigRef.name");
+  return Key{std::string(kProviderConfigKind), "", name.empty() ? "default" : name}.text();
 }
 
 std::vector<std::string> referred_to_by(const State& state, const pb::ObjectState& object) {

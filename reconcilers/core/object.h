@@ -55,6 +55,9 @@ struct Policy {
 
 Policy policy_of(const World& world, const Object& object);
 
+// Empty unless the object is one of Crossplane's.
+std::string provider_config_key(const Object& object);
+
 // The objects that this one refers to, and those that refer to it, whether by name or by `external`.
 std::vector<std::string> referred_to_by(const State& state, const pb::ObjectState& object);
 std::vector<std::string> referrers_of(const State& state, const pb::ObjectState& object);

@@ -25,11 +25,11 @@ void keep_ownership(pb::Findings& findings, const Paths& owned, const Values& va
   }
 }
 
-Search search_for(const Object& object, const Identity& wanted, const json::object& resource) {
-  const auto& kind = *object.kind;
+Search search_for(const Kind& kind, const std::string& pinned_name, const Identity& wanted,
+                  const json::object& resource) {
   Search search{.places = {wanted}, .unique = unique_values(kind, resource)};
-  const auto pinned = is_pinned(object.state) ? Identity::parse(kind, object.state.findings().name()) : std::nullopt;
-  if (!pinned) return search;
+  const auto pinned = Identity::parse(kind, pinned_name);
+  if (!pinned || pinned->parameters.at("id") == kUnknownId) return search;
   if (!needs_move(kind, *pinned, wanted)) {
     search.places = {*pinned};
     return search;
@@ -40,14 +40,26 @@ Search search_for(const Object& object, const Identity& wanted, const json::obje
   return search;
 }
 
-std::optional<Diff> diff_under(const World& world, const Object& object, const std::string& manifest_hash,
-                               const Identity& identity, const json::object& live, const Ownership& ownership) {
-  auto state = object.state;
+std::optional<Diff> diff_under(const Context& context, const std::string& manifest_hash, const json::object& live,
+                               const Ownership& ownership) {
+  auto state = context.object.state;
   state.set_manifest(manifest_hash);
-  const auto desired = resolve(world, load_object(world, std::move(state)), identity);
-  if (!desired) return std::nullopt;
-  ProjectNumbers numbers(world.state, object.state);
-  return diff(*object.kind, identity, *desired, &live, ownership, numbers);
+  const auto object = load_object(context.world, std::move(state));
+  auto resolved = resolve(context.world, object, context.identity);
+  if (!resolved || resolved->pending) return std::nullopt;
+  ProjectNumbers numbers(context.world.state, object.state);
+  const Context other{context.world,
+                      object,
+                      context.kind,
+                      context.policy,
+                      context.last,
+                      context.asked_seq,
+                      numbers,
+                      context.identity,
+                      std::move(resolved->desired),
+                      context.notes,
+                      context.obligations};
+  return compare(other, other.desired, &live, ownership);
 }
 
 bool has_change(const Diff& diff, const pb::Change& change) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reconcilers/core/diff.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/core/object.h"
 
 namespace kedge {
@@ -12,11 +12,12 @@ Ownership ownership_of(const pb::ObjectState& object, const pb::Findings& findin
 void keep_ownership(pb::Findings& findings, const Paths& owned, const Values& values);
 
 // Where the resource of an object may be, in the order in which to look.
-Search search_for(const Object& object, const Identity& wanted, const json::object& resource);
+Search search_for(const Kind& kind, const std::string& pinned_name, const Identity& wanted,
+                  const json::object& resource);
 
 // The diff that another of the object's manifests would give against the same resource; nothing if it cannot be had.
-std::optional<Diff> diff_under(const World& world, const Object& object, const std::string& manifest_hash,
-                               const Identity& identity, const json::object& live, const Ownership& ownership);
+std::optional<Diff> diff_under(const Context& context, const std::string& manifest_hash, const json::object& live,
+                               const Ownership& ownership);
 
 // Whether the diff has that same change to make.
 bool has_change(const Diff& diff, const pb::Change& change);

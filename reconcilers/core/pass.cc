@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reconcilers/core/requests.h"
+#include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
 
 namespace kedge {
@@ -36,7 +37,7 @@ std::string describe(const pb::Intent& intent) {
     case pb::Intent::DELETE:
       return "Deleting the resource";
     default:
-      return "Updating " + paths_of(intent);
+      return intent.changes().empty() ? "Calling " + intent.label() : "Updating " + paths_of(intent);
   }
 }
 
@@ -59,12 +60,62 @@ Pass::Pass(const World& in, const Object& of, std::int64_t at_ms)
       now_ms(at_ms),
       numbers(in.state, of.state),
       decision{.findings = of.state.findings()},
-      asked_seq_(std::max(of.state.asked_seq(), policy.namespace_seq)) {
+      family(*family_of(kind)),
+      context{in, of, kind, policy, last, 0, numbers},
+      changed_seq_(std::max({of.state.applied_seq(), of.state.apply_seq(), policy.namespace_seq})) {
   for (const auto& key : object.state.references()) {
-    const auto secret = Key::parse(key).kind == kSecretKind ? world.state.object(key) : std::nullopt;
-    if (secret) asked_seq_ = std::max(asked_seq_, secret->applied_seq());
+    const auto kind_name = Key::parse(key).kind;
+    const auto target = kind_name == kNamespaceKind ? std::nullopt : world.state.object(key);
+    if (!target) continue;
+    if (is_local_kind(kind_name)) changed_seq_ = std::max(changed_seq_, target->applied_seq());
+    // What stood on a resource that had to be made again may have gone with it.
+    const auto& made = target->write();
+    if (made.intent().purpose() == pb::Intent::CREATE && made.intent().cause() == pb::DRIFT)
+      fresh_seq_ = std::max(fresh_seq_, made.answer().seq());
   }
-  if (const auto pinned = Identity::parse(kind, findings().name())) decision.project = pinned->project();
+  context.asked_seq = std::max(changed_seq_, object.state.asked_seq());
+  fresh_seq_ = std::max({fresh_seq_, context.asked_seq, last.seq});
+  context.notes = parse_object(findings().notes()).value_or(json::object());
+  context.obligations = {findings().obligations().begin(), findings().obligations().end()};
+  decision.credentials = credentials_of(world, object).value_or("");
+  take_in_write();
+  if (auto pinned = Identity::parse(kind, findings().name())) context.identity = std::move(*pinned);
+}
+
+Decision Pass::finish() {
+  findings().set_notes(context.notes.empty() ? "" : canonical(context.notes));
+  findings().mutable_obligations()->Assign(context.obligations.begin(), context.obligations.end());
+  if (decision.project.empty()) decision.project = context.identity.project();
+  decision.is_writing = last.result == Result::kRunning;
+  return std::move(decision);
+}
+
+// Whatever the object is to do next, even nothing, what its last write may have done is not forgotten.
+void Pass::take_in_write() {
+  const auto& intent = last_intent();
+  if (last.result == Result::kNone || findings().shown_write() >= intent.number()) return;
+  const bool is_create = intent.purpose() == pb::Intent::CREATE;
+  for (const auto& obligation : intent.obliges()) {
+    context.obligations.insert(obligation);
+    if (is_create && last.result == Result::kFailed) context.obligations.erase(obligation);
+  }
+  if (is_create && last.result != Result::kFailed) {
+    const auto& password = object.state.made_secret();
+    findings().set_create_sent(true);
+    findings().set_password_sent(!password.empty() && intent.http().body().contains(password));
+  }
+  if (last.result != Result::kLanded) return;
+  remember_values(findings(), intent);
+  if (!is_create) return;
+  findings().set_seen(true);
+  findings().set_managed(true);
+  auto identity = kind.api().server_id() ? Identity::parse(kind, findings().name()) : std::nullopt;
+  const auto answer =
+      identity ? parse_object(world.state.body(object.state.write().answer().http().body())) : std::nullopt;
+  if (const auto name = answer ? text_at(*answer, "name") : ""; is_segment(name.substr(name.rfind('/') + 1))) {
+    identity->parameters["id"] = name.substr(name.rfind('/') + 1);
+    findings().set_name(Identity::of(kind, identity->parameters).name);
+  }
 }
 
 void Pass::report(std::string_view reason, std::string message, bool lasting) {
@@ -84,15 +135,6 @@ void Pass::read_at(std::int64_t time_ms, Read read) {
 
 bool Pass::follow_write() {
   const auto& intent = last_intent();
-  if (last.result != Result::kNone && findings().shown_write() < intent.number()) {
-    const bool is_create = intent.purpose() == pb::Intent::CREATE;
-    if (is_create && last.result != Result::kFailed) findings().set_create_sent(true);
-    if (last.result == Result::kLanded) remember_values(findings(), intent);
-    if (last.result == Result::kLanded && is_create) {
-      findings().set_seen(true);
-      findings().set_managed(true);
-    }
-  }
   if (last.result != Result::kRunning) return false;
   if (last.poll_fails) {
     report_failure("following the operation: ", last.fault.message, last.poll_fails_for_good);
@@ -100,14 +142,16 @@ bool Pass::follow_write() {
     report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(intent));
   }
   // Someone who asks has perhaps removed what stood in the way.
-  last.poll ? read_at(asked_seq_ > last.seq ? now_ms : last.poll_ms, *last.poll) : then(Wait{});
+  last.poll ? read_at(context.asked_seq > last.seq ? now_ms : last.poll_ms, *last.poll) : then(Wait{});
   return true;
 }
 
 bool Pass::back_off() {
-  if ((last.result != Result::kFailed && last.result != Result::kUnknown) || !is_own_write()) return false;
+  if (last.result != Result::kFailed && last.result != Result::kUnknown) return false;
   const auto& intent = last_intent();
   const auto& fault = last.fault;
+  // Asking again does not make a wrong request right. A plan has no such memory.
+  if (fault.sort == Fault::Sort::kInvalid ? object.state.write().seq() < changed_seq_ : !is_own_write()) return false;
   const bool is_gone = fault.sort == Fault::Sort::kNotFound && intent.purpose() != pb::Intent::CREATE;
   // These say that the resource is not as we last read it, so the next thing is to read.
   const bool is_news = intent.failures() == 0 && (is_gone || fault.sort == Fault::Sort::kExists);
@@ -120,23 +164,35 @@ bool Pass::back_off() {
 }
 
 bool Pass::read_if_needed(const Sighting& sighting) {
-  if (sighting.result == Seen::kUnread) then(sighting.next);
+  if (sighting.result == Seen::kUnread) {
+    auto read = sighting.next;
+    read.routine = is_own_write() && last.result == Result::kFailed && findings().status().lasting();
+    then(std::move(read));
+  }
   if (sighting.result != Seen::kUnknown) return sighting.result == Seen::kUnread;
   const auto& fault = sighting.fault;
   const bool lasting = fault.is_lasting(sighting.failures);
-  if (fault.sort != Fault::Sort::kToken || lasting) report_failure("reading the resource: ", fault.message, lasting);
   decision.blocked = true;
-  read_at(sighting.ended_ms + fault.backoff_ms(sighting.failures, seed(sighting.seq)), sighting.first);
+  if (sighting.obstacle) {
+    report(sighting.obstacle->reason, sighting.obstacle->message, sighting.obstacle->lasting);
+    watch();
+    return true;
+  }
+  if (fault.sort != Fault::Sort::kToken || lasting) report_failure("reading the resource: ", fault.message, lasting);
+  // What keeps failing must not hold up what people ask for.
+  auto read = sighting.first;
+  read.routine = lasting || sighting.failures >= kMostRepeats;
+  read_at(sighting.ended_ms + fault.backoff_ms(sighting.failures, seed(sighting.seq)), std::move(read));
   return true;
 }
 
 bool Pass::look_up_numbers() {
-  return numbers.wanted() && read_if_needed(look_up(world.state, object, *numbers.wanted(), asked_seq_));
+  return numbers.wanted() && read_if_needed(look_up(world.state, object, *numbers.wanted(), context.asked_seq));
 }
 
 bool Pass::look(Search search) {
-  search.after_seq = std::max(asked_seq_, last.seq);
-  sighting_ = locate(world.state, object, search, numbers);
+  search.after_seq = fresh_seq_;
+  sighting_ = sight(context, search);
   return look_up_numbers() || read_if_needed(sighting_) || doubts_read();
 }
 
@@ -190,12 +246,27 @@ void Pass::count_tries(pb::Intent& intent) const {
   intent.set_failures(landed == 1 ? 0 : before.failures() + 1);
 }
 
+// An obligation is met, and a deletion goes on, however long the run of writes before it.
+bool Pass::goes_round(const pb::Intent& intent) const {
+  const bool is_bounded = context.obligations.empty() && !is_deleting(object.state);
+  return intent.repeats() >= kMostRepeats ||
+         intent.run() >= (is_bounded ? kLongestRun : kLongestRun * kLongestRun * kLongestRun);
+}
+
+bool Pass::is_futile(pb::Intent intent) const {
+  count_tries(intent);
+  return goes_round(intent) ||
+         (intent.failures() > 0 && (intent.failures() > kMostRepeats || last.fault.is_lasting(intent.failures() - 1)));
+}
+
 void Pass::write(std::vector<pb::Intent> intents) {
   auto& first = intents.front();
+  if (first.digest() == last_intent().digest() && back_off()) return;
   count_tries(first);
-  if (first.repeats() >= kMostRepeats || first.run() >= kLongestRun) {
-    const auto what =
-        first.purpose() == pb::Intent::UPDATE ? paths_of(first) + " still differs" : "nothing has changed";
+  if (goes_round(first)) {
+    const auto what = first.purpose() == pb::Intent::UPDATE && !first.changes().empty()
+                          ? paths_of(first) + " still differs"
+                          : "nothing has changed";
     return block({reason::kWriteLoop,
                   fmt::format("{} after {} writes that the API accepted, so kedge has stopped writing; correct the "
                               "manifest or list the field in kedge/ignore-fields, and apply again",
@@ -227,7 +298,7 @@ void Pass::block(const Obstacle& obstacle) {
   decision.blocked = true;
   report(obstacle.reason, obstacle.path.empty() ? obstacle.message : obstacle.path + ": " + obstacle.message,
          obstacle.lasting);
-  rest();
+  obstacle.lasting || sighting_.first.url.empty() ? rest() : watch();
 }
 
 void Pass::rest() {

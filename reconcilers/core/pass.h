@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "reconcilers/core/decide.h"
-#include "reconcilers/core/locate.h"
-#include "reconcilers/core/outcome.h"
+#include "reconcilers/core/family.h"
 
 namespace kedge {
 
@@ -25,11 +24,16 @@ class Pass {
   const std::int64_t now_ms;
   ProjectNumbers numbers;
   Decision decision;
+  const Family& family;
+  Context context;
 
   pb::Findings& findings() { return decision.findings; }
   const pb::Intent& last_intent() const { return object.state.write().intent(); }
 
-  // Takes in what the last write's answer shows, and waits while its operation runs.
+  // With what the kind's code has noted.
+  Decision finish();
+
+  // Waits while the last write's operation runs.
   bool follow_write();
   // Waits out a failed write's back-off.
   bool back_off();
@@ -38,6 +42,8 @@ class Pass {
   bool look_up_numbers();
   const Sighting& sighting() const { return sighting_; }
 
+  // Whether to send this would be to repeat a failure or a write that has no effect.
+  bool is_futile(pb::Intent intent) const;
   // Sends the first after a fresh read, unless it has been going round in circles.
   void write(std::vector<pb::Intent> intents);
   // The same, once the obstacle is gone.
@@ -52,16 +58,19 @@ class Pass {
   void report(std::string_view reason, std::string message, bool lasting = false);
 
  private:
+  void take_in_write();
   bool read_if_needed(const Sighting& sighting);
   bool doubts_read();
   bool shows_last_write() const;
   void read_at(std::int64_t time_ms, Read read);
   void count_tries(pb::Intent& intent) const;
   void report_failure(std::string_view call, const std::string& message, bool lasting);
-  bool is_own_write() const { return object.state.write().seq() > asked_seq_; }
+  bool is_own_write() const { return object.state.write().seq() > context.asked_seq; }
+  bool goes_round(const pb::Intent& intent) const;
   std::string seed(std::uint64_t seq) const { return object.state.uid() + std::to_string(seq); }
 
-  std::uint64_t asked_seq_ = 0;  // the last change by a person that bears on the object
+  std::uint64_t changed_seq_ = 0;  // the last change to what its writes are made of
+  std::uint64_t fresh_seq_ = 0;    // Older reads do not count.
   Sighting sighting_;
 };
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 
 #include "reconcilers/core/leaves.h"
 #include "reconcilers/schema/meaning.h"
+#include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -15,54 +17,98 @@ namespace {
 // Stands in the URL until the intent has its number.
 constexpr std::string_view kRequestId = "requestId={}";
 
-pb::Intent intent_for(const Kind& kind, pb::Intent::Purpose purpose, const pb::Method& method,
-                      const Identity& identity) {
-  pb::Intent intent;
-  intent.set_purpose(purpose);
-  intent.set_starts_operation(kind.api().operations() != pb::SYNCHRONOUS && !method.synchronous());
-  intent.mutable_http()->set_method(method.verb());
-  auto url = api_url(kind, method.path(), identity.parameters);
-  if (method.request_id()) url += (url.contains('?') ? "&" : "?") + std::string(kRequestId);
-  intent.mutable_http()->set_url(url);
-  return intent;
+using Pointers = std::map<std::string, bool>;  // to each secret, and whether it travels in base64
+
+// A kind's code may put a secret of the manifest where the resource has none: in the body of another call.
+void find_moved_secrets(const json::value& value, const std::set<std::string>& references, const std::string& pointer,
+                        Pointers& found) {
+  if (value.is_string() && references.contains(text_of(&value))) found.try_emplace(pointer, false);
+  for (const auto& pair : object_of(&value))
+    find_moved_secrets(pair.value(), references, child_pointer(pointer, pair.key()), found);
+  std::size_t index = 0;
+  for (const auto& item : array_of(&value))
+    find_moved_secrets(item, references, child_pointer(pointer, std::to_string(index++)), found);
 }
 
-void set_body(pb::Intent& intent, const Kind& kind, const pb::Method& method, const Identity& identity,
-              json::object resource, const std::string& mask) {
-  auto& call = *intent.mutable_http();
-  resource.erase("name");
-  if (!method.name_value().empty()) resource["name"] = expand(method.name_value(), identity.parameters);
-  json::value body = std::move(resource);
+void point_at_secrets(const Context& context, const pb::Method& method, json::value& body, pb::HttpCall& call) {
+  if (!context.kind.has_secrets()) return;
+  std::set<std::string> references = {context.object.state.made_secret()};
+  json::value desired = context.desired;
+  visit_indirect(context.kind.root(), desired, [&](const Field& field, json::value& value, const std::string&) {
+    if (field.is_sensitive()) references.insert(text_of(&value));
+  });
+  references.erase("");
+
+  Pointers found;
+  const auto* unwrapped = find_api_field(context.kind.api().fields(), method.unwrap());
+  auto* resource = method.envelope().empty() ? &body : &body.get_object()[method.envelope()];
   visit_sensitive(
-      kind.api().fields(), body, [&](json::value&, const std::string& pointer) { call.add_secrets(pointer); },
+      unwrapped ? unwrapped->fields() : context.kind.api().fields(), *resource,
+      [&](json::value& value, const std::string& pointer, const pb::ApiField& field) {
+        if (!value.get_string().empty()) found[pointer] = field.base64();
+      },
       method.envelope().empty() ? "" : "/" + method.envelope());
-  if (!method.envelope().empty()) {
-    json::object envelope;
-    envelope[method.envelope()] = std::move(body);
-    body = std::move(envelope);
+  find_moved_secrets(body, references, "", found);
+  for (const auto& [pointer, is_encoded] : found) {
+    call.add_secrets(pointer);
+    if (is_encoded) call.add_encoded(pointer);
   }
-  if (method.mask() == pb::Method::IN_BODY) body.get_object()["updateMask"] = mask;
-  if (method.mask() == pb::Method::IN_QUERY) {
-    call.set_url(call.url() + (call.url().contains('?') ? "&" : "?") + "updateMask=" + mask);
+}
+
+void carry(const pb::Method& method, const json::object& live, json::object& body) {
+  for (const auto& path : method.carry()) {
+    if (const auto* value = find(live, path); value && !find(body, path)) put(body, split(path, '.'), *value);
   }
-  call.set_body(to_text(body));
+}
+
+std::string mask_name(const pb::Method& method) {
+  return method.mask_name().empty() ? "updateMask" : method.mask_name();
+}
+
+json::object body_of(const Request& request, const Parameters& parameters) {
+  const auto& method = request.method;
+  auto body = request.body.value_or(json::object());
+  if (request.live) carry(method, *request.live, body);
+  if (!method.unwrap().empty()) body = json::object(object_of(find(body, method.unwrap())));
+  if (!method.name_value().empty()) body["name"] = expand(method.name_value(), parameters);
+  if (!method.envelope().empty()) body = json::object{{method.envelope(), std::move(body)}};
+  for (const auto& fill : method.fill()) {
+    if (auto value = expand_value(fill.value(), parameters); !value.empty())
+      put(body, split(fill.path(), '.'), json::string(value));
+  }
+  if (method.mask() == pb::Method::IN_BODY) body[mask_name(method)] = fmt::to_string(fmt::join(request.mask, ","));
+  return body;
+}
+
+std::string url_of(const Context& context, const Request& request, const Parameters& parameters) {
+  const auto& method = request.method;
+  auto url = api_url(context.kind, method.path(), parameters);
+  const auto add = [&](const std::string& pair) { url += (url.contains('?') ? "&" : "?") + pair; };
+  if (method.mask() == pb::Method::IN_QUERY) add(fmt::format("{}={}", mask_name(method), fmt::join(request.mask, ",")));
+  for (const auto& [name, value] : request.query) url = with_query(url, name, value);
+  for (const auto& directive : method.directives()) {
+    if (context.directs(directive.annotation())) add(directive.parameter() + "=true");
+  }
+  if (method.request_id()) add(std::string(kRequestId));
+  return url;
 }
 
 void add_difference(pb::Intent& intent, const Difference& difference) {
+  // In the order of Risk::Harm.
+  static constexpr std::array kRisks = {
+      "", "destroys data: ", "causes downtime: ", "buys capacity: ", "keeps data for less time: "};
   const auto& change = *intent.add_changes() = difference.change;
-  if (!difference.value.empty()) {
-    auto& value = *intent.add_values();
-    value.set_path(change.path());
-    value.set_json(difference.value);
-  }
-  if (change.harm() == pb::Risk::DESTROYS_DATA) intent.add_risks("destroys data: " + change.path());
-  if (change.harm() == pb::Risk::DOWNTIME) intent.add_risks("causes downtime: " + change.path());
-  if (change.harm() == pb::Risk::BUYS_CAPACITY) intent.add_risks("buys capacity: " + change.path());
+  if (change.harm() != pb::Risk::NO_HARM) intent.add_risks(kRisks.at(change.harm()) + change.path());
+  if (difference.value.empty()) return;
+  auto& value = *intent.add_values();
+  value.set_path(change.path());
+  value.set_json(difference.value);
 }
 
-// Two intents with one digest set out to do the same, whatever tokens their bodies carry.
+// Two intents with one digest set out to do the same, whatever tokens they carry.
 void set_digest(pb::Intent& intent) {
-  auto aim = fmt::format("{} {}", static_cast<int>(intent.purpose()), intent.destination());
+  auto aim = fmt::format("{} {} {} {}", static_cast<int>(intent.purpose()), intent.destination(), intent.label(),
+                         intent.changes().empty() ? intent.http().url() : "");
   for (const auto& change : intent.changes()) aim += fmt::format("\n{} {}", change.path(), change.to());
   for (const auto& value : intent.values()) aim += "\n" + value.json();
   intent.set_digest(digest(aim));
@@ -81,30 +127,145 @@ json::value merge_patch(const json::value* from, const json::value& to) {
   return patch;
 }
 
-json::object update_body(const pb::Method& method, const std::set<std::string>& fields, const json::object& before,
-                         const json::object& after) {
-  auto body = method.body() == pb::Method::WHOLE ? before : json::object();
-  const bool merges = method.body() == pb::Method::MERGE_PATCH;
-  for (const auto& name : fields) {
-    if (const auto* value = after.if_contains(name)) {
-      body[name] = merges ? merge_patch(before.if_contains(name), *value) : *value;
-    } else if (merges) {
-      body[name] = nullptr;
-    } else {
-      body.erase(name);
-    }
-  }
-  return body;
+void copy_path(const json::object& from, const std::string& dotted, json::object& to) {
+  const auto* value = find(from, dotted);
+  value ? put(to, split(dotted, '.'), *value) : erase(to, split(dotted, '.'));
 }
 
-const pb::Method* method_for(const Kind& kind, const std::string& api_field) {
-  const pb::Method* general = nullptr;
-  for (const auto& method : kind.api().update()) {
-    if (std::ranges::count(method.fields(), api_field) > 0) return &method;
-    if (method.fields().empty() && !general) general = &method;
+// Sorts the differences among the kind's update calls.
+class Updates {
+ public:
+  Updates(const Context& context, const json::object& live, const Diff& diff)
+      : context_(context),
+        kind_(context.kind),
+        live_(live),
+        diff_(diff),
+        current_(in_api_form(context, writable_part(kind_.fields(), live))),
+        final_(in_api_form(context, diff.resource)) {}
+
+  std::expected<std::vector<Request>, Obstacle> requests() {
+    for (const auto& difference : diff_.differences) {
+      if (!method_for(difference)) {
+        return std::unexpected(
+            Obstacle{reason::kUpdateFailed, difference.change.path() + " cannot change: the API has no call for it"});
+      }
+    }
+    std::vector<Request> requests;
+    auto left = diff_.differences.size();
+    for (const auto& method : kind_.api().update()) {
+      Request request{.method = method, .live = &live_};
+      std::ranges::copy_if(diff_.differences, std::back_inserter(request.differences),
+                           [&](const Difference& difference) { return method_for(difference) == &method; });
+      if (request.differences.empty()) continue;
+      left -= request.differences.size();
+      fill(request, left == 0);
+      requests.push_back(std::move(request));
+    }
+    return requests;
   }
-  return general;
-}
+
+ private:
+  // The API's own field behind a field or a view.
+  std::string in_api(const std::string& dotted) const {
+    for (const auto& view : kind_.file().views()) {
+      if (covers(view.field().name(), dotted) && !view.of().empty()) return view.of();
+    }
+    return dotted;
+  }
+
+  json::value new_value(const std::string& dotted) const {
+    const auto* value = find(final_, dotted);
+    const auto* field = find_api_field(kind_.api().fields(), dotted);
+    if (value || !field) return value ? *value : json::value();
+    return field->type() == pb::ApiField::BOOL && field->default_().empty() ? json::value(false) : default_of(*field);
+  }
+
+  const pb::Method* method_for(const Difference& difference) const {
+    const pb::Method* general = nullptr;
+    for (const auto& method : kind_.api().update()) {
+      const auto names_it = [&](const std::string& field) {
+        return (covers(field, in_api(difference.api_field)) || covers(field, difference.api_field)) &&
+               (method.when().empty() ||
+                parse_json(method.when()) == std::optional<json::value>(std::in_place, new_value(field)));
+      };
+      if (std::ranges::any_of(method.fields(), names_it)) return &method;
+      if (method.fields().empty() && !general) general = &method;
+    }
+    return general;
+  }
+
+  // What the mask names, and what is sent whole, when something at that path changes.
+  std::string unit_of(const pb::Method& method, const std::string& path) const {
+    for (const auto& field : method.fields()) {
+      if (covers(field, path) && field.contains('.')) return field;
+    }
+    auto end = path.find('.');
+    while (end != std::string::npos) {
+      const auto* field = find_api_field(kind_.api().fields(), path.substr(0, end));
+      if (!field || !field->masked_within()) break;
+      end = path.find('.', end + 1);
+    }
+    return path.substr(0, end);
+  }
+
+  void fill(Request& request, bool is_last) {
+    const auto& method = request.method;
+    std::set<std::string> paths;
+    std::set<std::string> witnesses;
+    for (const auto& difference : request.differences) {
+      paths.insert(in_api(difference.api_field));
+      if (!difference.field || !difference.field->write_only) witnesses.insert(difference.api_field);
+    }
+    for (const auto& [by, displaced] : diff_.displaced) {
+      if (std::ranges::any_of(request.differences,
+                              [&](const auto& difference) { return covers(by, difference.api_field); })) {
+        paths.insert(in_api(displaced));
+      }
+    }
+    // Each call starts from what those before it will have left.
+    auto next = is_last ? final_ : current_;
+    std::set<std::string> units;
+    for (const auto& path : paths) {
+      copy_path(final_, path, next);
+      units.insert(unit_of(method, path));
+    }
+    request.mask.assign(units.begin(), units.end());
+    request.witnesses.assign(witnesses.begin(), witnesses.end());
+    const auto value = new_value(*paths.begin());
+    request.parameters["value"] = value.is_string() ? text_of(&value) : to_text(value);
+    if (method.body() != pb::Method::NONE) request.body = body(method, units, next);
+    current_ = std::move(next);
+  }
+
+  json::object body(const pb::Method& method, const std::set<std::string>& units, const json::object& next) const {
+    auto body = method.body() == pb::Method::WHOLE ? next : json::object();
+    for (const auto& unit : units) {
+      const auto* value = find(next, unit);
+      if (method.body() != pb::Method::MERGE_PATCH) {
+        copy_path(next, unit, body);
+      } else if (value || !object_of(find(current_, unit)).empty()) {
+        // A map that is emptied loses its keys one by one, since null for all of it is not what every API takes.
+        const auto* field = find_api_field(kind_.api().fields(), unit);
+        const bool is_map = field && field->shape() == pb::ApiField::MAP;
+        put(body, split(unit, '.'),
+            value || is_map ? merge_patch(find(current_, unit), value ? *value : json::object()) : json::value());
+      } else {
+        put(body, split(unit, '.'), nullptr);
+      }
+    }
+    carry(method, next, body);
+    carry(method, in_api_form(context_, live_), body);
+    body.erase("name");
+    return body;
+  }
+
+  const Context& context_;
+  const Kind& kind_;
+  const json::object& live_;
+  const Diff& diff_;
+  json::object current_;
+  const json::object final_;
+};
 
 }  // namespace
 
@@ -116,89 +277,111 @@ std::string with_query(const std::string& url, std::string_view name, std::strin
   return fmt::format("{}{}{}={}", url, url.contains('?') ? '&' : '?', name, escape_for_url(value));
 }
 
-pb::Intent create_intent(const Kind& kind, const Identity& identity, const Diff& diff) {
-  auto intent = intent_for(kind, pb::Intent::CREATE, kind.api().create(), identity);
-  const auto nature = kind.file().nature();
-  // We choose the id, so a second create is refused as a duplicate. Where that would be costly, we do not lean on it.
-  intent.set_repeatable(nature != pb::Kind::PURCHASE && nature != pb::Kind::RUNS_ONCE);
-  for (const auto& difference : diff.differences) add_difference(intent, difference);
-  if (nature == pb::Kind::PURCHASE && intent.risks().empty()) intent.add_risks("buys capacity");
-  for (const auto& [name, value] : diff.query)
-    intent.mutable_http()->set_url(with_query(intent.http().url(), name, value));
-  set_body(intent, kind, kind.api().create(), identity, diff.resource, "");
+const pb::Method& call_labelled(const Kind& kind, std::string_view label) {
+  const auto found = std::ranges::find(kind.api().calls(), label, &pb::Method::label);
+  if (found == kind.api().calls().end())
+    throw std::runtime_error(fmt::format("the file of {} lacks the call {}, which its code needs", kind.name(), label));
+  return *found;
+}
+
+pb::Intent intent_of(const Context& context, const Request& request) {
+  const auto& api = context.kind.api();
+  const auto& method = request.method;
+  auto parameters = request.parameters;
+  parameters.insert(context.identity.parameters.begin(), context.identity.parameters.end());
+
+  pb::Intent intent;
+  intent.set_purpose(request.purpose);
+  intent.set_label(method.label());
+  intent.set_starts_operation(api.operations() != pb::SYNCHRONOUS && !method.synchronous());
+  intent.set_repeatable(method.verb() != "POST" || method.repeatable());
+  if (!api.lock().empty()) intent.set_lock(api.host() + "/" + expand(api.lock(), parameters));
+  for (const auto& difference : request.differences) add_difference(intent, difference);
+  if (request.purpose == pb::Intent::CREATE) {
+    // We choose the id, so a second create is refused as a duplicate. Where that would be costly, we do not lean on it.
+    const auto nature = context.kind.file().nature();
+    intent.set_repeatable(nature != pb::Kind::PURCHASE && nature != pb::Kind::RUNS_ONCE && !api.server_id());
+    if (nature == pb::Kind::PURCHASE && intent.risks().empty()) intent.add_risks("buys capacity");
+  }
+  if (request.live) {
+    intent.mutable_witness_fields()->Assign(request.witnesses.begin(), request.witnesses.end());
+    intent.set_witness(witness_of(context.kind, intent, *request.live));
+  }
+
+  auto& call = *intent.mutable_http();
+  call.set_method(method.verb());
+  call.set_url(url_of(context, request, parameters));
+  json::value body = body_of(request, parameters);
+  point_at_secrets(context, method, body, call);
+  // Google's custom verbs take an empty object, and Compute's take nothing.
+  const bool takes_body = method.verb() == "POST" && method.path().contains(':');
+  if (request.body || !body.get_object().empty() || takes_body) call.set_body(to_text(body));
   set_digest(intent);
   return intent;
 }
 
-std::expected<std::vector<pb::Intent>, std::string> update_intents(const Kind& kind, const Identity& identity,
-                                                                   const json::object& live, const Diff& diff) {
+Request create_request(const Context& context, const Diff& diff) {
+  Request request{.method = context.kind.api().create(), .purpose = pb::Intent::CREATE, .query = diff.query};
+  auto resource = diff.resource;
   for (const auto& difference : diff.differences) {
-    if (!method_for(kind, difference.api_field)) {
-      return std::unexpected(difference.change.path() + " cannot change: the API has no call for it");
+    if (difference.field && difference.field->after_create) {
+      erase(resource, split(difference.api_field, '.'));
+    } else {
+      request.differences.push_back(difference);
     }
   }
-  const auto before = writable_part(kind.api().fields(), live);
-  std::vector<pb::Intent> intents;
-  for (const auto& method : kind.api().update()) {
-    auto intent = intent_for(kind, pb::Intent::UPDATE, method, identity);
-    std::set<std::string> fields;
-    std::set<std::string> readable;
-    for (const auto& difference : diff.differences) {
-      if (method_for(kind, difference.api_field) != &method) continue;
-      add_difference(intent, difference);
-      fields.insert(difference.api_field);
-      if (!difference.field->write_only) readable.insert(difference.api_field);
-      const auto [first, last] = diff.displaced.equal_range(difference.api_field);
-      for (auto rival = first; rival != last; ++rival) fields.insert(rival->second);
-    }
-    if (fields.empty()) continue;
-    intent.set_repeatable(method.verb() != "POST");
-    intent.mutable_witness_fields()->Assign(readable.begin(), readable.end());
-    intent.set_witness(witness_of(kind, intent, live));
-    set_body(intent, kind, method, identity, update_body(method, fields, before, diff.resource),
-             fmt::to_string(fmt::join(fields, ",")));
-    set_digest(intent);
-    intents.push_back(std::move(intent));
-  }
-  return intents;
+  request.body = in_api_form(context, std::move(resource));
+  request.body->erase("name");
+  return request;
 }
 
-pb::Intent move_intent(const Kind& kind, const Identity& from, const Identity& to) {
-  const auto& move = kind.api().move();
-  pb::Method method;
-  method.set_verb("POST");
-  method.set_path(move.path());
-  auto intent = intent_for(kind, pb::Intent::MOVE, method, from);
-  intent.set_destination(to.name);
+std::expected<std::vector<Request>, Obstacle> update_requests(const Context& context, const json::object& live,
+                                                              const Diff& diff) {
+  if (diff.differences.empty()) return {};
+  return Updates(context, live, diff).requests();
+}
+
+pb::Intent move_intent(const Context& context, const Identity& from) {
+  const auto& move = context.kind.api().move();
+  const auto& to = context.identity;
   const auto parent_of = [](const Identity& identity) {
     const auto& collection = identity.parameters.at("collection");
     return collection.substr(0, collection.rfind('/'));
   };
   json::object body = {{move.destination_field(), parent_of(to)}};
   if (!move.id_field().empty()) body[move.id_field()] = to.parameters.at("id");
-  intent.mutable_http()->set_body(to_text(body));
 
-  const auto& fields = kind.spec().fields;
-  const auto parent = std::ranges::find_if(fields, [](const auto& field) { return field.spec->reference().parent(); });
-  auto& change = *intent.add_changes();
-  change.set_path(parent == fields.end() ? "spec" : parent->path);
-  change.set_field(change.path());
-  change.set_from(to_text(json::value(parent_of(from))));
-  change.set_to(to_text(json::value(parent_of(to))));
-  set_digest(intent);
+  Difference difference;
+  difference.change.set_path(parent_path(context.kind));
+  difference.change.set_field(difference.change.path());
+  difference.change.set_from(to_text(json::value(parent_of(from))));
+  difference.change.set_to(to_text(json::value(parent_of(to))));
+  pb::Method method;
+  method.set_verb("POST");
+  method.set_path(move.path());
+  auto intent = intent_of(context, {.method = method,
+                                    .purpose = pb::Intent::MOVE,
+                                    .parameters = from.parameters,
+                                    .body = body,
+                                    .differences = {difference}});
+  intent.set_destination(to.name);
   return intent;
 }
 
-pb::Intent delete_intent(const Kind& kind, const Identity& identity) {
-  auto intent = intent_for(kind, pb::Intent::DELETE, kind.api().delete_(), identity);
-  intent.set_cause(pb::DELETION);
-  intent.set_repeatable(true);
-  if (const auto& loss = kind.file().delete_loses(); !loss.empty()) {
-    intent.add_risks("destroys data: " + loss);
-  } else if (kind.file().nature() == pb::Kind::HOLDS_DATA) {
+std::string parent_path(const Kind& kind) {
+  const auto& fields = kind.spec().fields;
+  const auto parent = std::ranges::find_if(fields, [](const auto& field) { return field.spec->reference().parent(); });
+  return parent == fields.end() ? "spec" : parent->path;
+}
+
+pb::Intent delete_intent(const Context& context, const json::object& /*live*/) {
+  const auto& file = context.kind.file();
+  auto intent = intent_of(context, {.method = file.api().delete_(), .purpose = pb::Intent::DELETE});
+  if (!file.delete_loses().empty()) {
+    intent.add_risks("destroys data: " + file.delete_loses());
+  } else if (file.nature() == pb::Kind::HOLDS_DATA) {
     intent.add_risks("destroys data");
   }
-  set_digest(intent);
   return intent;
 }
 
@@ -211,10 +394,13 @@ void number_intent(pb::Intent& intent, const std::string& uid, std::uint64_t num
 }
 
 std::string witness_of(const Kind& kind, const pb::Intent& intent, const json::object& resource) {
-  const auto writable = writable_part(kind.api().fields(), resource);
+  // What moves by itself within a field is no sign of our write, unless it is the very field that is named.
+  const auto writable = writable_part(kind.fields(), resource);
   json::object part;
-  for (const auto& name : intent.witness_fields()) {
-    if (const auto* value = writable.if_contains(name)) part[name] = *value;
+  for (const auto& path : intent.witness_fields()) {
+    const auto* value = find(writable, path);
+    if (!value) value = find(resource, path);
+    if (value) part[path] = *value;
   }
   return digest(canonical(part));
 }

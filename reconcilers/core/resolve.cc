@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/text.h"
@@ -12,27 +13,44 @@
 namespace kedge {
 namespace {
 
-std::string secret_key(const json::value& sensitive, const Object& from) {
-  const auto name = text_at(object_of(&sensitive), "valueFrom.secretKeyRef.name");
-  return name.empty() ? "" : Key{std::string(kSecretKind), from.key.space, name}.text();
+constexpr std::string_view kStandIn = "(known after apply)";
+
+// Which value of which Secret. The Secret's key is empty for a value that is given inline.
+struct Selector {
+  std::string secret;
+  std::string key;
+};
+
+// Takes Config Connector's form, and Crossplane's {name, namespace, key}.
+Selector selector_of(const json::value* sensitive, const Object& from) {
+  const auto* nested = find(object_of(sensitive), "valueFrom.secretKeyRef");
+  const auto& selector = object_of(nested ? nested : sensitive);
+  const auto name = text_at(selector, "name");
+  if (name.empty()) return {};
+  const auto space = text_at(selector, "namespace");
+  return {Key{std::string(kSecretKind), space.empty() ? from.key.space : space, name}.text(), text_at(selector, "key")};
 }
 
-std::expected<std::string, Obstacle> secret_value(const World& world, const Object& from, const json::value& sensitive,
+std::expected<std::string, Obstacle> secret_value(const World& world, const Selector& selector,
                                                   const std::string& path) {
-  const auto key = secret_key(sensitive, from);
-  if (key.empty()) return text_of(member(&sensitive, "value"));
-  const auto secret = load_object(world, key);
-  if (!secret)
-    return std::unexpected(Obstacle{reason::kDependencyNotFound, title_of(key) + " does not exist", true, path});
-  const auto name = text_at(object_of(&sensitive), "valueFrom.secretKeyRef.key");
-  if (const auto* value = member(find(secret->manifest, "data"), name)) return text_of(value);
+  const auto secret = load_object(world, selector.secret);
+  const auto title = title_of(selector.secret);
+  if (!secret) return std::unexpected(Obstacle{reason::kDependencyNotFound, title + " does not exist", true, path});
+  if (const auto* value = member(find(secret->manifest, "data"), selector.key)) return text_of(value);
   return std::unexpected(
-      Obstacle{reason::kDependencyInvalid, fmt::format("{} has no key {}", title_of(key), quote(name)), true, path});
+      Obstacle{reason::kDependencyInvalid, fmt::format("{} has no key {}", title, quote(selector.key)), true, path});
+}
+
+Selector credentials_selector(const Object& provider_config) {
+  const auto& credentials = object_of(find(provider_config.manifest, "spec.credentials"));
+  return text_at(credentials, "source") == "Secret" ? selector_of(find(credentials, "secretRef"), provider_config)
+                                                    : Selector();
 }
 
 // As Config Connector has it: spec.labels take the place of metadata.labels, and a key with a prefix is the cluster's.
 json::object desired_part(const Object& object) {
   json::object desired = {{"spec", object_of(find(object.manifest, "spec"))}};
+  family_of(*object.kind)->rewrite(desired["spec"].get_object());
   const auto* spec_labels = object.kind->spec_labels();
   if (object.kind->file().labels().empty() || (spec_labels && member(&desired["spec"], spec_labels->name()))) {
     return desired;
@@ -64,44 +82,61 @@ std::optional<Obstacle> state_of_dependency(const World& world, const Object& ta
 
 }  // namespace
 
-std::expected<json::object, Obstacle> resolve(const World& world, const Object& object, const Identity& identity) {
+std::expected<Resolved, Obstacle> resolve(const World& world, const Object& object, const Identity& identity) {
   json::value desired = desired_part(object);
+  Resolved resolved;
   std::optional<Obstacle> obstacle;
   visit_indirect(object.kind->root(), desired, [&](const Field& field, json::value& value, const std::string& path) {
     if (obstacle || field.spec->reference().parent()) return;
-    if (field.is_sensitive()) {
-      const auto secret = secret_value(world, object, value, path);
-      if (secret) value = json::string(*secret);
-      if (!secret) obstacle = secret.error();
-      return;
+    const auto* given = inline_secret(field, value);
+    const auto text = given                  ? text_of(given)
+                      : field.is_sensitive() ? secret_value(world, selector_of(&value, object), path)
+                                             : reference_text(world, object, field, value, identity.parameters);
+    if (text) {
+      value = json::string(*text);
+    } else if (!text.error().lasting) {
+      value = json::string(kStandIn);
+      (field.create_only ? resolved.for_create : resolved.pending) = text.error();
+    } else {
+      value = nullptr;
+      (field.create_only ? resolved.for_create : obstacle) = text.error();
     }
-    const auto parts = reference_parameters(world, object, field, value, identity.parameters);
-    if (parts) value = json::string(expand(field.spec->reference().format(), *parts));
-    if (!parts) obstacle = parts.error();
   });
   if (obstacle) return std::unexpected(*obstacle);
-  return std::move(desired.get_object());
+  resolved.desired = std::move(desired.get_object());
+  return resolved;
 }
 
 std::vector<std::string> references_of(const World& world, const Object& object, const Parameters& own) {
-  std::set<std::string> targets;
+  std::set<std::string> targets = {provider_config_key(object)};
   if (!object.key.space.empty()) targets.insert(Key::of_namespace(object.key.space).text());
-  if (!object.kind) return {targets.begin(), targets.end()};
-  json::value manifest = object.manifest;
-  visit_indirect(object.kind->root(), manifest, [&](const Field& field, json::value& value, const std::string&) {
+  if (object.key.kind == kProviderConfigKind) targets.insert(credentials_selector(object).secret);
+  const auto add = [&](const Field& field, json::value& value, const std::string&) {
     if (field.is_sensitive()) {
-      targets.insert(secret_key(value, object));
+      targets.insert(selector_of(&value, object).secret);
     } else if (member(&value, "name")) {
       targets.insert(target_key(field, value, object));
     } else if (const auto* kind = world.catalog.find(field.spec->reference().kind())) {
-      const auto parts = reference_parameters(world, object, field, value, own);
-      const auto identity =
-          parts ? Identity::parse(*kind, expand(field.spec->reference().format(), *parts)) : std::nullopt;
+      const auto identity = Identity::parse(*kind, reference_text(world, object, field, value, own).value_or(""));
       if (identity) targets.insert(claim_on(*kind, *identity));
     }
-  });
+  };
+  if (object.kind) {
+    json::value desired = desired_part(object);
+    visit_indirect(object.kind->root(), desired, add);
+  }
   targets.erase("");
   return {targets.begin(), targets.end()};
+}
+
+std::expected<std::string, Obstacle> credentials_of(const World& world, const Object& object) {
+  const auto key = provider_config_key(object);
+  const auto config = key.empty() ? std::nullopt : load_object(world, key);
+  const auto selector = config ? credentials_selector(*config) : Selector();
+  if (selector.secret.empty()) return "";
+  auto credentials = secret_value(world, selector, "");
+  if (!credentials) credentials.error().message = title_of(key) + " has no credentials: " + credentials.error().message;
+  return credentials;
 }
 
 json::object unique_values(const Kind& kind, const json::object& resource) {
@@ -112,8 +147,17 @@ json::object unique_values(const Kind& kind, const json::object& resource) {
   return values;
 }
 
-std::vector<std::string> claims_of(const Kind& kind, const Identity& identity, const json::object& resource) {
-  std::vector<std::string> claims = {claim_on(kind, identity)};
+std::string claim_on_connection_secret(std::string_view space, std::string_view name) {
+  return fmt::format("kedge/the connection secret {}/{}", space, name);
+}
+
+std::vector<std::string> claims_of(const Object& object, const Identity& identity, const json::object& resource) {
+  const auto& kind = *object.kind;
+  std::vector<std::string> claims;
+  if (identity.parameters.at("id") != kUnknownId) claims.push_back(claim_on(kind, identity));
+  if (const auto& secret = object_of(find(object.manifest, "spec.writeConnectionSecretToRef")); !secret.empty()) {
+    claims.push_back(claim_on_connection_secret(text_at(secret, "namespace"), text_at(secret, "name")));
+  }
   if (!kind.api().unique_by().empty() && !resource.empty()) {
     claims.push_back(fmt::format("{}/{} {}", kind.api().host(),
                                  lower(expand(kind.api().unique_in(), identity.parameters)),
@@ -123,6 +167,7 @@ std::vector<std::string> claims_of(const Kind& kind, const Identity& identity, c
 }
 
 std::optional<Obstacle> awaited_dependency(const World& world, const Object& object, bool for_create) {
+  if (auto credentials = credentials_of(world, object); !credentials) return credentials.error();
   for (const auto& key : referred_to_by(world.state, object.state)) {
     if (!world.catalog.find(Key::parse(key).kind)) continue;
     const auto target = load_object(world, key);

@@ -13,23 +13,27 @@ namespace {
 
 // A spelling may leave parts out; those that both have must agree.
 bool same_reference(const Field& field, const std::string& desired, const std::string& live, ProjectNumbers& numbers) {
-  const auto ours = field.parse_reference(desired);
-  const auto theirs = field.parse_reference(live);
+  const auto parsed = field.parse_reference(desired);
+  const auto other = field.parse_reference(live);
   // The API marks a target that is gone with a word between underscores, which could pass for a short name.
-  if (!ours || !theirs || live.starts_with('_')) return false;
+  if (!parsed || !other || parsed->format != other->format || live.starts_with('_')) return false;
+  const auto& ours = parsed->parameters;
+  const auto& theirs = other->parameters;
   const auto agrees = [&](const auto& part) {
-    const auto other = theirs->find(part.first);
-    return part.first == "project" || other == theirs->end() || other->second == part.second ||
-           (part.first == "location" && lower(other->second) == lower(part.second));
+    const auto twin = theirs.find(part.first);
+    return part.first == "project" || twin == theirs.end() || twin->second == part.second ||
+           (part.first == "location" && lower(twin->second) == lower(part.second));
   };
-  if (!std::ranges::all_of(*ours, agrees)) return false;
-  return !ours->contains("project") || !theirs->contains("project") ||
-         numbers.same(ours->at("project"), theirs->at("project"));
+  if (!std::ranges::all_of(ours, agrees)) return false;
+  return !ours.contains("project") || !theirs.contains("project") ||
+         numbers.same(ours.at("project"), theirs.at("project"));
 }
 
+// Of a number, a duration, a truth or a collection.
 double amount(const json::value& value) {
   if (value.is_number()) return value.to_number<double>();
-  return static_cast<double>(array_of(&value).size() + object_of(&value).size());
+  if (value.is_string()) return std::strtod(value.get_string().c_str(), nullptr);
+  return is_true(&value) ? 1 : static_cast<double>(array_of(&value).size() + object_of(&value).size());
 }
 
 }  // namespace
@@ -47,11 +51,11 @@ json::value shown_live(const Field& field, const json::value* live) {
   if (live && api.type() == pb::ApiField::OBJECT) {
     auto copy = *live;
     visit_sensitive(api.fields(), copy,
-                    [](json::value& value, const std::string&) { value = json::string(kSensitive); });
+                    [](json::value& value, const auto&, const auto&) { value = json::string(kSensitive); });
     return copy;
   }
   if (live) return from_wire(api, *live);
-  if (api.shape() != pb::ApiField::SINGLE || field.write_only) return nullptr;
+  if (api.shape() != pb::ApiField::SINGLE || field.write_only || api.keeps_zero()) return nullptr;
   if (auto fallback = default_of(api); !fallback.is_null()) return fallback;
   if (api.type() == pb::ApiField::BOOL) return false;
   const bool is_number =
@@ -71,6 +75,9 @@ std::string why_refused(const Field& field, const json::value& from, const json:
     if (!actual.empty() && lower(actual) != lower(expand(guard.equals(), parameters))) {
       return fmt::format("cannot change while {} is {}: {}", guard.api(), quote(actual), guard.advice());
     }
+  }
+  if (field.api->grows_only() && amount(to) < amount(from)) {
+    return fmt::format("cannot shrink: it is {}, and the manifest wants it {}", show(from), show(to));
   }
   if (field.api->set_or_clear() && !is_zero(*field.api, &from) && !is_zero(*field.api, &to)) {
     return fmt::format("cannot go from {} straight to {}: remove it, apply, and then set it", show(from), show(to));

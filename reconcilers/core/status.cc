@@ -7,6 +7,30 @@
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
+namespace {
+
+// Crossplane tells apart whether the resource can be used (Ready) and whether the reconciler gets on (Synced).
+void speak_crossplane(const pb::ObjectState& object, json::array& conditions) {
+  const auto& findings = object.findings();
+  const auto& why = findings.status().reason();
+  const bool gets_on = why.empty() || why == reason::kUpToDate || why == reason::kUpdating || why == reason::kDeleting;
+  auto synced = conditions.front().get_object();
+  synced["type"] = "Synced";
+  synced["status"] = gets_on ? "True" : "False";
+  synced["reason"] = gets_on ? "ReconcileSuccess" : why == reason::kPaused ? "ReconcilePaused" : "ReconcileError";
+
+  auto& ready = conditions.front().get_object();
+  const bool is_available = findings.usable() && !is_deleting(object);
+  ready["status"] = is_available ? "True" : "False";
+  const bool is_being_made = gets_on && !findings.has_settled();
+  ready["reason"] = is_deleting(object) ? "Deleting"
+                    : is_available      ? "Available"
+                    : is_being_made     ? "Creating"
+                                        : "Unavailable";
+  conditions.push_back(std::move(synced));
+}
+
+}  // namespace
 
 void set_status(pb::Findings& findings, const pb::ObjectState& object, std::string_view reason, std::string message,
                 bool lasting, std::int64_t now_ms) {
@@ -22,20 +46,23 @@ void set_status(pb::Findings& findings, const pb::ObjectState& object, std::stri
 
 json::object status_fields(const Kind& kind, const Identity& identity, const json::object& resource) {
   json::value shown = resource;
-  visit_sensitive(kind.api().fields(), shown,
-                  [](json::value& value, const auto&) { value = json::string(kSensitive); });
+  visit_sensitive(kind.fields(), shown,
+                  [](json::value& value, const auto&, const auto&) { value = json::string(kSensitive); });
   json::object fields;
   for (const auto& field : kind.file().status()) {
+    if (field.by_code()) continue;
     if (field.api().empty()) {
-      put(fields, split(field.name(), '.'), json::string(identity.name));
+      put(fields, split(field.name(), '.'),
+          json::string(expand(field.value().empty() ? "{name}" : field.value(), identity.parameters)));
     } else if (const auto* value = find(shown.get_object(), field.api())) {
-      put(fields, split(field.name(), '.'), from_wire(*find_api_field(kind.api().fields(), field.api()), *value));
+      const auto* api = find_api_field(kind.fields(), field.api());
+      put(fields, split(field.name(), '.'), api ? from_wire(*api, *value) : *value);
     }
   }
   return fields;
 }
 
-json::object status_view(const pb::ObjectState& object) {
+json::object status_view(const pb::ObjectState& object, const Kind& kind) {
   const auto& status = object.findings().status();
   const bool is_new = status.reason().empty();
   json::object condition = {{"type", "Ready"},
@@ -44,7 +71,9 @@ json::object status_view(const pb::ObjectState& object) {
                             {"message", is_new ? "The resource has yet to be read" : status.message()},
                             {"lastTransitionTime", time_text(is_new ? object.created_ms() : status.since_ms())}};
   json::object view;
-  view["conditions"].emplace_array().push_back(std::move(condition));
+  auto& conditions = view["conditions"].emplace_array();
+  conditions.push_back(std::move(condition));
+  if (kind.is_crossplane()) speak_crossplane(object, conditions);
   if (!is_new) view["observedGeneration"] = status.generation();
   for (auto& pair : parse_object(status.fields()).value_or(json::object())) view[pair.key()] = std::move(pair.value());
   return view;
@@ -59,7 +88,7 @@ json::object without_secrets(json::object manifest, const Kind* kind) {
   }
   json::value shown = std::move(manifest);
   visit_indirect(kind->root(), shown, [](const Field& field, json::value& value, const std::string&) {
-    if (field.is_sensitive() && member(&value, "value")) value.get_object()["value"] = json::string(kSensitive);
+    if (auto* secret = inline_secret(field, value)) *secret = json::string(kSensitive);
   });
   return std::move(shown.get_object());
 }
@@ -73,7 +102,7 @@ json::object object_view(const Object& object) {
   metadata["generation"] = state.generation();
   metadata["creationTimestamp"] = time_text(state.created_ms());
   if (is_deleting(state)) metadata["deletionTimestamp"] = time_text(state.deleted_ms());
-  if (object.kind) view["status"] = status_view(state);
+  if (object.kind) view["status"] = status_view(state, *object.kind);
   if (object.key.kind == kNamespaceKind) view["status"] = {{"phase", is_deleting(state) ? "Terminating" : "Active"}};
   return view;
 }

@@ -17,7 +17,7 @@ void set_status(pb::Findings& findings, const pb::ObjectState& object, std::stri
 json::object status_fields(const Kind& kind, const Identity& identity, const json::object& resource);
 
 // The object's `status`, and the whole object, as the API and `kedge get` give them. No secret is in either.
-json::object status_view(const pb::ObjectState& object);
+json::object status_view(const pb::ObjectState& object, const Kind& kind);
 json::object object_view(const Object& object);
 
 // A manifest with "(sensitive)" in place of each reference to the vault.

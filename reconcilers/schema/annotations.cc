@@ -157,6 +157,24 @@ void check_unknown(const std::string& key, const std::string& path, Problems& pr
   }
 }
 
+bool honours(const Kind& kind, const std::string& directive) {
+  const auto takes = [&](const pb::Method& method) {
+    return std::ranges::count(method.directives(), directive, &pb::Method::Directive::annotation) > 0;
+  };
+  const auto& api = kind.api();
+  return std::ranges::count(kind.file().directives(), directive) > 0 || takes(api.create()) || takes(api.delete_()) ||
+         std::ranges::any_of(api.update(), takes);
+}
+
+void check_directive(const std::string& name, const std::string& value, const Kind* kind, const std::string& path,
+                     Problems& problems) {
+  if (!kind || !honours(*kind, name)) {
+    problems.warn(path, "has no effect on this kind");
+  } else if (auto fault = choice<kTruths>(value, kind); !fault.empty()) {
+    problems.error(path, std::move(fault));
+  }
+}
+
 }  // namespace
 
 bool is_project(std::string_view text) {
@@ -176,7 +194,7 @@ void check_annotations(json::object& annotations, const Kind* kind, Problems& pr
     } else if (auto fault = found->second.check(text_of(&pair.value()), kind); !fault.empty()) {
       problems.error(path, std::move(fault));
     } else if (found->second.use == Rule::Use::kForOtherKinds) {
-      problems.warn(path, "has no effect on this kind");
+      check_directive(key.substr(kTheirs.size()), text_of(&pair.value()), kind, path, problems);
     }
     kept.emplace(key, std::move(pair.value()));
   }

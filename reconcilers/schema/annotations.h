@@ -19,6 +19,7 @@ inline constexpr std::string_view kProject = "cnrm.cloud.google.com/project-id";
 inline constexpr std::string_view kDeletionPolicy = "cnrm.cloud.google.com/deletion-policy";
 inline constexpr std::string_view kInterval = "cnrm.cloud.google.com/reconcile-interval-in-seconds";
 inline constexpr std::string_view kUnmanaged = "cnrm.cloud.google.com/unmanaged";
+inline constexpr std::string_view kExternalName = "crossplane.io/external-name";
 inline constexpr std::string_view kCrossplanePaused = "crossplane.io/paused";
 }  // namespace annotation
 

@@ -32,6 +32,7 @@ std::string Catalog::resolve(std::string_view word) const {
   const auto typed = lower(word.substr(0, word.find('.')));
   if (typed == "namespace" || typed == "namespaces" || typed == "ns") return std::string(kNamespaceKind);
   if (typed == "secret" || typed == "secrets") return std::string(kSecretKind);
+  if (typed == "providerconfig" || typed == "providerconfigs") return std::string(kProviderConfigKind);
   const auto means = [&](std::string_view kind, std::string_view plural) {
     return typed == lower(kind) || typed == plural;
   };
@@ -45,6 +46,11 @@ std::string Catalog::resolve(std::string_view word) const {
     if (std::ranges::count(find(name)->file().short_names(), typed) > 0) return name;
   }
   return {};
+}
+
+bool Catalog::is_cluster_scoped(std::string_view kind) const {
+  const auto* found = find(kind);
+  return found ? found->is_crossplane() : kind == kNamespaceKind || kind == kProviderConfigKind;
 }
 
 std::vector<std::string> Catalog::names() const {

@@ -11,9 +11,17 @@
 
 namespace kedge {
 
-// The two kinds that stand for nothing in the cloud.
+// The kinds that stand for nothing in the cloud.
 inline constexpr std::string_view kNamespaceKind = "Namespace";
 inline constexpr std::string_view kSecretKind = "Secret";
+inline constexpr std::string_view kProviderConfigKind = "ProviderConfig";
+
+inline bool is_local_kind(std::string_view kind) {
+  return kind == kNamespaceKind || kind == kSecretKind || kind == kProviderConfigKind;
+}
+inline std::string local_api_version(std::string_view kind) {
+  return kind == kProviderConfigKind ? "gcp.crossplane.io/v1beta1" : "v1";
+}
 
 // Every kind of cloud resource that kedge knows. A built-in one is parsed on first use, so use it from one thread.
 class Catalog {
@@ -26,6 +34,9 @@ class Catalog {
   // The kind that a person means by "pubsubtopic", "PubSubTopics", a short name or "pubsubtopics.GROUP", Secret and
   // Namespace included; "" if there is none.
   std::string resolve(std::string_view word) const;
+
+  // Whether its objects are in no namespace.
+  bool is_cluster_scoped(std::string_view kind) const;
 
   std::vector<std::string> names() const;
   const std::vector<pb::Kind>& user_kinds() const { return user_kinds_; }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/catalog/builtin_kinds.h"
 #include "reconcilers/schema/kind_check.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/path.h"
@@ -33,6 +34,27 @@ bool any_sensitive(const ApiFields& fields) {
                              [](const auto& field) { return field.sensitive() || any_sensitive(field.fields()); });
 }
 
+// What every managed resource of Crossplane's has in its spec.
+constexpr std::string_view kCrossplaneSpec = R"(
+  spec { name: "deletionPolicy" own { values: ["Delete", "Orphan"] } }
+  spec {
+    name: "providerConfigRef" own { type: OBJECT }
+    fields { name: "name" own {} required: true }
+    fields {
+      name: "policy" own { type: OBJECT }
+      fields { name: "resolution" own { values: ["Required", "Optional"] } }
+      fields { name: "resolve" own { values: ["Always", "IfNotPresent"] } }
+    }
+  }
+  spec { name: "providerRef" refused: "it names a Provider, which Crossplane has dropped; use providerConfigRef" }
+  spec { name: "publishConnectionDetailsTo" refused: "kedge has no secret stores; use writeConnectionSecretToRef" }
+  spec {
+    name: "writeConnectionSecretToRef" own { type: OBJECT }
+    fields { name: "name" own {} required: true }
+    fields { name: "namespace" own {} required: true }
+  }
+)";
+
 // The manifest's two halves as one tree of spec fields, so that labels are compared like any other field.
 pb::SpecField root_of(const pb::Kind& file) {
   const auto add_group = [](pb::SpecField& parent, const char* name) {
@@ -50,14 +72,21 @@ pb::SpecField root_of(const pb::Kind& file) {
   }
   auto* spec = add_group(root, "spec");
   *spec->mutable_fields() = file.spec();
-  auto* id = spec->add_fields();
-  id->set_name("resourceID");
-  id->set_parameter("id");
+  if (file.dialect() == pb::Kind::CROSSPLANE) {
+    spec->mutable_fields()->MergeFrom(parse_kind_file(kCrossplaneSpec)->spec());
+  } else if (!file.api().name().empty() && std::ranges::count(file.spec(), "id", &pb::SpecField::parameter) == 0) {
+    auto* id = spec->add_fields();
+    id->set_name("resourceID");
+    id->set_parameter("id");
+  }
   return root;
 }
 
-std::expected<void, std::string> follow_api_path(Field& field, const ApiFields*& scope) {
-  field.api_path = split(field.spec->api().empty() ? field.name() : field.spec->api(), '.');
+std::expected<void, std::string> follow_api_path(Field& field, const ApiFields& top, const ApiFields*& scope) {
+  std::string_view dotted = field.spec->api().empty() ? field.name() : field.spec->api();
+  field.from_top = dotted.starts_with('/');
+  if (field.from_top) scope = &top;
+  field.api_path = split(dotted.substr(field.from_top ? 1 : 0), '.');
   for (const auto& name : field.api_path) {
     field.siblings = scope;
     field.api = named(*scope, name);
@@ -65,30 +94,59 @@ std::expected<void, std::string> follow_api_path(Field& field, const ApiFields*&
     field.immutable |= field.api->immutable();
     field.write_only |= field.api->write_only();
     field.output_only |= field.api->output_only();
+    field.after_create |= field.api->after_create();
     scope = &field.api->fields();
   }
   return {};
 }
 
-std::expected<Field, std::string> join(const pb::SpecField& spec, const ApiFields* scope, const Field& parent) {
+void add_spellings(Field& field) {
+  const auto& reference = field.spec->reference();
+  field.spellings.emplace_back(field.formats.emplace_back(reference.format()));
+  for (const auto& spelling : reference.accepts()) {
+    const auto arrow = spelling.find("=>");
+    field.spellings.emplace_back(trim(spelling.substr(0, arrow)));
+    field.formats.push_back(arrow == std::string::npos ? reference.format() : trim(spelling.substr(arrow + 2)));
+  }
+}
+
+std::expected<Field, std::string> join(const pb::SpecField& spec, const ApiFields& top, const ApiFields* scope,
+                                       const Field& parent) {
   Field field{.spec = &spec,
               .path = spec.name().empty() ? "" : child_path(parent.path, spec.name()),
               .immutable = parent.immutable,
               .write_only = parent.write_only,
-              .output_only = parent.output_only};
-  if (!field.is_group() && spec.parameter().empty() && !spec.reference().parent() && spec.refused().empty()) {
-    if (auto found = follow_api_path(field, scope); !found) return std::unexpected(found.error());
+              .output_only = parent.output_only,
+              .after_create = parent.after_create,
+              .create_only = parent.create_only || spec.create_only(),
+              .is_own = parent.is_own || spec.has_own()};
+  if (spec.has_own()) {
+    field.api = &spec.own();
+    field.api_path = {spec.name()};
+    scope = &spec.own().fields();
+  } else if (!field.is_group() && spec.parameter().empty() && !spec.reference().parent() && spec.refused().empty()) {
+    if (auto found = follow_api_path(field, top, scope); !found) return std::unexpected(found.error());
   }
-  if (field.is_reference()) {
-    field.spellings.emplace_back(spec.reference().format());
-    for (const auto& spelling : spec.reference().accepts()) field.spellings.emplace_back(spelling);
-  }
+  if (field.is_reference()) add_spellings(field);
   for (const auto& inner : spec.fields()) {
-    auto child = join(inner, scope, field);
+    auto child = join(inner, top, scope, field);
     if (!child) return child;
     field.fields.push_back(std::move(*child));
   }
   return field;
+}
+
+bool takes_secret(const Field& field) {
+  return field.is_sensitive() || std::ranges::any_of(field.fields, takes_secret);
+}
+
+std::expected<void, std::string> borrow_api(pb::Kind& file) {
+  if (file.api_of().empty()) return {};
+  const auto lender = std::ranges::find(builtin_kinds(), file.api_of(), &BuiltinKind::kind);
+  if (lender == builtin_kinds().end())
+    return std::unexpected("api_of: there is no built-in kind " + quote(file.api_of()));
+  *file.mutable_api() = parse_kind_file(lender->text).value().api();
+  return {};
 }
 
 }  // namespace
@@ -110,23 +168,28 @@ const Field* Field::key() const {
   return found == fields.end() ? nullptr : &*found;
 }
 
-std::optional<Parameters> Field::parse_reference(std::string_view text) const {
-  for (const auto& spelling : spellings) {
-    if (auto values = spelling.match(relative_name(text))) return values;
+std::optional<Field::Reference> Field::parse_reference(std::string_view text) const {
+  for (std::size_t i = 0; i < spellings.size(); ++i) {
+    if (auto values = spellings[i].match(relative_name(text))) return Reference{formats[i], std::move(*values)};
   }
   return std::nullopt;
 }
 
 std::expected<std::unique_ptr<const Kind>, std::string> Kind::compile(pb::Kind file) {
+  if (auto borrowed = borrow_api(file); !borrowed) return std::unexpected(borrowed.error());
   std::unique_ptr<Kind> kind(new Kind);
   kind->file_ = std::move(file);
   const auto& api = kind->api();
   kind->root_spec_ = root_of(kind->file_);
-  auto root = join(kind->root_spec_, &api.fields(), Field{});
+  for (const auto& view : kind->file_.views()) *kind->fields_.Add() = view.field();
+  for (const auto& field : api.fields()) {
+    if (!named(kind->fields_, field.name())) *kind->fields_.Add() = field;
+  }
+  auto root = join(kind->root_spec_, kind->fields_, &kind->fields_, Field{});
   if (!root) return std::unexpected(root.error());
   kind->root_ = std::move(*root);
   kind->resource_name_ = NameTemplate(api.name());
-  kind->has_secrets_ = any_sensitive(api.fields());
+  kind->has_secrets_ = any_sensitive(api.fields()) || takes_secret(kind->root_);
   kind->id_pattern_ = std::make_shared<const RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet);
   if (!kind->id_pattern_->ok()) return std::unexpected("api.id_pattern: " + kind->id_pattern_->error());
   if (auto fault = find_fault(*kind); !fault.empty()) return std::unexpected(fault);
@@ -134,6 +197,7 @@ std::expected<std::unique_ptr<const Kind>, std::string> Kind::compile(pb::Kind f
 }
 
 const Field* Kind::spec_labels() const {
+  if (file_.labels().empty()) return nullptr;
   const auto found = std::ranges::find(spec().fields, split(file_.labels(), '.'), &Field::api_path);
   return found == spec().fields.end() ? nullptr : &*found;
 }

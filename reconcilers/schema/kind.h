@@ -25,11 +25,16 @@ struct Field {
   std::string path;                     // in the manifest, with no list item or map key
   std::vector<Field> fields;
   std::vector<NameTemplate> spellings;  // of a reference, with the API's own first
+  std::vector<std::string> formats;     // what each of them is sent as
+  bool from_top = false;                // `api_path` starts at the top of the resource.
 
   // These hold if they do for the API field or for one that encloses it.
   bool immutable = false;
   bool write_only = false;
   bool output_only = false;
+  bool after_create = false;
+  bool create_only = false;
+  bool is_own = false;  // Only the kind's code reads it.
 
   const std::string& name() const { return spec->name(); }
   bool is_reference() const { return spec->has_reference(); }
@@ -42,8 +47,11 @@ struct Field {
   // Of a keyed list: the field that tells its items apart.
   const Field* key() const;
 
-  // The parameters of a reference in any of its spellings.
-  std::optional<Parameters> parse_reference(std::string_view text) const;
+  struct Reference {
+    std::string_view format;
+    Parameters parameters;  // A short spelling lacks some of the format's.
+  };
+  std::optional<Reference> parse_reference(std::string_view text) const;
 };
 
 // A kind file, checked and ready for use.
@@ -55,6 +63,11 @@ class Kind {
   const pb::Kind& file() const { return file_; }
   const pb::Api& api() const { return file_.api(); }
   const std::string& name() const { return file_.kind(); }
+  // The API's fields and the views: all that a resource has once it is read.
+  const ApiFields& fields() const { return fields_; }
+  bool is_crossplane() const { return file_.dialect() == pb::Kind::CROSSPLANE; }
+  // It says who may do what with other resources, and has no API of its own.
+  bool is_grant() const { return file_.code() == "iam"; }
   const NameTemplate& resource_name() const { return resource_name_; }
 
   // The manifest as a whole: `metadata`, with the labels if they go to the cloud, and `spec`.
@@ -74,6 +87,7 @@ class Kind {
   Kind() = default;
 
   pb::Kind file_;
+  ApiFields fields_;
   pb::SpecField root_spec_;
   Field root_;
   NameTemplate resource_name_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "reconcilers/schema/catalog.h"
 #include "reconcilers/schema/json.h"
 #include "reconcilers/schema/text.h"
 
@@ -16,13 +17,21 @@ class KindCheck {
  public:
   explicit KindCheck(const Kind& kind) : kind_(kind), api_(kind.api()) {
     names();
-    calls();
+    if (!kind.is_grant()) calls();
     api_fields(api_.fields());
-    const auto* labels = find_api_field(api_.fields(), kind.file().labels());
+    api_fields(kind.fields());
+    const auto* labels = find_api_field(kind.fields(), kind.file().labels());
     require(!labels || labels->shape() == pb::ApiField::MAP, "labels: must name a MAP");
     spec_field(kind.root(), 0);
     for (const auto& parameter : kind.resource_name().parameters()) {
       require(given_.contains(parameter), fmt::format("api.name: no spec field gives {{{}}}", parameter));
+    }
+    for (const auto& view : kind.file().views()) {
+      if (view.how() != pb::View::BY_CODE) require_api_field("view " + view.field().name(), view.of());
+      for (const auto& word : view.words()) {
+        require(parse_json(word.view()) && parse_json(word.api()),
+                "view " + view.field().name() + ": a word is not JSON");
+      }
     }
     for (const auto& status : kind.file().status()) {
       if (!status.api().empty()) require_api_field("status " + status.name(), status.api());
@@ -38,32 +47,37 @@ class KindCheck {
   }
 
   void require_api_field(std::string_view place, const std::string& dotted) {
-    require(find_api_field(api_.fields(), dotted) != nullptr,
+    require(find_api_field(kind_.fields(), dotted) != nullptr || find_api_field(api_.fields(), dotted) != nullptr,
             fmt::format("{}: the API has no field {}", place, quote(dotted)));
   }
 
   void require_parameter(std::string_view place, const std::string& parameter) {
-    require(std::ranges::count(kind_.resource_name().parameters(), parameter) > 0,
+    const auto has = [&](std::string_view name) {
+      return std::ranges::count(kind_.resource_name().parameters(), name) > 0;
+    };
+    require(has(parameter) || (parameter == "location" && has("scope")),
             fmt::format("{}: {{{}}} is not a parameter of api.name", place, parameter));
   }
 
   void names() {
     const auto& file = kind_.file();
-    require(RE2::FullMatch(file.kind(), "[A-Z][A-Za-z0-9]*") && file.kind() != "Secret" && file.kind() != "Namespace",
+    require(RE2::FullMatch(file.kind(), "[A-Z][A-Za-z0-9]*") && !is_local_kind(file.kind()),
             "kind: give a name of its own, such as PubSubTopic");
     require(RE2::FullMatch(file.group(), "[a-z0-9.-]+"), "group: give one such as pubsub.cnrm.cloud.google.com");
     require(RE2::FullMatch(file.plural(), "[a-z0-9]+"), "plural: give one in lower case");
     require(!file.versions().empty(), "versions: give at least one");
+    if (kind_.is_grant()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
     require(RE2::FullMatch(api_.host(), R"(([a-z0-9-]+\.)+googleapis\.com)"), "api.host: must end in .googleapis.com");
     require(RE2::FullMatch(api_.base_path(), R"(/([\w.-]+/)*)"), "api.base_path: give one such as /v1/");
-    require(api_.name().ends_with("/{id}"), "api.name: must end in /{id}");
+    require(RE2::PartialMatch(api_.name(), "/{id}[^/]*$"), "api.name: must end in /{id}");
   }
 
   void url(std::string_view place, const std::string& path) {
-    require(RE2::FullMatch(path, R"([\w{}/:?&=.,-]+)"), fmt::format("api.{}: give a path such as {{name}}", place));
+    require(RE2::FullMatch(path, R"([\w{}/:?&=.,@*-]+)"), fmt::format("api.{}: give a path such as {{name}}", place));
     for (const auto& hole : parameters_in(path)) {
-      if (hole != "name" && hole != "collection") require_parameter(fmt::format("api.{}", place), hole);
+      if (hole != "name" && hole != "collection" && hole != "value")
+        require_parameter(fmt::format("api.{}", place), hole);
     }
   }
 
@@ -76,7 +90,8 @@ class KindCheck {
 
   void calls() {
     if (api_.has_get()) method("get", api_.get());
-    require(api_.has_get() || (api_.has_list() && !api_.list().items().empty()), "api: give `get`, or else `list`");
+    require(api_.has_get() || !kind_.file().code().empty() || (api_.has_list() && !api_.list().items().empty()),
+            "api: give `get`, or else `list`");
     if (api_.has_list()) url("list", api_.list().path());
     if (!api_.list().wide_path().empty()) url("list", api_.list().wide_path());
     if (api_.has_move()) {
@@ -84,12 +99,16 @@ class KindCheck {
       require_parameter("api.move", api_.move().parameter());
       for (const auto& parameter : api_.move().fixed()) require_parameter("api.move", parameter);
     }
-    method("create", api_.create());
+    // A kind with code of its own may be made by a call to something else.
+    const bool has_code = !kind_.file().code().empty();
+    if (api_.has_create() || !has_code) method("create", api_.create());
+    const auto gives_id = [](const pb::Method::Fill& fill) { return fill.value().contains("{id}"); };
     require(api_.create().path().contains("{id}") || api_.create().path().contains("{name}") ||
-                !api_.create().name_value().empty(),
+                !api_.create().name_value().empty() || std::ranges::any_of(api_.create().fill(), gives_id) || has_code,
             "api.create: must send the id, or a lost answer could make the resource twice");
     for (const auto& update : api_.update()) method("update", update);
-    method("delete", api_.delete_());
+    if (api_.has_delete_()) method("delete", api_.delete_());
+    require(!api_.server_id() || has_code, "api.server_id: it takes code to find such a resource after a lost answer");
     for (const auto& field : api_.unique_by()) require_api_field("api.unique_by", field);
   }
 
@@ -116,6 +135,7 @@ class KindCheck {
     const auto& spec = *field.spec;
     const bool in_name = !spec.parameter().empty() || spec.reference().parent();
     require(!in_name || depth == 2, field.path + ": only a field directly in spec can be a part of the name");
+    require(!spec.plain_secret() || field.is_sensitive(), field.path + ": a plain secret needs a sensitive API field");
     if (!spec.parameter().empty()) {
       require_parameter(field.path, spec.parameter());
       given_.insert(spec.parameter());
@@ -130,7 +150,7 @@ class KindCheck {
     if (spec.has_guard()) require_api_field(field.path, spec.guard().api());
     if (field.api) {
       require(field.api->key().empty() || field.key() != nullptr, field.path + ": no field maps to the list's key");
-      require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole(),
+      require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole() || field.is_own,
               field.path + ": list the object's fields");
     }
     std::set<std::string> seen;
@@ -142,7 +162,7 @@ class KindCheck {
 
   const Kind& kind_;
   const pb::Api& api_;
-  std::set<std::string> given_ = {"project"};
+  std::set<std::string> given_ = {"project", "id"};
   std::string fault_;
 };
 

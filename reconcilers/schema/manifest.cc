@@ -14,8 +14,6 @@
 namespace kedge {
 namespace {
 
-bool is_core(std::string_view kind) { return kind == kNamespaceKind || kind == kSecretKind; }
-
 // The text at a key that must be there. If it is missing, a key that looks like it takes the blame.
 std::optional<std::string> required_text(const json::value* parent, const std::string& parent_path,
                                          const std::string& key, Problems& problems) {
@@ -45,9 +43,9 @@ std::string why_unknown(const std::string& kind, const Catalog& catalog) {
                      hint.empty() ? "; `kedge kinds` lists those that kedge has" : hint);
 }
 
-void check_version(const std::string& given, const Kind* kind, Problems& problems) {
+void check_version(const std::string& given, std::string_view name, const Kind* kind, Problems& problems) {
   std::vector<std::string> served;
-  if (!kind) served.emplace_back("v1");
+  if (!kind) served.push_back(local_api_version(name));
   if (kind) {
     for (const auto& version : kind->file().versions()) served.push_back(kind->file().group() + "/" + version);
   }
@@ -68,7 +66,7 @@ Provenance provenance_of(const json::object& document, const Kind* kind) {
   if (!kind) return provenance;
   provenance.resource_name = text_at(status, "externalRef");
   for (const auto& field : kind->file().status()) {
-    if (field.api().empty() && provenance.resource_name.empty()) {
+    if (field.api().empty() && field.value().empty() && !field.by_code() && provenance.resource_name.empty()) {
       provenance.resource_name = text_at(status, field.name());
     }
   }
@@ -104,12 +102,16 @@ json::object checked_metadata(json::value& metadata, const Manifest& manifest, P
 }
 
 void check_id(const Manifest& manifest, Problems& problems) {
-  const auto* given = find(manifest.content, "spec.resourceID");
+  const auto& kind = *manifest.kind;
+  const auto* given = kind.is_crossplane()
+                          ? member(find(manifest.content, "metadata.annotations"), annotation::kExternalName)
+                          : find(manifest.content, "spec.resourceID");
+  if (!given && (kind.api().server_id() || !(kind.is_crossplane() || kind.spec().child("resourceID")))) return;
   if (given && !given->is_string()) return;
   const auto id = given ? text_of(given) : manifest.key.name;
   if (manifest.kind->accepts_id(id)) return;
   const auto& rule = manifest.kind->api().id_rule();
-  problems.error(given ? "spec.resourceID" : "metadata.name",
+  problems.error(given && !kind.is_crossplane() ? "spec.resourceID" : "metadata.name",
                  fmt::format("{} cannot be the id of a {}{}{}", quote(id), manifest.key.kind,
                              rule.empty() ? "" : ", which takes " + rule, given ? "" : "; set spec.resourceID"));
 }
@@ -120,6 +122,34 @@ void take_resource(json::value& document, Manifest& manifest, const Catalog& cat
   check_spec(spec, *manifest.kind, catalog, problems);
   if (!object_of(&spec).empty()) manifest.content["spec"] = std::move(spec);
   check_id(manifest, problems);
+  const auto& secret = object_of(find(manifest.content, "spec.writeConnectionSecretToRef"));
+  if (!secret.empty() &&
+      !(is_object_name(text_at(secret, "name")) && is_namespace_name(text_at(secret, "namespace")))) {
+    problems.error("spec.writeConnectionSecretToRef", "takes names of lower-case letters, digits and dashes");
+  }
+}
+
+void take_provider_config(json::value& document, Manifest& manifest, Problems& problems) {
+  auto& spec = document.get_object()["spec"];
+  if (!expect_fields(spec, {"projectID", "credentials", "clientOptions"}, "spec", problems)) return;
+  if (const auto project = required_text(&spec, "spec", "projectID", problems); project && !is_project(*project)) {
+    problems.error("spec.projectID", quote(*project) + " is not a project id");
+  }
+  if (!object_of(member(&spec, "clientOptions")).empty()) {
+    problems.error("spec.clientOptions",
+                   "kedge cannot honour this field: only the daemon's --endpoint redirects calls");
+  }
+  auto& credentials = spec.get_object()["credentials"];
+  if (!expect_fields(credentials, {"source", "secretRef", "env", "fs"}, "spec.credentials", problems)) return;
+  const auto source = required_text(&credentials, "spec.credentials", "source", problems);
+  if (source == "Secret") {
+    check_secret_selector(credentials.get_object()["secretRef"], "spec.credentials.secretRef", problems);
+  } else if (source && source != "InjectedIdentity" && source != "None") {
+    problems.error("spec.credentials.source",
+                   "use Secret, or InjectedIdentity for the daemon's own credentials; a manifest cannot name the "
+                   "daemon's files or environment");
+  }
+  manifest.content["spec"] = std::move(spec);
 }
 
 void take_secret(json::value& document, Manifest& manifest, Problems& problems) {
@@ -158,12 +188,12 @@ std::optional<Key> identify_document(const json::value& document, std::string_vi
   }
   const auto kind = required_text(&document, "", "kind", problems);
   if (!kind) return std::nullopt;
-  if (!is_core(*kind) && !catalog.find(*kind)) {
+  if (!is_local_kind(*kind) && !catalog.find(*kind)) {
     problems.error("kind", why_unknown(*kind, catalog));
     return std::nullopt;
   }
   if (const auto version = required_text(&document, "", "apiVersion", problems)) {
-    check_version(*version, catalog.find(*kind), problems);
+    check_version(*version, *kind, catalog.find(*kind), problems);
   }
   const auto* metadata = member(&document, "metadata");
   if (!metadata) required_text(&document, "", "metadata", problems);
@@ -174,10 +204,11 @@ std::optional<Key> identify_document(const json::value& document, std::string_vi
   const auto* space = member(metadata, "namespace");
   if (space && !expect_text(*space, "metadata.namespace", problems)) return std::nullopt;
   Key key{*kind, text_of(space).empty() ? std::string(default_namespace) : text_of(space), *name};
-  if (key.kind == kNamespaceKind) key.space.clear();
-  if (!(key.space.empty() ? is_namespace_name(key.name) : is_object_name(key.name))) {
-    problems.error("metadata.name", quote(key.name) + " is not a name: use lower-case letters, digits and dashes" +
-                                        (is_core(key.kind) ? "" : "; spec.resourceID can give the resource another"));
+  if (catalog.is_cluster_scoped(key.kind)) key.space.clear();
+  if (!(key.kind == kNamespaceKind ? is_namespace_name(key.name) : is_object_name(key.name))) {
+    problems.error("metadata.name",
+                   quote(key.name) + " is not a name: use lower-case letters, digits and dashes" +
+                       (is_local_kind(key.kind) ? "" : "; spec.resourceID can give the resource another"));
     return std::nullopt;
   }
   if (!key.space.empty() && !is_namespace_name(key.space)) {
@@ -204,6 +235,8 @@ std::optional<Manifest> validate(json::value document, std::string_view default_
     take_resource(document, manifest, catalog, problems);
   } else if (key->kind == kSecretKind) {
     take_secret(document, manifest, problems);
+  } else if (key->kind == kProviderConfigKind) {
+    take_provider_config(document, manifest, problems);
   } else if (auto* spec = document.get_object().if_contains("spec")) {
     expect_fields(*spec, {"finalizers"}, "spec", problems);
   }

@@ -29,20 +29,23 @@ json::value respelt(const pb::ApiField& field, const json::value* value) {
   if (!value || value->is_null()) return nullptr;
   switch (field.type()) {
     case pb::ApiField::BOOL:
-      return *value == json::value(false) ? json::value() : *value;
+      return *value == json::value(false) && !field.keeps_zero() ? json::value() : *value;
     case pb::ApiField::INT32:
     case pb::ApiField::INT64:
     case pb::ApiField::NUMBER: {
       auto number = as_number(*value);
       if (!number.is_number()) return number;
       const auto real = number.to_number<double>();
-      return real == 0 ? json::value() : field.type() == pb::ApiField::NUMBER ? json::value(real) : number;
+      return real == 0 && !field.keeps_zero()       ? json::value()
+             : field.type() == pb::ApiField::NUMBER ? json::value(real)
+                                                    : number;
     }
     default:
       break;
   }
   if (!value->is_string()) return *value;
   auto text = text_of(value);
+  if (!field.link().empty()) text.erase(0, text.rfind('/') + 1);
   if (field.type() == pb::ApiField::DURATION) text = normal_duration(text).value_or(text);
   if (field.type() == pb::ApiField::TIMESTAMP) text = normal_timestamp(text).value_or(text);
   if (text.empty() || (field.type() == pb::ApiField::DURATION && text == "0s") ||

@@ -30,11 +30,17 @@ std::string value_of(std::string_view hole, const Parameters& values) {
   return found == values.end() ? "{" + std::string(hole) + "}" : found->second;
 }
 
+std::string value_or_empty(std::string_view hole, const Parameters& values) {
+  auto value = value_of(hole, values);
+  return value == "_" && hole != "id" && hole != "value" ? "" : value;
+}
+
 }  // namespace
 
 NameTemplate::NameTemplate(std::string text) : text_(std::move(text)), parameters_(parameters_in(text_)) {
   pattern_ = std::make_shared<const RE2>(render(
-      text_, [](std::string_view part) { return RE2::QuoteMeta(part); }, [](std::string_view) { return "([^/]+)"; }));
+      text_, [](std::string_view part) { return RE2::QuoteMeta(part); },
+      [](std::string_view hole) { return hole == "scope" ? "(global|(?:regions|zones)/[a-z0-9-]+)" : "([^/]+)"; }));
 }
 
 std::optional<Parameters> NameTemplate::match(std::string_view name) const {
@@ -45,8 +51,8 @@ std::optional<Parameters> NameTemplate::match(std::string_view name) const {
   Parameters values;
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     std::string value(groups[i + 1]);
-    if (!is_segment(value)) return std::nullopt;
-    values[parameters_[i]] = std::move(value);
+    if (parameters_[i] != "scope" && !is_segment(value)) return std::nullopt;
+    if (values.try_emplace(parameters_[i], value).first->second != value) return std::nullopt;
   }
   return values;
 }
@@ -68,10 +74,23 @@ std::string expand(std::string_view text, const Parameters& values) {
 }
 
 std::string expand_url(std::string_view text, const Parameters& values) {
-  return render(text, as_is, [&](std::string_view hole) {
-    if (hole != "name" && hole != "collection") return escape_for_url(value_of(hole, values));
-    return boost::urls::encode(value_of(hole, values), boost::urls::unreserved_chars + "/");
-  });
+  const auto in_path = [&](std::string_view hole) {
+    if (hole != "name" && hole != "collection" && hole != "scope") return escape_for_url(value_of(hole, values));
+    return boost::urls::encode(value_of(hole, values), boost::urls::unreserved_chars + "/@");
+  };
+  const auto in_query = [&](std::string_view hole) { return escape_for_url(value_or_empty(hole, values)); };
+  const auto mark = std::min(text.find('?'), text.size());
+  return render(text.substr(0, mark), as_is, in_path) + render(text.substr(mark), as_is, in_query);
+}
+
+std::string expand_value(std::string_view text, const Parameters& values) {
+  return render(text, as_is, [&](std::string_view hole) { return value_or_empty(hole, values); });
+}
+
+std::string scope_of(std::string_view location) {
+  static const RE2 kZone(".*[0-9]-[a-z]");
+  if (location == "global") return "global";
+  return (RE2::FullMatch(location, kZone) ? "zones/" : "regions/") + std::string(location);
 }
 
 std::string escape_for_url(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }

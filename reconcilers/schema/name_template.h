@@ -40,6 +40,10 @@ std::string expand(std::string_view text, const Parameters& values);
 
 // The same for a URL's path and query, with the values escaped. {name} and {collection} keep their slashes.
 std::string expand_url(std::string_view text, const Parameters& values);
+// For a body. There and in a query, "_" stands for a part of a name that is empty.
+std::string expand_value(std::string_view text, const Parameters& values);
+// "global", "regions/R" or "zones/Z".
+std::string scope_of(std::string_view location);
 std::string escape_for_url(std::string_view text);
 
 // The relative name within a link such as https://www.googleapis.com/compute/v1/projects/p/... or //service/projects/p.

@@ -50,13 +50,20 @@ class SpecCheck {
   void single(const Field& field, json::value& value, const std::string& path) {
     if (field.is_reference()) {
       reference(field, value, path);
+    } else if (field.spec->selects_secret()) {
+      check_secret_selector(value, path, problems_);
+    } else if (field.spec->plain_secret()) {
+      expect_text(value, path, problems_);
     } else if (field.is_sensitive()) {
       sensitive(value, path);
+    } else if (field.is_own && field.api && field.api->type() == pb::ApiField::OBJECT && field.fields.empty()) {
+      expect_mapping(value, path, problems_);
     } else if (field.is_group() || (field.api && field.api->type() == pb::ApiField::OBJECT)) {
       object(field, value, path);
     } else if (field.api) {
       scalar(*field.api, value, path);
-    } else if (expect_text(value, path, problems_) && field.spec->parameter() != "id" && !is_segment(text_of(&value))) {
+    } else if (expect_text(value, path, problems_) && field.spec->parameter() != "id" && !is_segment(text_of(&value)) &&
+               !(value.get_string().empty() && !field.spec->default_parameter().empty())) {
       problems_.error(path, quote(text_of(&value)) + " cannot be a part of a resource's name");
     }
   }
@@ -69,6 +76,10 @@ class SpecCheck {
     std::set<std::string> misspelt;
     for (const auto& pair : object_of(&value)) {
       if (!field.child(pair.key())) misspelt.insert(nearest(pair.key(), names));
+      // Often a template's variable that came out empty.
+      if (pair.value().is_null() && field.child(pair.key())) {
+        problems_.warn(child_path(path, pair.key()), "has no value, so it counts as left out");
+      }
     }
     if (!expect_fields(value, names, path, problems_)) return;
     if (field.spec->exactly_one() && value.get_object().size() != 1 && misspelt.empty()) {
@@ -146,7 +157,8 @@ class SpecCheck {
     } else if (given.contains("namespace")) {
       problems_.error(path + ".namespace", "goes with name, not with external");
     } else if (const auto parameters = field.parse_reference(text_at(given, "external"));
-               !parameters || (parameters->contains("project") && !is_project(parameters->at("project")))) {
+               !parameters ||
+               (parameters->parameters.contains("project") && !is_project(parameters->parameters.at("project")))) {
       problems_.error(path + ".external",
                       fmt::format("{} is not of the form {}", quote(text_at(given, "external")), reference.format()));
     }
@@ -194,6 +206,17 @@ bool is_object_name(std::string_view text) {
 
 bool is_namespace_name(std::string_view text) {
   return text.size() <= 63 && !text.contains('.') && is_object_name(text);
+}
+
+void check_secret_selector(json::value& selector, const std::string& path, Problems& problems) {
+  if (!expect_fields(selector, {"name", "namespace", "key"}, path, problems) ||
+      !expect_text_map(selector, path, problems))
+    return;
+  const auto& given = selector.get_object();
+  if (!is_object_name(text_at(given, "name")) || !is_namespace_name(text_at(given, "namespace")) ||
+      text_at(given, "key").empty()) {
+    problems.error(path, "give the name and the namespace of a Secret, and one of its keys");
+  }
 }
 
 void check_spec(json::value& spec, const Kind& kind, const Catalog& catalog, Problems& problems) {

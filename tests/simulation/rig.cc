@@ -5,6 +5,7 @@
 
 #include "daemon/engine/plan.h"
 #include "daemon/engine/replay.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
 
@@ -153,10 +154,10 @@ std::expected<std::vector<Manifest>, std::string> short_manifests(const std::str
     const auto name = split(words.at(1), '/');
     const auto* kind = catalog.find(words[0]);
     document["kind"] = words[0];
-    document["apiVersion"] = kind ? kind->file().group() + "/" + kind->file().versions(0) : "v1";
+    document["apiVersion"] = kind ? kind->file().group() + "/" + kind->file().versions(0) : local_api_version(words[0]);
     put(document, split("metadata.name", '.'), json::string(name.back()));
     Problems problems;
-    auto manifest = validate(document, name.size() == 2 ? name[0] : kDefaultNamespace, catalog, problems);
+    auto manifest = check_manifest(document, name.size() == 2 ? name[0] : kDefaultNamespace, catalog, problems);
     for (const auto& problem : problems.all()) {
       if (!problem.is_warning) return std::unexpected(fmt::format("{}: {}: {}", title, problem.path, problem.message));
     }

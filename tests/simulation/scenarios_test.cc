@@ -65,7 +65,7 @@ class Scenario {
   Key key_at(std::size_t at) const {
     const auto name = split(words_.at(at + 1), '/');
     const auto& kind = words_[at];
-    return {kind, kind == kNamespaceKind ? "" : name.size() == 2 ? name[0] : "default", name.back()};
+    return {kind, rig_.catalog().is_cluster_scoped(kind) ? "" : name.size() == 2 ? name[0] : "default", name.back()};
   }
 
   void set_up(const std::string& body) {

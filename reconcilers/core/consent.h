@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "reconcilers/core/pass.h"
+
+// Why a write is made, and whether a person has to allow it first.
+namespace kedge {
+
+// What it takes for the cloud to count as the same as it is now.
+pb::Settled settling_of(const Pass& pass);
+
+// A difference is drift if the manifest that last held would have to make it up too.
+void give_causes(const Pass& pass, const Ownership& ownership, Diff& diff);
+
+std::optional<Obstacle> awaited_consent(const Pass& pass, const Diff& diff);
+
+// For a resource that is absent.
+std::optional<Obstacle> awaited_consent_to_create(const Pass& pass);
+
+}  // namespace kedge
