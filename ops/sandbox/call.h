@@ -15,22 +15,21 @@ namespace kedge::sandbox {
 
 using Kinds = std::map<std::string, Kind, std::less<>>;  // by type
 
-struct Call {
+struct Call : Request {
   const Kind* kind = nullptr;  // Null if no route matches.
   const Route* route = nullptr;
-  Verdict verdict;        // The first flaw in its form. What follows is then filled in only as far as it could be.
-  Parameters parameters;  // of the name, decoded
-  std::string name;       // Empty for a listing, and for a create until it has an id.
-  Parameters query;
-  json::object body;  // out of its envelope and without `name`, but not yet decoded
-  std::string mask;
-  std::string made_id;  // Kept, so that an operation ends with the id that it announced.
+  Verdict verdict;             // The first flaw in its form. What follows is then filled in only as far as it could be.
+  Parameters parameters;       // of the name, decoded
+  std::string name;            // Empty for a listing, and for a create until it has an id.
+  std::int64_t page_size = 0;  // Unless 0, it replaces both the default and the maximum.
+  std::string made_id;         // Kept, so that an operation ends with the id that it announced.
 };
 
 bool serves_host(const Kinds& kinds, std::string_view host);
 
-// Looks among the kinds of `url.host`, or among all if that is empty.
-Call parse_call(const Kinds& kinds, const HttpRequest& request, const Url& url);
+// Looks among the kinds of `url.host`, or among all if that is empty. Of the routes that match, it takes the most
+// particular.
+Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, const Url& url);
 
 // The latest calls to Google's APIs, numbered from 1. A number is never used again, even after `clear`.
 class CallLog {

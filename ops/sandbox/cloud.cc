@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ops/sandbox/control.h"
 #include "ops/sandbox/kind_file.h"
 #include "ops/sandbox/methods.h"
+#include "ops/sandbox/policies.h"
 #include "ops/sandbox/world.h"
 
 namespace kedge::sandbox {
@@ -21,8 +23,11 @@ Answer perform_once(World& world, Call& call, const Fault& fault) {
     return world.operations.current(first->second.operation_id, world.store.moment().now_ms)
         .value_or(first->second.answer);
   }
-  Answer answer = starts_operation(call) ? world.operations.start(world.store, call, fault, world.settings.operation_ms)
-                                         : perform(world.store, call, world.settings.page_size);
+  const Settings& settings = world.settings;
+  call.page_size = settings.page_size;
+  Answer answer = starts_operation(call)
+                      ? world.operations.start(world.store, call, fault, settings.operation_ms, settings.late_conflicts)
+                      : perform(world.store, call);
   if (id.empty() || !answer || fault.ignore) return answer;
   if (repeats.ids.size() == Repeats::kMaxIds) {
     repeats.outcomes.erase(repeats.ids.front());
@@ -71,6 +76,8 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
   world.store.moment().writes = fault.ignore ? Moment::Writes::kDiscarded : Moment::Writes::kLag;
   if (fault.land || (!fault.error && !fault.drop)) {
     reply.response = to_response(answer_call(world, call, fault, request, url));
+    const bool deletes = call.kind != nullptr && call.action == Action::kDelete && reply.response->status == 200;
+    if (deletes && (call.kind->is_storage() || call.kind->is_bigquery())) reply.response = HttpResponse{204};
   }
   if (fault.ignore) world.store.moment().changed = false;
   if (fault.drop) reply.response.reset();
@@ -81,9 +88,30 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
   return reply;
 }
 
+void serve(World& world, Kind added) {
+  const std::string type = added.type;
+  if (auto former = world.kinds.extract(type)) world.replaced_kinds.push_back(std::move(former));
+  const Kind& kind = world.kinds.emplace(type, std::move(added)).first->second;
+  world.store.table(type).index_by(std::bind_front(&Kind::index_keys, &kind));
+  world.store.kinds()[type] = &kind;
+}
+
+Kind part_of(const pb::Api& owner, pb::Api api) {
+  if (api.host().empty()) api.set_host(owner.host());
+  if (api.base_path().empty()) api.set_base_path(owner.base_path());
+  if (api.operations() == pb::SYNCHRONOUS) api.set_operations(owner.operations());
+  const int depth = static_cast<int>(std::ranges::count(owner.name(), '/')) + 1;
+  const std::string_view above = leading_segments(api.name(), depth);
+  const bool is_below = above.size() < api.name().size() && match(owner.name(), above);
+  Kind part(std::move(api));
+  if (is_below && part.rules.parent.empty()) part.rules.parent = fmt::format("{}/{}", owner.host(), owner.name());
+  return part;
+}
+
 }  // namespace
 
 Cloud::Cloud(Clock clock) : clock_(std::move(clock)), world_(std::make_unique<World>()) {
+  for (Kind& kind : containers()) serve(*world_, std::move(kind));
   for (const pb::Api& api : builtin_apis()) add_api(api);
 }
 
@@ -92,26 +120,32 @@ Cloud& Cloud::operator=(Cloud&&) noexcept = default;
 Cloud::~Cloud() = default;
 
 void Cloud::add_api(const pb::Api& api) {
-  Kind added(api);
-  const std::string type = added.type;
-  if (auto former = world_->kinds.extract(type)) world_->replaced_kinds.push_back(std::move(former));
-  const Kind& kind = world_->kinds.emplace(type, std::move(added)).first->second;
-  world_->store.table(type).index_by(std::bind_front(&Kind::index_keys, &kind));
+  if (api.host().empty()) return;
+  serve(*world_, Kind(api));
+  for (const pb::Api& description : api.parts()) {
+    Kind part = part_of(api, description);
+    // A kind's own file knows more of a resource than that of a kind which only has it as a part.
+    if (!world_->kinds.contains(part.type)) serve(*world_, std::move(part));
+  }
 }
 
 Reply Cloud::handle(const HttpRequest& request) {
   World& world = *world_;
   Moment& moment = world.store.moment();
-  moment = {.now_ms = clock_(), .stale_ms = world.settings.stale_ms, .writes = Moment::Writes::kImmediate};
+  moment = {.now_ms = clock_(),
+            .stale_ms = world.settings.stale_ms,
+            .shuffles = world.settings.shuffle,
+            .writes = Moment::Writes::kImmediate};
   world.operations.finish_due(world.store);
 
   Url url = split_url(request);
   const std::string_view host = url.host;
-  if (host != Projects::kHost && !serves_host(world.kinds, host)) url.host = {};
+  if (!serves_host(world.kinds, host)) url.host = {};
   if (url.path.starts_with(kControlPath)) return {to_response(control(world, request, url))};
 
-  Call call = parse_call(world.kinds, request, url);
+  Call call = parse_call(world.kinds, world.store, request, url);
   Reply reply = reply_to(world, call, request, url);
+  if (call.action == Action::kGetPolicy || call.action == Action::kSetPolicy) call.name += kPolicySuffix;
   world.log.add({.time_ms = moment.now_ms,
                  .method = request.method,
                  .host = std::string(host),
@@ -120,7 +154,7 @@ Reply Cloud::handle(const HttpRequest& request) {
                  .authorization = std::string(header(request.headers, "Authorization")),
                  .user_project = std::string(header(request.headers, "X-Goog-User-Project")),
                  .resource = std::move(call.name),
-                 .action = call.route == nullptr ? Action::kOther : call.route->action,
+                 .action = call.action,
                  .status = reply.response ? reply.response->status : 0,
                  .applied = moment.changed});
   return reply;

@@ -28,7 +28,7 @@ class Cloud {
   Cloud& operator=(Cloud&&) noexcept;
   ~Cloud();
 
-  // Serves one more kind, in place of any with the same host and name.
+  // Serves one more kind and its parts, in place of any with the same host and name.
   void add_api(const pb::Api& api);
 
   // The URL is absolute, or a target that goes with a Host header. If there are both, the header names the service.

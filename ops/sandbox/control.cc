@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/methods.h"
+#include "ops/sandbox/policies.h"
 #include "ops/sandbox/scalars.h"
 
 namespace kedge::sandbox {
@@ -24,54 +26,77 @@ std::unexpected<Error> no_route(std::string_view route) {
       Error{404, "NOT_FOUND", fmt::format("{} is not a control route: see kedge-sandbox --help", route)});
 }
 
+Subject by_hand(World& world, const Kind& kind, std::string_view name) {
+  return subject_of(world.store, kind, match(kind.api.name(), name).value_or(Parameters()), nullptr);
+}
+
 Answer list_resources(World& world, std::string_view prefix) {
   json::object resources;
   for (const auto& entry : world.kinds) {
     const auto visit = [&](const std::string& name, const json::object& resource) {
-      resources[name] = present(world.store, entry.second, resource);
+      resources[name] = present(by_hand(world, entry.second, name), resource);
       return true;
     };
     world.store.table(entry.first).scan(prefix, "", Table::View::kCurrent, visit);
+  }
+  for (const std::string& name : world.store.table(kPolicyTable).names(prefix)) {
+    resources[name] = stored_policy(world.store, name);
   }
   return under("resources", std::move(resources));
 }
 
 void delete_resources(World& world, std::string_view prefix) {
   for (const auto& [type, kind] : world.kinds) {
-    std::vector<std::string> names;
-    world.store.table(type).scan(prefix, "", Table::View::kCurrent, [&](const std::string& name, const json::object&) {
-      names.push_back(name);
-      return true;
-    });
-    for (const std::string& name : names) delete_by_hand(world.store, kind, name);
+    for (const std::string& name : world.store.table(type).names(prefix)) erase(by_hand(world, kind, name));
   }
+  Table& policies = world.store.table(kPolicyTable);
+  for (const std::string& name : policies.names(prefix)) policies.write(name, std::nullopt);
 }
 
 // Services can share a form of name. The host tells them apart, and failing that, which of them has the resource.
 const Kind* kind_of(World& world, const std::string& name, std::string_view host) {
   const Kind* best = nullptr;
   for (const auto& [type, kind] : world.kinds) {
-    if (!match(kind.api.name(), name)) continue;
+    if (kind.is_container || !match(kind.api.name(), name)) continue;
     if (kind.api.host() == host) return &kind;
     if (best == nullptr || world.store.table(type).find(name) != nullptr) best = &kind;
   }
   return best;
 }
 
+Answer handle_policy(World& world, std::string_view method, const std::string& name, json::object body) {
+  const std::string owner = name.substr(0, name.size() - kPolicySuffix.size());
+  const bool is_there = std::ranges::any_of(world.kinds, [&](const auto& entry) {
+    const Kind& kind = entry.second;
+    if (kind.is_container) return match(kind.api.name(), owner).has_value();
+    return kind.api.has_iam() && world.store.table(kind.type).find(owner) != nullptr;
+  });
+  if (!is_there) return not_found(name);
+  json::object policy = stored_policy(world.store, name);
+  if (method == "GET") return policy;
+  if (method == "PATCH") {
+    merge_patch(policy, body);
+    return write_policy(world.store, name, std::move(policy));
+  }
+  if (method != "PUT" && method != "DELETE") return no_route(fmt::format("{} {}", method, name));
+  return write_policy(world.store, name, std::move(body));
+}
+
 Answer handle_resource(World& world, std::string_view method, const Url& url, json::object body) {
   const auto name = percent_decode(url.path.substr(kControlPath.size() + kResourcePath.size()));
   if (!name) return std::unexpected(name.error());
+  if (name->ends_with(kPolicySuffix)) return handle_policy(world, method, *name, std::move(body));
   const Kind* kind = kind_of(world, *name, url.host);
   if (method == "PUT") {
     if (kind == nullptr) return invalid(fmt::format("no kind has names like {}", *name));
-    return write_by_hand(world.store, *kind, *name, std::move(body), true);
+    return replace_by_hand(by_hand(world, *kind, *name), std::move(body));
   }
   const json::object* resource = kind == nullptr ? nullptr : world.store.table(kind->type).find(*name);
   if (resource == nullptr) return not_found(*name);
-  if (method == "GET") return present(world.store, *kind, *resource);
-  if (method == "PATCH") return write_by_hand(world.store, *kind, *name, std::move(body), false);
+  if (method == "GET") return present(by_hand(world, *kind, *name), *resource);
+  if (method == "PATCH") return amend(by_hand(world, *kind, *name), std::move(body));
   if (method != "DELETE") return no_route(fmt::format("{} {}", method, url.path));
-  delete_by_hand(world.store, *kind, *name);
+  erase(by_hand(world, *kind, *name));
   return json::object();
 }
 
@@ -87,12 +112,16 @@ Answer change_settings(Settings& settings, const json::object& body) {
                                                {"staleMs", kInteger},
                                                {"operationMs", kInteger},
                                                {"pageSize", kInteger},
+                                               {"shuffle", kFlag},
+                                               {"lateConflicts", kFlag},
                                                {"token", kText}});
   if (!verdict) return std::unexpected(verdict.error());
   if (body.contains("latencyMs")) settings.latency_ms = integer_at(body, "latencyMs");
   if (body.contains("staleMs")) settings.stale_ms = integer_at(body, "staleMs");
   if (body.contains("operationMs")) settings.operation_ms = integer_at(body, "operationMs");
   if (body.contains("pageSize")) settings.page_size = integer_at(body, "pageSize");
+  if (body.contains("shuffle")) settings.shuffle = body.at("shuffle") == true;
+  if (body.contains("lateConflicts")) settings.late_conflicts = body.at("lateConflicts") == true;
   if (body.contains("token")) settings.token = text_at(body, "token");
   return json::object();
 }

@@ -76,6 +76,32 @@ json::object& object_at(json::object& document, std::string_view key) {
   return value.is_object() ? value.get_object() : value.emplace_object();
 }
 
+json::value& place_at(json::object& document, std::string_view path) {
+  const auto dot = path.find('.');
+  if (dot == std::string_view::npos) return document[path];
+  return place_at(object_at(document, path.substr(0, dot)), path.substr(dot + 1));
+}
+
+void erase_at(json::object& document, std::string_view path, Prune prune) {
+  const auto dot = path.find('.');
+  const std::string_view key = path.substr(0, dot);
+  if (dot != std::string_view::npos) {
+    json::value* inner = document.if_contains(key);
+    if (inner == nullptr || !inner->is_object()) return;
+    erase_at(inner->get_object(), path.substr(dot + 1), prune);
+    if (prune == Prune::kNo || !inner->get_object().empty()) return;
+  }
+  document.erase(key);
+}
+
+void copy_at(const json::object& from, json::object& to, std::string_view path) {
+  if (const json::value* value = value_at(from, path); value != nullptr && !value->is_null()) {
+    place_at(to, path) = *value;
+  } else {
+    erase_at(to, path);
+  }
+}
+
 void merge_patch(json::object& document, const json::object& patch) {
   for (const auto& [key, value] : patch) {
     if (value.is_null()) {

@@ -26,6 +26,15 @@ bool differ_at(const json::object& one, const json::object& other, std::string_v
 // The object under `key`, which is made if need be.
 json::object& object_at(json::object& document, std::string_view key);
 
+// The value at a dotted path, which is made if need be.
+json::value& place_at(json::object& document, std::string_view path);
+
+enum class Prune { kNo, kYes };  // whether objects that are left empty go too
+void erase_at(json::object& document, std::string_view path, Prune prune = Prune::kNo);
+
+// Makes `to` the same as `from` at a dotted path. Null counts as absent.
+void copy_at(const json::object& from, json::object& to, std::string_view path);
+
 // RFC 7386.
 void merge_patch(json::object& document, const json::object& patch);
 

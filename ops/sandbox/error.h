@@ -18,6 +18,8 @@ struct Error {
   std::string message;
   std::string reason;  // for errors[].reason
   bool html = false;   // It comes from a front end, not from the API.
+  bool late = false;   // Where the call starts an operation, it is the operation that fails.
+  bool stale = false;  // It is about a token, which the setting lateConflicts makes late.
 };
 
 template <typename T>

@@ -7,6 +7,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
+#include <cctype>
 #include <map>
 #include <optional>
 #include <utility>
@@ -25,6 +26,13 @@ std::optional<std::int64_t> integer_of(const json::value& value) {
   json::error_code error;
   const auto number = value.to_number<std::int64_t>(error);
   return error ? std::nullopt : std::optional(number);
+}
+
+bool is_base64(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_last_not_of('=') + 1);
+  return text.size() % 4 == 0 && text.size() - digits.size() <= 2 && std::ranges::all_of(digits, [](unsigned char c) {
+           return std::isalnum(c) != 0 || std::string_view("+/-_").contains(static_cast<char>(c));
+         });
 }
 
 // Respells the value if it fits the field; else says what would.
@@ -69,6 +77,7 @@ std::optional<std::string> misfit(const Field& field, json::value& value) {
         return fmt::format("one of {}", fmt::join(field.values(), ", "));
       }
       if (!value.is_string()) return "a string";
+      if (field.base64() && !is_base64(text)) return "base64";
   }
   return std::nullopt;
 }
@@ -119,22 +128,6 @@ struct Decoder {
   }
 };
 
-// The objects that a field holds, whatever its shape.
-std::vector<json::object*> objects_in(const Field& field, json::object& parent) {
-  std::vector<json::object*> objects;
-  json::value* value = is_described(field) ? parent.if_contains(field.name()) : nullptr;
-  if (value == nullptr) return objects;
-  if (value->is_array()) {
-    for (json::value& item : value->get_array()) objects.push_back(item.if_object());
-  } else if (value->is_object() && field.shape() == Field::MAP) {
-    for (auto& entry : value->get_object()) objects.push_back(entry.value().if_object());
-  } else {
-    objects.push_back(value->if_object());
-  }
-  std::erase(objects, nullptr);
-  return objects;
-}
-
 bool is_empty(const json::value& value) {
   return value.is_null() || value == "" || (value.is_array() && value.get_array().empty()) ||
          (value.is_object() && value.get_object().empty());
@@ -153,7 +146,7 @@ bool is_unset(const Field& field, const json::value& value) {
   if (value.is_null()) return true;
   if (value.is_structured()) return is_empty(value) && !(field.whole() && field.shape() == Field::SINGLE);
   // A duration is a message of its own, and so is present even when zero; so is whatever overrides a default.
-  const bool keeps_zero = field.type() == Field::DURATION || !field.default_().empty();
+  const bool keeps_zero = field.keeps_zero() || field.type() == Field::DURATION || !field.default_().empty();
   return is_zero(field, value) && (field.zero_is_default() || !keeps_zero);
 }
 
@@ -240,6 +233,27 @@ const Field* find_field(const Fields& fields, std::string_view name) {
   return found == fields.end() ? nullptr : &*found;
 }
 
+const Field* field_at(const Fields& fields, std::string_view path) {
+  const auto dot = path.find('.');
+  const Field* field = find_field(fields, path.substr(0, dot));
+  return field == nullptr || dot == std::string_view::npos ? field : field_at(field->fields(), path.substr(dot + 1));
+}
+
+std::vector<json::object*> objects_in(const Field& field, json::object& parent) {
+  std::vector<json::object*> objects;
+  json::value* value = is_described(field) ? parent.if_contains(field.name()) : nullptr;
+  if (value == nullptr) return objects;
+  if (value->is_array()) {
+    for (json::value& item : value->get_array()) objects.push_back(item.if_object());
+  } else if (value->is_object() && field.shape() == Field::MAP) {
+    for (auto& entry : value->get_object()) objects.push_back(entry.value().if_object());
+  } else {
+    objects.push_back(value->if_object());
+  }
+  std::erase(objects, nullptr);
+  return objects;
+}
+
 bool is_described(const Field& field) {
   return field.type() == Field::OBJECT && (field.whole() || !field.fields().empty());
 }
@@ -282,6 +296,35 @@ void hide_write_only(const Fields& fields, json::object& resource) {
   for (const Field& field : fields) {
     if (field.write_only()) resource.erase(field.name());
     for (json::object* inner : objects_in(field, resource)) hide_write_only(field.fields(), *inner);
+  }
+}
+
+Verdict check_creatable(const Fields& fields, json::object& body) {
+  for (const Field& field : fields) {
+    if (field.after_create() && body.contains(field.name())) {
+      return invalid(fmt::format("{} cannot be sent at create", field.name()));
+    }
+    for (json::object* inner : objects_in(field, body)) {
+      if (Verdict verdict = check_creatable(field.fields(), *inner); !verdict) return verdict;
+    }
+  }
+  return {};
+}
+
+void shuffle(json::array& items, const Moment& moment) {
+  if (!moment.shuffles) return;
+  // Not std::shuffle, which differs between libraries.
+  for (std::size_t left = items.size(); left > 1; --left) {
+    const std::uint64_t draw = stable_hash(fmt::format("{} {} draw", moment.now_ms, left)) >> 16U;
+    if (draw % left != left - 1) items[left - 1].swap(items[draw % left]);
+  }
+}
+
+void shuffle_sets(const Fields& fields, json::object& resource, const Moment& moment) {
+  for (const Field& field : fields) {
+    json::value* value = field.shape() == Field::SET ? resource.if_contains(field.name()) : nullptr;
+    if (value != nullptr && value->is_array()) shuffle(value->get_array(), moment);
+    for (json::object* inner : objects_in(field, resource)) shuffle_sets(field.fields(), *inner, moment);
   }
 }
 

@@ -3,8 +3,10 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ops/sandbox/error.h"
+#include "ops/sandbox/store.h"
 #include "proto/api.pb.h"
 
 namespace kedge::sandbox {
@@ -12,6 +14,12 @@ namespace kedge::sandbox {
 using Fields = google::protobuf::RepeatedPtrField<pb::ApiField>;
 
 const pb::ApiField* find_field(const Fields& fields, std::string_view name);
+
+// By a dotted path.
+const pb::ApiField* field_at(const Fields& fields, std::string_view path);
+
+// The objects that a field holds, whatever its shape.
+std::vector<json::object*> objects_in(const pb::ApiField& field, json::object& parent);
 
 // Whether it is an object whose content the kind spells out.
 bool is_described(const pb::ApiField& field);
@@ -35,5 +43,12 @@ Verdict normalise(const Fields& fields, json::object& resource, bool is_new);
 void pick_values(const Fields& fields, json::object& resource);
 
 void hide_write_only(const Fields& fields, json::object& resource);
+
+// Refuses what a create cannot carry.
+Verdict check_creatable(const Fields& fields, json::object& body);
+
+// If the moment shuffles, these pick an order that follows from the time and the number of items.
+void shuffle(json::array& items, const Moment& moment);
+void shuffle_sets(const Fields& fields, json::object& resource, const Moment& moment);
 
 }  // namespace kedge::sandbox

@@ -2,31 +2,32 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <boost/json/serialize.hpp>
 #include <utility>
 
 #include "ops/sandbox/document.h"
+#include "ops/sandbox/fields.h"
 
 namespace kedge::sandbox {
 namespace {
 
 Rules rules_for(std::string_view type) {
-  for (RuleBook (*service)() : {pubsub_rules, reservation_rules}) {
-    RuleBook book = service();
-    if (book.contains(type)) return book[type];
-  }
-  return {};
+  static const RuleBook kBook = [] {
+    RuleBook book;
+    for (RuleBook (*service)() :
+         {bigtable_rules, compute_rules, instance_rules, pubsub_rules, reservation_rules, sql_rules, storage_rules}) {
+      book.merge(service());
+    }
+    return book;
+  }();
+  const auto found = kBook.find(type);
+  return found == kBook.end() ? Rules() : found->second;
 }
 
 void replace(std::string& text, std::string_view from, std::string_view to) {
   if (const auto at = text.find(from); at != std::string::npos) text.replace(at, from.size(), to);
-}
-
-pb::Method plain_method(const std::string& verb, const std::string& path) {
-  pb::Method method;
-  method.set_verb(verb);
-  method.set_path(path);
-  return method;
 }
 
 std::string operation_name_of(const pb::Api& api) {
@@ -37,6 +38,7 @@ std::string operation_name_of(const pb::Api& api) {
     case pb::LONGRUNNING:
       return fmt::format("operations/{}/{}", api.name(), last);
     case pb::COMPUTE:
+      if (api.name().contains("{scope}")) return fmt::format("{}/{{scope}}/{}", project, last);
       if (scope.contains("/zones/") || scope.contains("/regions/")) return fmt::format("{}/{}", scope, last);
       return fmt::format("{}/global/{}", project, last);
     case pb::SQL_ADMIN:
@@ -46,47 +48,108 @@ std::string operation_name_of(const pb::Api& api) {
   }
 }
 
-std::vector<Route> routes_of(const pb::Api& api, const Rules& rules, const std::string& operation) {
-  std::vector<Route> routes;
-  const auto add = [&](Action action, const pb::Method& method, Rules::Verb verb = nullptr) {
-    if (method.path().empty()) return;
-    const auto parts = split(method.path(), '?');
-    std::string path = api.base_path() + std::string(parts.front());
-    replace(path, "{name}", api.name());
-    replace(path, "{collection}", api.name().substr(0, api.name().rfind('/')));
-    Parameters query = parse_query(parts.size() > 1 ? parts[1] : "").value_or(Parameters());
-    routes.push_back({action, method, std::move(path), std::move(query), verb});
-  };
-  add(Action::kPoll, plain_method("GET", operation));
-  if (api.operations() == pb::COMPUTE) add(Action::kPoll, plain_method("POST", operation + "/wait"));
+void add_routes(Kind& kind) {
+  const pb::Api& api = kind.api;
+  const std::string& operation = kind.operation_name;
+  kind.add_route(Action::kPoll, plain_method("GET", operation));
+  if (api.operations() == pb::COMPUTE) kind.add_route(Action::kPoll, plain_method("POST", operation + "/wait"));
   if (api.operations() == pb::SQL_ADMIN) {
-    add(Action::kPoll, plain_method("GET", operation.substr(0, operation.rfind('/')) + "?instance={instance}"));
+    kind.add_route(Action::kPoll,
+                   plain_method("GET", operation.substr(0, operation.rfind('/')) + "?instance={instance}"));
   }
-  // What is more particular goes first: a "-" or a ":verb" would also match as part of a parameter.
-  add(Action::kList, plain_method("GET", api.list().wide_path()));
-  add(Action::kMove, plain_method("POST", api.move().path()));
-  for (const auto& [name, verb] : rules.verbs) add(Action::kOther, plain_method("POST", "{name}:" + name), verb);
-  for (const pb::Method& update : api.update()) add(Action::kUpdate, update);
-  add(Action::kGet, api.get());
-  add(Action::kList, plain_method("GET", api.list().path()));
-  add(Action::kCreate, api.create());
-  add(Action::kDelete, api.delete_());
-  return routes;
+  for (const pb::Method& call : api.calls())
+    kind.add_route(call.verb() == "GET" ? Action::kRead : Action::kOther, call);
+  for (const auto& [name, verb] : kind.rules.verbs) {
+    kind.add_route(Action::kOther, plain_method("POST", "{name}:" + name), verb);
+  }
+  kind.add_route(Action::kGetPolicy, api.iam().get());
+  kind.add_route(Action::kSetPolicy, api.iam().set());
+  kind.add_route(Action::kList, plain_method("GET", api.list().wide_path()));
+  kind.add_route(Action::kMove, plain_method("POST", api.move().path()));
+  for (const pb::Method& update : api.update()) kind.add_route(Action::kUpdate, update);
+  kind.add_route(Action::kGet, api.get());
+  kind.add_route(Action::kList, plain_method("GET", api.list().path()));
+  kind.add_route(Action::kCreate, api.create());
+  kind.add_route(Action::kDelete, api.delete_());
+}
+
+void add_tokens(Kind& kind) {
+  static const RE2 kToken("(?i).*(fingerprint|etag|settingsVersion|metageneration)");
+  std::map<std::string, std::vector<std::string>> tokens;
+  std::vector<std::string> over_all;
+  for (const Route& route : kind.routes) {
+    for (const std::string& path : route.method.carry()) {
+      if (!RE2::FullMatch(path, kToken)) continue;
+      const auto& fields = route.method.fields();
+      tokens[path].insert(tokens[path].end(), fields.begin(), fields.end());
+      if (fields.empty()) over_all.push_back(path);
+    }
+  }
+  for (const std::string& path : over_all) tokens[path].clear();
+  kind.rules.tokens.merge(tokens);
+}
+
+std::string_view standard_label(Action action) {
+  constexpr std::array<std::string_view, 5> kLabels = {"get", "list", "create", "update", "delete"};
+  return action <= Action::kDelete ? kLabels.at(std::to_underlying(action)) : "";
 }
 
 }  // namespace
+
+pb::Method plain_method(const std::string& verb, const std::string& path) {
+  pb::Method method;
+  method.set_verb(verb);
+  method.set_path(path);
+  return method;
+}
 
 Kind::Kind(pb::Api description)
     : api(std::move(description)),
       type(fmt::format("{}/{}", api.host(), api.name())),
       operation_name(operation_name_of(api)),
       rules(rules_for(type)),
-      routes(routes_of(api, rules, operation_name)),
       id_pattern(std::make_unique<RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet)) {
+  add_routes(*this);
+  add_tokens(*this);
   // Where the create call has no place for an id, only the server can choose it.
-  const std::string places = api.create().path() + api.create().name_value();
-  if (!places.contains("{id}") && !places.contains("{name}")) rules.makes_ids = true;
+  std::string places = api.create().path() + api.create().name_value();
+  for (const auto& fill : api.create().fill()) places += fill.value();
+  if (api.server_id() || (!places.contains("{id}") && !places.contains("{name}"))) rules.makes_ids = true;
 }
+
+void Kind::add_route(Action action, const pb::Method& method, Rules::Verb verb) {
+  if (method.path().empty()) return;
+  const auto parts = split(method.path(), '?');
+  Route route{action, method, api.base_path() + in_full(std::string(parts.front())),
+              parse_query(parts.size() > 1 ? parts[1] : "").value_or(Parameters()), verb};
+  auto handler = rules.methods.find(method.label());
+  if (handler == rules.methods.end()) handler = rules.methods.find(standard_label(action));
+  if (handler != rules.methods.end()) route.handler = handler->second;
+  for (const std::string_view piece : split(route.path, '}')) route.literals += std::min(piece.find('{'), piece.size());
+  routes.push_back(std::move(route));
+}
+
+std::string Kind::in_full(std::string pattern) const {
+  replace(pattern, "{name}", api.name());
+  replace(pattern, "{collection}", api.name().substr(0, api.name().rfind('/')));
+  return pattern;
+}
+
+bool Kind::is_named_by(std::string_view key) const { return api.name().contains(fmt::format("{{{}}}", key)); }
+
+std::vector<pb::Method::Fill> Kind::own_fills() const {
+  const std::string prefix = api.create().envelope().empty() ? "" : api.create().envelope() + ".";
+  std::vector<pb::Method::Fill> fills;
+  for (const auto& fill : api.create().fill()) {
+    if (!fill.path().starts_with(prefix)) continue;
+    const std::string path = fill.path().substr(prefix.size());
+    if (find_field(api.fields(), split(path, '.').front()) == nullptr) continue;
+    fills.emplace_back(fill).set_path(path);
+  }
+  return fills;
+}
+
+std::string Kind::claim_key(const Parameters& parameters) const { return "claim " + expand(api.claim(), parameters); }
 
 Verdict Kind::check_id(std::string_view id) const {
   if (!id.contains('/') && RE2::FullMatch(id, *id_pattern)) return {};
@@ -95,7 +158,7 @@ Verdict Kind::check_id(std::string_view id) const {
 }
 
 std::string Kind::name_value(const Parameters& parameters) const {
-  return expand(api.create().name_value() == "{id}" ? api.create().name_value() : api.name(), parameters);
+  return expand(in_full(api.create().name_value().empty() ? "{name}" : api.create().name_value()), parameters);
 }
 
 std::string Kind::unique_key(const std::string& name, const json::object& resource) const {
@@ -111,6 +174,7 @@ std::string Kind::unique_key(const std::string& name, const json::object& resour
 std::vector<std::string> Kind::index_keys(const std::string& name, const json::object& resource) const {
   std::vector<std::string> keys;
   if (!api.unique_by().empty()) keys.push_back(unique_key(name, resource));
+  if (!api.claim().empty()) keys.push_back(claim_key(match(api.name(), name).value_or(Parameters())));
   for (const std::string& path : rules.links) {
     if (const std::string_view value = text_at(resource, path); !value.empty()) keys.push_back(link_key(path, value));
   }

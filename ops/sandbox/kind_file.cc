@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 
 #include <boost/json/parse.hpp>
+#include <stdexcept>
 
 #include "ops/sandbox/fields.h"
 #include "proto/kind.pb.h"
@@ -42,8 +43,11 @@ std::expected<pb::Api, std::string> parse_api(std::string_view kind_file) {
   if (!parser.ParseFromString(std::string(kind_file), &kind)) return std::unexpected(error.text);
 
   const pb::Api& api = kind.api();
+  if (!kind.api_of().empty() || (!kind.code().empty() && api.name().empty())) return pb::Api();
   if (api.host().empty()) return std::unexpected("api.host is missing");
-  if (!api.name().ends_with("{id}")) return std::unexpected("api.name must end in {id}");
+  if (api.name().find("{id}", api.name().rfind('/') + 1) == std::string::npos) {
+    return std::unexpected("api.name must have {id} in its last segment");
+  }
   if (const RE2 pattern(api.id_pattern(), RE2::Quiet); !pattern.ok()) {
     return std::unexpected(fmt::format("api.id_pattern: {}", pattern.error()));
   }
@@ -56,7 +60,11 @@ std::expected<pb::Api, std::string> parse_api(std::string_view kind_file) {
 const std::vector<pb::Api>& builtin_apis() {
   static const std::vector<pb::Api> kApis = [] {
     std::vector<pb::Api> apis;
-    for (const BuiltinKind& kind : builtin_kinds()) apis.push_back(parse_api(kind.text).value());
+    for (const BuiltinKind& kind : builtin_kinds()) {
+      auto api = parse_api(kind.text);
+      if (!api) throw std::logic_error("a built-in kind cannot be served: " + api.error());
+      if (!api->host().empty()) apis.push_back(*std::move(api));
+    }
     return apis;
   }();
   return kApis;

@@ -9,7 +9,8 @@
 
 namespace kedge::sandbox {
 
-// The `api` part of a kind file, or why the sandbox cannot serve it.
+// The `api` part of a kind file, or why the sandbox cannot serve it. It has no host if the kind has no API of its
+// own, and there is then nothing to serve.
 std::expected<pb::Api, std::string> parse_api(std::string_view kind_file);
 
 const std::vector<pb::Api>& builtin_apis();

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/fields.h"
+#include "ops/sandbox/policies.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/tokens.h"
 #include "ops/sandbox/update.h"
 
 namespace kedge::sandbox {
@@ -20,14 +23,6 @@ const json::object& nothing() {
   return kNothing;
 }
 
-Subject subject_of(Store& store, const Kind& kind, const Parameters& parameters) {
-  std::string name = expand(kind.api.name(), parameters);
-  const json::object* before = store.table(kind.type).find(name);
-  return {store, std::move(name), parameters, before == nullptr ? nothing() : *before};
-}
-
-bool exists(const Subject& subject) { return &subject.before != &nothing(); }
-
 // An id that no resource could have is refused rather than not found.
 std::unexpected<Error> missing(const Call& call) {
   const Verdict verdict = call.kind->check_id(parameter(call.parameters, "id"));
@@ -38,18 +33,34 @@ Verdict check_parent(const Kind& kind, const Subject& subject) {
   return kind.rules.check_parent == nullptr ? Verdict() : kind.rules.check_parent(subject);
 }
 
+std::string new_id(const Subject& parent) {
+  const Kind& kind = parent.kind;
+  if (kind.rules.make_id != nullptr) return kind.rules.make_id(parent);
+  if (!kind.api.server_id()) return std::to_string(kMadeIdBase + parent.store.next_serial());
+  std::int64_t last = 0;
+  parent.store.table(kind.type).scan(parent.name, "", Table::View::kCurrent, [&](const std::string& name, const auto&) {
+    last = std::max(last, parse_integer(name.substr(parent.name.size())).value_or(0));
+    return true;
+  });
+  return std::to_string(last + 1);
+}
+
 // Checks the id that the caller chose, or makes one.
 Verdict settle_id(Store& store, Call& call, Parameters& parameters) {
   const Kind& kind = *call.kind;
   if (parameters.contains("id")) return kind.check_id(parameters["id"]);
   if (!kind.rules.makes_ids) return invalid("the id of the new resource is required");
-  if (call.made_id.empty()) call.made_id = std::to_string(kMadeIdBase + store.next_serial());
+  if (call.made_id.empty()) call.made_id = new_id(subject_of(store, kind, parameters, &call));
   parameters["id"] = call.made_id;
   return {};
 }
 
 Verdict check_vacant(const Kind& kind, const Subject& subject) {
   if (exists(subject)) return already_exists(fmt::format("{} already exists", subject.name));
+  if (!kind.api.claim().empty() &&
+      !subject.store.table(kind.type).holders(kind.claim_key(subject.parameters)).empty()) {
+    return already_exists(fmt::format("{} is taken", expand(kind.api.claim(), subject.parameters)));
+  }
   return check_parent(kind, subject);
 }
 
@@ -63,8 +74,44 @@ Verdict check_unique(Store& store, const Kind& kind, const std::string& name, co
   return {};
 }
 
-void complete(const Kind& kind, const Subject& subject, json::object& resource) {
+// Adds the fields that follow from the name.
+void stamp(const Subject& subject, json::object& resource) {
+  const Kind& kind = subject.kind;
   if (find_field(kind.api.fields(), "name") != nullptr) resource["name"] = kind.name_value(subject.parameters);
+  for (const auto& fill : kind.own_fills()) {
+    const std::string value = expand(kind.in_full(fill.value()), subject.parameters);
+    if (!value.empty() && value != kEmptyParameter) place_at(resource, fill.path()) = value;
+  }
+}
+
+// Compute answers with full URLs, whichever form it was sent. No service takes the last segment alone.
+Verdict spell_links(const Subject& subject, const Fields& fields, json::object& body) {
+  for (const pb::ApiField& field : fields) {
+    json::value* value = field.link().empty() ? nullptr : body.if_contains(field.name());
+    const auto items = value == nullptr    ? std::span<json::value>()
+                       : value->is_array() ? std::span(value->get_array().data(), value->get_array().size())
+                                           : std::span(value, 1);
+    for (json::value& item : items) {
+      if (!item.is_string() || item.get_string().empty()) continue;
+      const std::string link(item.get_string());
+      if (!link.contains('/')) return invalid(fmt::format("{} must be a link, not \"{}\"", field.name(), link));
+      if (subject.kind.api.operations() == pb::COMPUTE) item = full_link(subject, link);
+    }
+    for (json::object* inner : objects_in(field, body)) {
+      if (Verdict verdict = spell_links(subject, field.fields(), *inner); !verdict) return verdict;
+    }
+  }
+  return {};
+}
+
+Verdict decode_body(const Subject& subject, const Fields& fields, json::object& body, Nulls nulls) {
+  const Verdict verdict = decode(fields, body, nulls);
+  const Verdict links = spell_links(subject, fields, body);
+  return verdict ? links : verdict;
+}
+
+void complete(const Kind& kind, const Subject& subject, json::object& resource) {
+  stamp(subject, resource);
   if (kind.rules.complete != nullptr) {
     kind.rules.complete(subject, resource);
   } else {
@@ -74,28 +121,33 @@ void complete(const Kind& kind, const Subject& subject, json::object& resource) 
 
 // The end that a create and an update share.
 Answer commit(const Kind& kind, const Subject& subject, json::object after) {
-  const bool is_update = exists(subject);
   complete(kind, subject, after);
   Verdict verdict = kind.rules.check_write == nullptr ? Verdict() : kind.rules.check_write(subject, after);
   if (verdict) verdict = check_unique(subject.store, kind, subject.name, after, subject.name);
   if (!verdict) return std::unexpected(verdict.error());
+  renew_tokens(subject, after);
+  if (kind.rules.on_write != nullptr) kind.rules.on_write(subject, after);
   subject.store.table(kind.type).write(subject.name, after);
-  return present(subject.store, kind, std::move(after), is_update);
+  return present(subject, std::move(after));
 }
 
-json::object read(Store& store, const Call& call, const json::object& resource) {
-  json::object shown = present(store, *call.kind, resource);
+json::object read(Store& store, Call& call, const std::string& name, const json::object& resource) {
+  const Kind& kind = *call.kind;
+  // Only a rule looks at the parameters, and taking each name of a long listing apart is slow.
+  const auto parameters = kind.rules.show == nullptr ? std::nullopt : match(kind.api.name(), name);
+  json::object shown = present({store, name, parameters.value_or(Parameters()), resource, call, kind, &call}, resource);
+  shuffle_sets(kind.api.fields(), shown, store.moment());
   const std::string_view view = call.kind->rules.has_views ? parameter(call.query, "view") : "";
   if (view.empty() ? call.route->action == Action::kList : view == "BASIC") {
-    for (const std::string& field : call.kind->api.list().omits()) shown.erase(field);
+    for (const std::string& field : call.kind->api.list().omits()) erase_at(shown, field);
   }
   return shown;
 }
 
-Answer get(Store& store, const Call& call) {
+Answer get(Store& store, Call& call) {
   const json::object* resource = store.table(call.kind->type).find(call.name, Table::View::kLagging);
   if (resource == nullptr) return missing(call);
-  return read(store, call, *resource);
+  return read(store, call, call.name, *resource);
 }
 
 // A token is the last name of its page, percent-encoded, so a caller that does not encode it again is found out.
@@ -107,7 +159,8 @@ std::string page_token(std::string_view name) {
   return token;
 }
 
-Result<std::size_t> page_size_of(const Call& call, std::int64_t configured) {
+Result<std::size_t> page_size_of(const Call& call) {
+  const std::int64_t configured = call.page_size;
   const std::string_view key = call.kind->page_size_key();
   const auto asked = call.query.contains(key) ? parse_integer(parameter(call.query, key)) : 0;
   if (!asked || *asked < 0) return invalid(fmt::format("{} must be a whole number", key));
@@ -119,12 +172,12 @@ bool is_listed(const Call& call, std::string_view name) {
   return std::ranges::includes(match(call.kind->api.name(), name).value_or(Parameters()), call.parameters);
 }
 
-Answer list(Store& store, const Call& call, std::int64_t configured_size) {
+Answer list(Store& store, Call& call) {
   const Kind& kind = *call.kind;
-  const Subject parent = subject_of(store, kind, call.parameters);
+  const Subject parent = subject_of(store, kind, call.parameters, &call);
   const std::string& prefix = parent.name;
   if (const Verdict verdict = check_parent(kind, parent); !verdict) return std::unexpected(verdict.error());
-  const auto size = page_size_of(call, configured_size);
+  const auto size = page_size_of(call);
   if (!size) return std::unexpected(size.error());
   const std::string_view token = parameter(call.query, "pageToken");
   const std::string after = percent_decode(token).value_or("");
@@ -141,61 +194,54 @@ Answer list(Store& store, const Call& call, std::int64_t configured_size) {
       page["nextPageToken"] = page_token(last);
       return false;
     }
-    items.emplace_back(read(store, call, resource));
+    items.emplace_back(read(store, call, name, resource));
     last = name;
     return true;
   };
   store.table(kind.type).scan(prefix, after, Table::View::kLagging, visit);
+  shuffle(items, store.moment());
   if (!items.empty()) page[kind.api.list().items()] = std::move(items);
   return page;
 }
 
-Verdict add_query_fields(Call& call) {
-  for (const pb::ApiField& field : call.kind->api.fields()) {
-    if (!field.in_query() || !call.query.contains(field.name())) continue;
-    auto value = decode_parameter(field, parameter(call.query, field.name()));
+Verdict add_query_fields(const Subject& subject, json::object& body) {
+  const Parameters& query = subject.request.query;
+  for (const pb::ApiField& field : subject.kind.api.fields()) {
+    if (!field.in_query() || !query.contains(field.name())) continue;
+    auto value = decode_parameter(field, parameter(query, field.name()));
     if (!value) return std::unexpected(value.error());
-    call.body[field.name()] = *std::move(value);
+    body[field.name()] = *std::move(value);
   }
   return {};
 }
 
-Answer create(Store& store, Call& call) {
-  const Kind& kind = *call.kind;
-  Verdict verdict = decode(kind.api.fields(), call.body, Nulls::kInFields);
-  if (verdict) verdict = add_query_fields(call);
-  if (verdict) verdict = settle_id(store, call, call.parameters);
-  if (!verdict) return std::unexpected(verdict.error());
-  if (find_field(kind.api.fields(), "name") != nullptr) call.body["name"] = kind.name_value(call.parameters);
-
-  const Subject subject = subject_of(store, kind, call.parameters);
-  verdict = normalise(kind.api.fields(), call.body, true);
-  if (verdict) verdict = check_vacant(kind, subject);
-  if (!verdict) return std::unexpected(verdict.error());
-  Answer answer = commit(kind, subject, std::move(call.body));
+Answer create(Store& store, Call& call, json::object body) {
+  if (const Verdict verdict = settle_id(store, call, call.parameters); !verdict)
+    return std::unexpected(verdict.error());
+  const Subject subject = subject_of(store, *call.kind, call.parameters, &call);
+  Answer answer = insert(subject, std::move(body));
   if (answer) call.name = subject.name;
   return answer;
 }
 
-Answer update(const Subject& subject, Call& call) {
-  const pb::Api& api = call.kind->api;
-  const pb::Method& method = call.route->method;
+Answer update(const Subject& subject, const pb::Method& method, json::object body) {
   const bool merges = method.body() == pb::Method::MERGE_PATCH && method.mask() == pb::Method::NO_MASK;
-  const Verdict verdict = decode(api.fields(), call.body, merges ? Nulls::kInMapsToo : Nulls::kInFields);
+  Verdict verdict = check_carried(subject, method, body);
+  for (const std::string& path : method.carry()) {
+    if (subject.kind.rules.tokens.contains(path)) erase_at(body, path);
+  }
+  if (verdict) {
+    verdict = decode_body(subject, subject.kind.api.fields(), body, merges ? Nulls::kInMapsToo : Nulls::kInFields);
+  }
   if (!verdict) return std::unexpected(verdict.error());
-  Answer after = updated(api, method, subject.before, call.body, call.mask);
-  return after ? commit(*call.kind, subject, *std::move(after)) : after;
-}
-
-void erase(const Kind& kind, const Subject& subject) {
-  if (kind.rules.on_delete != nullptr) kind.rules.on_delete(subject);
-  subject.store.table(kind.type).write(subject.name, std::nullopt);
+  Answer after = updated(subject, method, body);
+  return after ? commit(subject.kind, subject, *std::move(after)) : after;
 }
 
 Answer destroy(const Subject& subject, const Kind& kind) {
   const Verdict verdict = kind.rules.check_delete == nullptr ? Verdict() : kind.rules.check_delete(subject);
   if (!verdict) return std::unexpected(verdict.error());
-  erase(kind, subject);
+  erase(subject);
   return json::object();
 }
 
@@ -228,7 +274,7 @@ Answer move_resource(const Subject& source, Call& call) {
   auto parameters = destination_of(call);
   if (!parameters) return std::unexpected(parameters.error());
   Verdict verdict = settle_id(store, call, *parameters);
-  const Subject target = subject_of(store, kind, *parameters);
+  const Subject target = subject_of(store, kind, *parameters, &call);
   if (verdict) verdict = check_vacant(kind, target);
   if (verdict) verdict = check_unique(store, kind, target.name, source.before, source.name);
   if (!verdict) return std::unexpected(verdict.error());
@@ -237,56 +283,161 @@ Answer move_resource(const Subject& source, Call& call) {
   complete(kind, target, resource);
   store.table(kind.type).write(source.name, std::nullopt);
   store.table(kind.type).write(target.name, resource);
-  return present(store, kind, std::move(resource));
+  return present(target, std::move(resource));
 }
 
 Answer call_verb(const Subject& subject, Call& call) {
   const auto name = call.route->verb(subject, call.body);
   if (!name) return std::unexpected(name.error());
   call.name = *name;
-  return present(subject.store, *call.kind, *subject.store.table(call.kind->type).find(*name));
+  return present(subject, *subject.store.table(call.kind->type).find(*name));
+}
+
+Verdict check_parent_exists(const Subject& subject) {
+  const std::string& type = subject.kind.rules.parent;
+  if (type.empty()) return {};
+  // The type has the host before the name, so one slash for each segment.
+  const std::string_view name = leading_segments(subject.name, static_cast<int>(std::ranges::count(type, '/')));
+  const bool is_wide = name.size() == subject.name.size() || name.ends_with('/');
+  return is_wide || subject.store.table(type).find(name) != nullptr ? Verdict() : not_found(name);
+}
+
+json::object write_unchecked(const Subject& subject, json::object patch) {
+  const Fields& fields = subject.kind.api.fields();
+  json::object resource = subject.before;
+  std::ignore = decode_body(subject, fields, patch, Nulls::kInMapsToo);
+  const auto apply = [&] {
+    merge_patch(resource, patch);
+    std::ignore = normalise(fields, resource, !exists(subject));
+  };
+  apply();
+  complete(subject.kind, subject, resource);
+  apply();  // The patch has the last word, even on the server's own values.
+  renew_tokens(subject, resource);
+  subject.store.table(subject.kind.type).write(subject.name, resource);
+  return present(subject, std::move(resource));
 }
 
 }  // namespace
 
-Answer perform(Store& store, Call& call, std::int64_t page_size) {
-  const Action action = call.route->action;
-  if (action == Action::kGet) return get(store, call);
-  if (action == Action::kList) return list(store, call, page_size);
-  if (action == Action::kCreate) return create(store, call);
-
-  const Subject subject = subject_of(store, *call.kind, call.parameters);
-  if (action == Action::kOther) return call_verb(subject, call);
-  if (!exists(subject)) return missing(call);
-  if (action == Action::kUpdate) return update(subject, call);
-  return action == Action::kMove ? move_resource(subject, call) : destroy(subject, *call.kind);
+Subject subject_of(Store& store, const Kind& kind, const Parameters& parameters, Call* call) {
+  static const Request kByHand;
+  std::string name = expand(kind.api.name(), parameters);
+  const json::object* before = store.table(kind.type).find(name);
+  const Request* request = call == nullptr ? &kByHand : call;
+  return {store, std::move(name), parameters, before == nullptr ? nothing() : *before, *request, kind, call};
 }
 
-json::object present(Store& store, const Kind& kind, json::object resource, bool answers_update) {
-  hide_write_only(kind.api.fields(), resource);
-  if (kind.rules.present != nullptr) kind.rules.present(store, resource, answers_update);
+Answer perform(Store& store, Call& call) {
+  const Route& route = *call.route;
+  const Subject subject = subject_of(store, *call.kind, call.parameters, &call);
+  if (const Verdict verdict = check_parent_exists(subject); !verdict) return std::unexpected(verdict.error());
+  if (route.verb != nullptr) return call_verb(subject, call);
+
+  const bool is_labelled = call.action == Action::kOther || call.action == Action::kRead;
+  const bool may_be_absent = is_labelled ? !route.path.contains("{id}") : call.action <= Action::kCreate;
+  if (!exists(subject) && !may_be_absent && !call.kind->is_container) return missing(call);
+  if (is_labelled) {
+    if (const Verdict verdict = check_carried(subject, route.method, call.body); !verdict) {
+      return std::unexpected(verdict.error());
+    }
+  }
+  return route.handler == nullptr ? standard(subject, call.body) : route.handler(subject);
+}
+
+json::object present(const Subject& subject, json::object resource) {
+  const Rules& rules = subject.kind.rules;
+  hide_write_only(subject.kind.api.fields(), resource);
+  if (rules.present != nullptr) rules.present(subject.store, resource, subject.request.action == Action::kUpdate);
+  if (rules.show != nullptr) rules.show(subject, resource);
   return resource;
 }
 
-json::object write_by_hand(Store& store, const Kind& kind, const std::string& name, json::object patch, bool afresh) {
-  const Fields& fields = kind.api.fields();
-  const Subject found = subject_of(store, kind, *match(kind.api.name(), name));
-  const Subject subject{store, name, found.parameters, afresh ? nothing() : found.before};
-  json::object resource = subject.before;
-  std::ignore = decode(fields, patch, Nulls::kInMapsToo);
-  const auto apply = [&] {
-    merge_patch(resource, patch);
-    std::ignore = normalise(fields, resource, afresh);
-  };
-  apply();
-  complete(kind, subject, resource);
-  apply();  // The patch has the last word, even on the server's own values.
-  store.table(kind.type).write(name, resource);
-  return present(store, kind, std::move(resource));
+json::object replace_by_hand(const Subject& subject, json::object patch) {
+  return write_unchecked({subject.store, subject.name, subject.parameters, nothing(), subject.request, subject.kind},
+                         std::move(patch));
 }
 
-void delete_by_hand(Store& store, const Kind& kind, const std::string& name) {
-  erase(kind, subject_of(store, kind, *match(kind.api.name(), name)));
+bool exists(const Subject& subject) { return &subject.before != &nothing(); }
+
+bool serves(const Subject& subject, std::string_view type) { return subject.store.kinds().contains(type); }
+
+Subject other(const Subject& subject, std::string_view type, const std::string& name) {
+  const Kind& kind = *subject.store.kinds().at(std::string(type));
+  return subject_of(subject.store, kind, match(kind.api.name(), name).value_or(Parameters()), subject.call);
+}
+
+Answer standard(const Subject& subject, json::object body) {
+  Call& call = *subject.call;
+  switch (call.action) {
+    case Action::kGet:
+      return get(subject.store, call);
+    case Action::kList:
+      return list(subject.store, call);
+    case Action::kCreate:
+      return create(subject.store, call, std::move(body));
+    case Action::kUpdate:
+      return update(subject, call.route->method, std::move(body));
+    case Action::kDelete:
+      return destroy(subject, subject.kind);
+    case Action::kMove:
+      return move_resource(subject, call);
+    case Action::kGetPolicy:
+      return get_policy(subject);
+    case Action::kSetPolicy:
+      return set_policy(subject);
+    default:
+      return std::unexpected(
+          Error{501, status_of(501), fmt::format("the sandbox has no rule for \"{}\"", call.route->method.label())});
+  }
+}
+
+Answer insert(const Subject& subject, json::object body) {
+  const Kind& kind = subject.kind;
+  Verdict verdict = decode_body(subject, kind.api.fields(), body, Nulls::kInFields);
+  if (verdict) verdict = check_creatable(kind.api.fields(), body);
+  if (verdict) verdict = add_query_fields(subject, body);
+  stamp(subject, body);
+  if (verdict) verdict = normalise(kind.api.fields(), body, true);
+  if (verdict) verdict = check_vacant(kind, subject);
+  if (!verdict) return std::unexpected(verdict.error());
+  return commit(kind, subject, std::move(body));
+}
+
+Answer save(const Subject& subject, json::object after) {
+  stamp(subject, after);
+  const Verdict verdict = normalise(subject.kind.api.fields(), after, false);
+  if (!verdict) return std::unexpected(verdict.error());
+  return commit(subject.kind, subject, std::move(after));
+}
+
+json::object amend(const Subject& subject, json::object patch) { return write_unchecked(subject, std::move(patch)); }
+
+void erase(const Subject& subject) {
+  const Kind& kind = subject.kind;
+  Store& store = subject.store;
+  if (kind.rules.on_delete != nullptr) kind.rules.on_delete(subject);
+  for (const auto& [type, child] : store.kinds()) {
+    if (child->rules.parent != kind.type) continue;
+    for (const std::string& name : store.table(type).names(subject.name + "/")) erase(other(subject, type, name));
+  }
+  if (kind.api.has_iam()) store.table(kPolicyTable).write(subject.name + std::string(kPolicySuffix), std::nullopt);
+  store.table(kind.type).write(subject.name, std::nullopt);
+}
+
+Verdict decode_at(const Subject& subject, std::string_view path, json::object& piece) {
+  const Fields& top = subject.kind.api.fields();
+  const pb::ApiField* field = field_at(top, path);
+  if (!path.empty() && (field == nullptr || !is_described(*field))) return {};
+  return decode_body(subject, path.empty() ? top : field->fields(), piece, Nulls::kInFields);
+}
+
+std::string full_link(const Subject& subject, std::string_view link) {
+  constexpr std::string_view kRoot = "https://www.googleapis.com/compute/v1/";
+  if (const auto at = link.find("projects/"); at != std::string_view::npos) {
+    return fmt::format("{}{}", kRoot, link.substr(at));
+  }
+  return fmt::format("{}projects/{}/{}", kRoot, parameter(subject.parameters, "project"), link);
 }
 
 }  // namespace kedge::sandbox

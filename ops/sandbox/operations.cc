@@ -28,12 +28,18 @@ std::string_view instance_of(std::string_view name) { return leading_segments(na
 
 std::string lock_of(const Call& call) {
   const pb::Api& api = call.kind->api;
+  if (!api.lock().empty() && api.operations() != pb::SQL_ADMIN) {
+    return fmt::format("{}/{}", api.host(), expand(call.kind->in_full(api.lock()), call.parameters));
+  }
   if (api.operations() == pb::COMPUTE) return "";
   const std::string name = expand(api.name(), call.parameters);
   return fmt::format("{}/{}", api.host(), api.operations() == pb::SQL_ADMIN ? instance_of(name) : name);
 }
 
 std::unexpected<Error> locked(const pb::Api& api, std::string_view lock) {
+  if (api.operations() == pb::COMPUTE) {
+    return std::unexpected(Error{400, "", fmt::format("{} is not ready", lock), "resourceNotReady"});
+  }
   return std::unexpected(Error{409, "ABORTED", fmt::format("another operation is in progress on {}", lock),
                                api.operations() == pb::SQL_ADMIN ? "operationInProgress" : ""});
 }
@@ -121,14 +127,54 @@ bool is_within(const Operation& operation, const Call& poll) {
          operation.name.starts_with(expand(poll.kind->operation_name, poll.parameters));
 }
 
+void show_running(Store& store, Operation& operation, json::object rehearsed) {
+  Call& call = operation.call;
+  const Subject subject = subject_of(store, *call.kind, call.parameters, &call);
+  operation.shows_early = call.action == Action::kCreate && !exists(subject);
+  if (!operation.shows_early && !exists(subject)) return;
+  json::object meanwhile = operation.shows_early ? std::move(rehearsed) : json::object(subject.before);
+  call.kind->rules.while_running(subject, meanwhile);
+  for (const json::object* side : {&subject.before, &std::as_const(meanwhile)}) {
+    for (const auto& member : *side) {
+      const json::value* was = subject.before.if_contains(member.key());
+      if (differ_at(subject.before, meanwhile, member.key())) operation.undo[member.key()] = was ? *was : nullptr;
+    }
+  }
+  store.table(call.kind->type).write(subject.name, std::move(meanwhile));
+}
+
+void undo_running(Store& store, Operation& operation) {
+  Table& table = store.table(operation.call.kind->type);
+  const json::object* current = table.find(operation.call.name);
+  if (operation.shows_early) {
+    table.write(operation.call.name, std::nullopt);
+  } else if (current != nullptr && !operation.undo.empty()) {
+    json::object resource = *current;
+    for (const auto& member : operation.undo) copy_at(operation.undo, resource, member.key());
+    table.write(operation.call.name, std::move(resource));
+  }
+  operation.undo = json::object();
+}
+
+void carry_out(Store& store, Operation& operation) {
+  Call& call = operation.call;
+  undo_running(store, operation);
+  if (!operation.error) {
+    if (const Answer answer = perform(store, call); !answer) operation.error = answer.error();
+  }
+  if (const auto on_end = call.kind->rules.on_end) {
+    on_end(subject_of(store, *call.kind, call.parameters, &call), operation.error ? &*operation.error : nullptr);
+  }
+}
+
 }  // namespace
 
 bool starts_operation(const Call& call) {
   if (call.kind == nullptr || call.kind->api.operations() == pb::SYNCHRONOUS) return false;
-  return is_write(call.route->action) && !call.route->method.synchronous();
+  return is_write(call.action) && call.action != Action::kSetPolicy && !call.route->method.synchronous();
 }
 
-Answer Operations::start(Store& store, Call& call, const Fault& fault, std::int64_t duration_ms) {
+Answer Operations::start(Store& store, Call& call, const Fault& fault, std::int64_t duration_ms, bool late_conflicts) {
   if (const std::string lock = lock_of(call); locks_.contains(lock)) return locked(call.kind->api, lock);
   Moment& moment = store.moment();
   Operation operation{.call = call,
@@ -138,18 +184,26 @@ Answer Operations::start(Store& store, Call& call, const Fault& fault, std::int6
                       .expired = fault.operation_expires,
                       .error = fault.operation_error};
   moment.writes = Moment::Writes::kDiscarded;
-  Answer rehearsal = perform(store, call, 0);
-  if (!rehearsal) return rehearsal;
+  Answer rehearsal = perform(store, call);
+  if (!rehearsal) {
+    if (!rehearsal.error().late && !(late_conflicts && rehearsal.error().stale)) return rehearsal;
+    operation.error = rehearsal.error();
+  }
   if (operation.error) moment.changed = false;
 
   const std::uint64_t serial = operation.serial = store.next_serial();
   operation.call.made_id = call.made_id;
   operation.call.name = call.name;
-  operation.result = rehearsal->contains("name") ? text_at(*rehearsal, "name") : call.name;
+  operation.result = rehearsal && rehearsal->contains("name") ? text_at(*rehearsal, "name") : call.name;
   operation.lock = lock_of(call);
   call.parameters[std::string(kOperationId)] = id_of(operation);
+  call.parameters.emplace("id", "-");  // A labelled call need not be about one resource.
   operation.name = expand(call.kind->operation_name, call.parameters);
   if (!operation.lock.empty()) locks_.insert(operation.lock);
+  if (call.kind->rules.while_running != nullptr && rehearsal && duration_ms > 0 && !fault.ignore) {
+    moment.writes = Moment::Writes::kLag;
+    show_running(store, operation, *std::move(rehearsal));
+  }
   running_.emplace(operation.end_ms, serial);
   const Operation& started = all_.emplace(serial, std::move(operation)).first->second;
   // One that is to expire must not be seen to end, even if it takes no time.
@@ -162,9 +216,7 @@ void Operations::finish_due(Store& store) {
   while (!running_.empty() && running_.begin()->first <= present.now_ms) {
     Operation& operation = all_.at(running_.extract(running_.begin()).mapped());
     store.moment() = {.now_ms = operation.end_ms, .stale_ms = present.stale_ms};
-    if (!operation.error && !operation.ignored) {
-      if (const Answer answer = perform(store, operation.call, 0); !answer) operation.error = answer.error();
-    }
+    if (!operation.ignored) carry_out(store, operation);
     operation.done = true;
     operation.call.body = json::object();
     locks_.erase(operation.lock);

@@ -30,6 +30,8 @@ struct Operation {
   bool ignored = false;
   bool expired = false;
   std::optional<Error> error;
+  bool shows_early = false;  // The resource that it creates is already stored.
+  json::object undo;         // The fields that Rules::while_running changed, as they were; null for absent.
 };
 
 class Operations {
@@ -37,7 +39,7 @@ class Operations {
   static constexpr std::size_t kMaxFinished = 100'000;  // Older ones expire.
 
   // Refuses what could not be carried out now. Else `call.parameters` gains the id of the new operation.
-  Answer start(Store& store, Call& call, const Fault& fault, std::int64_t duration_ms);
+  Answer start(Store& store, Call& call, const Fault& fault, std::int64_t duration_ms, bool late_conflicts);
 
   // Carries out each write whose time has come, as of that time. It can still fail, since the world has moved on.
   void finish_due(Store& store);

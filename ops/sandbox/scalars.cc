@@ -39,6 +39,8 @@ std::uint64_t stable_hash(std::string_view text) {
   return hash;
 }
 
+std::string token_after(std::string_view text) { return fmt::format("{:012x}", stable_hash(text) >> 16U); }
+
 std::optional<Seconds> parse_duration(std::string_view text) {
   static const RE2 kPattern(R"((-?)(\d+)(?:\.(\d{1,9}))?s)");
   std::string minus;

@@ -25,6 +25,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // The same in every build, which std::hash is not.
 std::uint64_t stable_hash(std::string_view text);
 
+// An etag or a fingerprint that follows from this text. It is valid base64.
+std::string token_after(std::string_view text);
+
 std::optional<Seconds> parse_duration(std::string_view text);
 std::string format_duration(Seconds duration);
 

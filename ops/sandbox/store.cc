@@ -17,6 +17,15 @@ void Table::scan(std::string_view prefix, std::string_view after, View view, con
   }
 }
 
+std::vector<std::string> Table::names(std::string_view prefix) const {
+  std::vector<std::string> found;
+  scan(prefix, "", View::kCurrent, [&](const std::string& name, const Resource&) {
+    found.push_back(name);
+    return true;
+  });
+  return found;
+}
+
 std::vector<std::string> Table::holders(const std::string& key) const {
   std::vector<std::string> names;
   for (auto entry = index_.lower_bound({key, ""}); entry != index_.end() && entry->first == key; ++entry) {

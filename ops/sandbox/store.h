@@ -14,6 +14,8 @@
 
 namespace kedge::sandbox {
 
+struct Kind;
+
 // The circumstances of the request in hand, which all tables share.
 struct Moment {
   enum class Writes {
@@ -23,6 +25,7 @@ struct Moment {
   };
   std::int64_t now_ms = 0;
   std::int64_t stale_ms = 0;
+  bool shuffles = false;
   Writes writes = Writes::kLag;
   bool changed = false;  // A write made a difference, or would have if it was discarded.
 };
@@ -44,6 +47,7 @@ class Table {
   const Resource* find(std::string_view name, View view = View::kCurrent) const;
   // Visits the names that start with `prefix` and sort after `after`.
   void scan(std::string_view prefix, std::string_view after, View view, const Visitor& visit) const;
+  std::vector<std::string> names(std::string_view prefix) const;
   std::vector<std::string> holders(const std::string& key) const;
 
   // std::nullopt deletes.
@@ -79,6 +83,7 @@ class Store {
   Store& operator=(const Store&) = delete;
 
   Table& table(std::string_view type);
+  std::map<std::string, const Kind*, std::less<>>& kinds() { return kinds_; }  // by type
   Moment& moment() { return moment_; }
 
   // Never the same twice, and the same in every run.
@@ -87,6 +92,7 @@ class Store {
  private:
   Moment moment_;
   std::map<std::string, Table, std::less<>> tables_;
+  std::map<std::string, const Kind*, std::less<>> kinds_;
   std::uint64_t serial_ = 0;
 };
 

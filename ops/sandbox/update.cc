@@ -4,6 +4,8 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
+#include <functional>
 #include <span>
 
 #include "ops/sandbox/document.h"
@@ -21,15 +23,38 @@ const json::object& inner_object(const json::object& parent, std::string_view ke
   return value != nullptr && value->is_object() ? value->get_object() : kEmpty;
 }
 
-// Whether this is the call that changes a top-level field.
-bool changes(const pb::Api& api, const pb::Method& method, std::string_view field) {
-  auto owner = std::ranges::find_if(api.update(), [field](const pb::Method& update) {
-    return std::ranges::find(update.fields(), field) != update.fields().end();
-  });
-  if (owner == api.update().end()) {
-    owner = std::ranges::find_if(api.update(), [](const pb::Method& update) { return update.fields().empty(); });
+bool is_within_path(std::string_view inner, std::string_view outer) {
+  return inner.starts_with(outer) && (inner.size() == outer.size() || inner[outer.size()] == '.');
+}
+
+// Methods that share a URL are one call to the server.
+bool is_same_call(const pb::Method& one, const pb::Method& other) {
+  return one.verb() == other.verb() && one.path() == other.path();
+}
+
+// Whether this is the call that changes all of a field.
+bool changes(const pb::Api& api, const pb::Method& method, std::string_view path) {
+  bool is_named = false;
+  bool is_general = false;
+  for (const pb::Method& update : api.update()) {
+    const bool names = std::ranges::any_of(update.fields(), std::bind_front(is_within_path, path));
+    if (names && is_same_call(update, method)) return true;
+    is_named = is_named || names;
+    is_general = is_general || (update.fields().empty() && is_same_call(update, method));
   }
-  return owner != api.update().end() && owner->verb() == method.verb() && owner->path() == method.path();
+  return is_general && !is_named;
+}
+
+// What the call changes of a top-level field: all of it, some paths within it, or nothing.
+std::vector<std::string_view> changed_within(const pb::Api& api, const pb::Method& method, std::string_view field) {
+  if (changes(api, method, field)) return {field};
+  std::vector<std::string_view> paths;
+  for (const pb::Method& update : api.update()) {
+    for (const std::string& path : update.fields()) {
+      if (is_same_call(update, method) && is_within_path(path, field)) paths.emplace_back(path);
+    }
+  }
+  return paths;
 }
 
 // Why a mask may not name this path; empty if it may.
@@ -38,7 +63,7 @@ std::string_view objection(const Fields& fields, Path path) {
   if (field == nullptr) return "is not a field";
   if (field->output_only()) return "is output-only";
   if (field->immutable() || field->in_query()) return "is immutable";
-  if (path.size() == 1) return "";
+  if (path.size() == 1) return field->masked_within() ? "is only changed field by field" : "";
   if (field->shape() != Field::SINGLE) return "leads into a list or a map, which is only replaced whole";
   if (field->type() != Field::OBJECT) return "is not a field";
   return is_described(*field) ? objection(field->fields(), path.subspan(1)) : "";
@@ -57,15 +82,15 @@ void copy_path(const json::object& from, json::object& to, Path path) {
   }
 }
 
-void copy_field(const json::object& from, json::object& to, std::string_view name) { copy_path(from, to, {&name, 1}); }
-
 Verdict apply_mask(const pb::Api& api, const pb::Method& method, const json::object& body, std::string_view mask,
                    json::object& after) {
   if (mask.empty()) return invalid("updateMask is required, and must name at least one field");
   for (const std::string_view entry : split(mask, ',')) {
     const auto path = split(entry, '.');
+    const auto is_named = [entry](const std::string& field) { return is_within_path(field, entry); };
     std::string_view why = entry == "name" ? "is immutable" : objection(api.fields(), path);
-    if (why.empty() && !changes(api, method, path.front())) why = "is changed by another call";
+    if (why.empty() && !changes(api, method, entry) && !std::ranges::any_of(method.fields(), is_named))
+      why = "is changed by another call";
     if (!why.empty()) return invalid(fmt::format("updateMask names \"{}\", which {}", entry, why));
     copy_path(body, after, path);
   }
@@ -75,16 +100,37 @@ Verdict apply_mask(const pb::Api& api, const pb::Method& method, const json::obj
 Verdict apply_body(const pb::Api& api, const pb::Method& method, const json::object& body, json::object& after) {
   if (method.body() == pb::Method::WHOLE) {
     for (const Field& field : api.fields()) {
-      if (!field.in_query() && changes(api, method, field.name())) copy_field(body, after, field.name());
+      if (field.in_query()) continue;
+      for (const std::string_view path : changed_within(api, method, field.name())) copy_at(body, after, path);
     }
     return {};
   }
   for (const auto& member : body) {
     const std::string_view name = member.key();
-    if (!changes(api, method, name)) return invalid(fmt::format("{} is changed by another call", name));
-    if (method.body() == pb::Method::CHANGED) copy_field(body, after, name);
+    if (changed_within(api, method, name).empty()) return invalid(fmt::format("{} is changed by another call", name));
+    if (method.body() == pb::Method::CHANGED && method.unwrap().empty()) copy_at(body, after, name);
   }
-  if (method.body() == pb::Method::MERGE_PATCH) merge_patch(after, body);
+  if (method.body() == pb::Method::MERGE_PATCH) {
+    merge_patch(after, body);
+  } else if (!method.unwrap().empty()) {
+    copy_at(body, after, method.unwrap());
+  } else if (method.verb() == "POST" && method.fields_size() == 1) {
+    copy_at(body, after, method.fields(0));  // A setter that is given nothing clears its field.
+  }
+  return {};
+}
+
+// For a call whose URL says what its one field becomes.
+Verdict apply_url(const Subject& subject, const pb::Method& method, const json::object& body, json::object& after) {
+  if (method.body() == pb::Method::NONE && !body.empty()) return invalid("this call takes no fields");
+  const Field* field = method.fields().empty() ? nullptr : field_at(subject.kind.api.fields(), method.fields(0));
+  if (field == nullptr) return {};
+  json::error_code error;
+  const Result<json::value> value = method.when().empty()
+                                        ? decode_parameter(*field, parameter(subject.parameters, "value"))
+                                        : json::parse(method.when(), error);
+  if (!value) return std::unexpected(value.error());
+  place_at(after, method.fields(0)) = *value;
   return {};
 }
 
@@ -117,6 +163,9 @@ Verdict check_changes(const Fields& fields, const json::object& before, const js
     if (!differ_at(before, after, field.name())) continue;
     const std::string path = join_path(parent, field.name());
     if (field.immutable()) return invalid(fmt::format("{} is immutable", path));
+    if (field.grows_only() && integer_at(after, field.name()) < integer_at(before, field.name())) {
+      return invalid(fmt::format("{} can only grow", path));
+    }
     if (field.set_or_clear() && is_replaced(field, before, after)) {
       return invalid(fmt::format("{} cannot go from one value to another: clear it, then set it", path));
     }
@@ -131,8 +180,9 @@ Verdict check_changes(const Fields& fields, const json::object& before, const js
 
 }  // namespace
 
-Answer updated(const pb::Api& api, const pb::Method& method, const json::object& before, const json::object& body,
-               std::string_view mask) {
+Answer updated(const Subject& subject, const pb::Method& method, const json::object& body) {
+  const pb::Api& api = subject.kind.api;
+  const json::object& before = subject.before;
   for (const Field& field : api.fields()) {
     // Such a field tends to belong to the create request alone, where Google would not even know its name here.
     if (field.write_only() && field.immutable() && body.contains(field.name())) {
@@ -140,9 +190,17 @@ Answer updated(const pb::Api& api, const pb::Method& method, const json::object&
     }
   }
   json::object after = before;
-  Verdict verdict = method.mask() == pb::Method::NO_MASK ? apply_body(api, method, body, after)
-                                                         : apply_mask(api, method, body, mask, after);
-  copy_field(before, after, "name");
+  Verdict verdict;
+  if (method.body() == pb::Method::NONE || !method.when().empty()) {
+    verdict = apply_url(subject, method, body, after);
+  } else if (method.mask() == pb::Method::NO_MASK) {
+    verdict = apply_body(api, method, body, after);
+  } else {
+    verdict = apply_mask(api, method, body, subject.request.mask, after);
+  }
+  copy_at(before, after, "name");
+  for (const auto& fill : subject.kind.own_fills()) copy_at(before, after, fill.path());
+  for (const auto& [path, fields] : subject.kind.rules.tokens) copy_at(before, after, path);
   keep_server_values(api.fields(), before, after);
   if (verdict) verdict = normalise(api.fields(), after, false);
   if (verdict) verdict = check_changes(api.fields(), before, after, "");

@@ -91,13 +91,21 @@ std::optional<Parameters> match(std::string_view pattern, std::string_view text)
   text.remove_prefix(literal.size());
   if (key.empty()) return text.empty() ? std::optional(Parameters()) : std::nullopt;
 
-  const std::size_t longest = std::min(text.find('/'), text.size());
+  std::size_t start = 0;
+  if (key == "scope") {
+    if (text.starts_with("regions/") || text.starts_with("zones/")) {
+      start = text.find('/') + 1;
+    } else if (text.substr(0, text.find('/')) != "global") {
+      return std::nullopt;
+    }
+  }
+  const std::size_t longest = std::min(text.find('/', start), text.size());
   // Only a parameter that shares its segment, as in "{id}:move", can end before the segment does.
   const std::size_t shortest = rest.empty() || rest.starts_with('/') ? longest : 1;
-  for (std::size_t size = longest; size >= shortest && size > 0; --size) {
+  for (std::size_t size = longest; size >= shortest && size > start; --size) {
     if (auto parameters = match(rest, text.substr(size))) {
-      parameters->emplace(key, text.substr(0, size));
-      return parameters;
+      const std::string_view value = text.substr(0, size);
+      if (parameters->emplace(key, value).first->second == value) return parameters;
     }
   }
   return std::nullopt;

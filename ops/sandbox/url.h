@@ -31,7 +31,8 @@ Result<std::string> percent_decode(std::string_view text);
 // Refuses a key that comes twice.
 Result<Parameters> parse_query(std::string_view query);
 
-// A parameter stands for one or more characters other than "/".
+// A parameter stands for one or more characters other than "/", and for the same ones wherever it comes. {scope} is
+// "global", "regions/R" or "zones/Z".
 std::optional<Parameters> match(std::string_view pattern, std::string_view text);
 
 // All of the name if it has no more than `count` segments.

@@ -20,7 +20,9 @@ struct Settings {
   std::int64_t stale_ms = 0;
   std::int64_t operation_ms = 0;
   std::int64_t page_size = 0;  // 0 for the built-in sizes
-  std::string token;           // empty if none is needed
+  bool shuffle = true;
+  bool late_conflicts = false;
+  std::string token;  // empty if none is needed
 };
 
 // The latest successful writes that had a requestId.

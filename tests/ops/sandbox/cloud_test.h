@@ -26,6 +26,8 @@ inline std::string text_of(const json::value& value) { return std::string(value.
 // A Cloud whose clock the test moves. A URL that starts with neither "/" nor "https:" is taken as below `base_`.
 class CloudTest : public testing::Test {
  protected:
+  CloudTest() { configure(R"({"shuffle": false})"); }
+
   Reply send(const std::string& method, const std::string& url, const std::string& body = "") {
     return cloud_.handle({method, url.starts_with('/') || url.starts_with("https:") ? url : base_ + url, {}, body});
   }

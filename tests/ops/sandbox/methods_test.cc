@@ -173,7 +173,7 @@ TEST_F(SandboxMethods, AProjectHasOneNumberInEveryRun) {
 TEST(SandboxKindFile, SaysWhyItCannotBeServed) {
   for (const auto& [text, why] : {std::pair{"api {\n hots: 'h' }", "line 2"},
                                   {"kind: 'Toy'", "api.host is missing"},
-                                  {"api { host: 'h' name: 'toys' }", "must end in {id}"},
+                                  {"api { host: 'h' name: 'toys' }", "must have {id}"},
                                   {"api { host: 'h' name: '{id}' id_pattern: '(' }", "api.id_pattern"},
                                   {"api { host: 'h' name: '{id}' fields { name: 'f' default: 'x' } }", "not JSON"}}) {
     const auto api = parse_api(text);
