@@ -1,6 +1,5 @@
-// Holds the built-in kinds against Config Connector's own CRDs and samples, where a copy stands beside the project.
-#include <gmock/gmock.h>
-
+// Holds the built-in kinds against Config Connector's and Crossplane's own CRDs and samples, where a copy stands beside
+// the project.
 #include <algorithm>
 #include <set>
 
@@ -11,13 +10,13 @@
 namespace kedge {
 namespace {
 
-std::filesystem::path reference_folder() { return KEDGE_SOURCE_DIR "/../shared/reference/config-connector"; }
-
 // A schema as lines that can be compared: "spec.a[].b: string", "spec.a: required".
 using Facts = std::set<std::string>;
+constexpr std::string_view kOpen = ": takes anything";
 
 void add_crd_facts(const json::value* schema, const std::string& path, Facts& facts) {
   facts.insert(path + ": " + text_of(member(schema, "type")));
+  if (is_true(member(schema, "x-kubernetes-preserve-unknown-fields"))) facts.insert(path + std::string(kOpen));
   for (const auto& name : array_of(member(schema, "required")))
     facts.insert(path + "." + text_of(&name) + ": required");
   for (const auto& pair : object_of(member(schema, "properties"))) {
@@ -65,7 +64,10 @@ void add_spec_facts(const Field& field, const std::string& outer, Facts& facts) 
       add({".name: string", ".namespace: string"});
     }
     if (field.spec->reference().takes_kind()) add({".kind: string"});
-  } else if (field.is_sensitive()) {
+  } else if (field.spec->selects_secret()) {
+    add({": object", ".name: string", ".name: required", ".namespace: string", ".namespace: required", ".key: string",
+         ".key: required"});
+  } else if (field.is_sensitive() && !field.spec->plain_secret()) {
     add({": object", ".value: string", ".valueFrom: object", ".valueFrom.secretKeyRef: object",
          ".valueFrom.secretKeyRef.name: string", ".valueFrom.secretKeyRef.name: required",
          ".valueFrom.secretKeyRef.key: string", ".valueFrom.secretKeyRef.key: required"});
@@ -90,7 +92,7 @@ Facts facts_of(const Kind& kind) {
     for (auto dot = name.find('.'); dot != std::string::npos; dot = name.find('.', dot + 1)) {
       facts.insert("status." + name.substr(0, dot) + ": object");
     }
-    add_status_facts(find_api_field(kind.api().fields(), status.api()), "status." + name, facts);
+    add_status_facts(find_api_field(kind.fields(), status.api()), "status." + name, facts);
   }
   return facts;
 }
@@ -103,31 +105,49 @@ void drop_deliberate_differences(const Kind& kind, Facts& theirs, Facts& ours) {
   std::erase_if(theirs, [](const std::string& fact) {
     return fact.starts_with("status.conditions") || fact.starts_with("status.observedGeneration:");
   });
-  // A refused field is refused whole, whatever its type and its parts.
-  const auto drop_refused = [&](const auto& self, const Field& field, const std::string& path) -> void {
+  // Where the CRD has the field, neither side's account of it counts.
+  const auto drop = [&](const std::string& path) {
     const auto within = [&](const std::string& fact) {
       return fact.starts_with(path) && std::string_view(":.[{").contains(fact[path.size()]);
     };
-    if (!field.spec->refused().empty() && std::erase_if(theirs, within) > 0) std::erase_if(ours, within);
+    if (std::erase_if(theirs, within) > 0) std::erase_if(ours, within);
+  };
+  for (const auto& fact : Facts(theirs)) {
+    if (fact.ends_with(kOpen)) drop(fact.substr(0, fact.size() - kOpen.size()));
+  }
+  // A kind may ask at once for what the API would refuse to do without.
+  std::erase_if(ours, [&](const std::string& fact) { return fact.ends_with(": required") && !theirs.contains(fact); });
+  // Only the kind's code knows the shape of these.
+  for (const auto& status : kind.file().status()) {
+    if (status.by_code()) drop("status." + status.name());
+  }
+  const auto drop_refused = [&](const auto& self, const Field& field, const std::string& path) -> void {
+    // A refused field is refused whole, whatever its type and its parts.
+    if (!field.spec->refused().empty()) drop(path);
     Facts ignored;
     const auto inner = add_shape_facts(field.api, path, ignored);
+    // A reference has only one kind, so it can do without.
+    if (field.is_reference()) theirs.erase(inner + ".kind: required");
     for (const auto& child : field.fields) self(self, child, inner + "." + child.name());
   };
   drop_refused(drop_refused, kind.spec(), "spec");
 }
 
-std::vector<std::string> only_in(const Facts& these, const Facts& those) {
-  std::vector<std::string> rest;
-  std::ranges::set_difference(these, those, std::back_inserter(rest));
-  return rest;
+void add_only_in(const Facts& these, const Facts& those, const std::string& where, Faults& faults) {
+  for (const auto& fact : these) {
+    if (!those.contains(fact)) faults.insert(std::string("only in ").append(where).append(": ").append(fact));
+  }
 }
 
 class Crd : public EachKind {
  protected:
   void SetUp() override {
     if (!exists(reference_folder())) GTEST_SKIP() << reference_folder() << " is absent";
-    if (!kind().file().group().ends_with(".cnrm.cloud.google.com")) GTEST_SKIP() << "not a kind of Config Connector";
-    const auto documents = read_yaml(text_of_file(reference_folder() / "crds" / (GetParam() + ".yaml")), GetParam());
+    const auto& file = kind().file();
+    const auto path = kind().is_crossplane() ? "crossplane/" + file.group() + "_" + file.plural()
+                                             : "config-connector/crds/" + GetParam();
+    if (!kind().is_crossplane() && !file.group().ends_with(".cnrm.cloud.google.com")) GTEST_SKIP() << "it has no CRD";
+    const auto documents = read_yaml(text_of_file(reference_folder() / (path + ".yaml")), GetParam());
     ASSERT_TRUE(documents && documents->size() == 1) << "there is no readable CRD";
     crd_ = object_of(member(&documents->front().value, "spec"));
     for (const auto& version : array_of(find(crd_, "versions"))) {
@@ -153,6 +173,7 @@ TEST_P(Crd, HasTheSameNamesAndVersions) {
 }
 
 TEST_P(Crd, HasTheSameFieldsInEachVersion) {
+  Faults faults;
   for (const auto& [name, version] : served_) {
     Facts theirs;
     for (const std::string part : {"spec", "status"}) {
@@ -160,19 +181,30 @@ TEST_P(Crd, HasTheSameFieldsInEachVersion) {
     }
     auto ours = facts_of(kind());
     drop_deliberate_differences(kind(), theirs, ours);
-    EXPECT_THAT(only_in(theirs, ours), testing::IsEmpty()) << "only in the CRD, " << name;
-    EXPECT_THAT(only_in(ours, theirs), testing::IsEmpty()) << "only in the kind file, against " << name;
+    add_only_in(theirs, ours, "the CRD, " + name, faults);
+    add_only_in(ours, theirs, "the kind file, against " + name, faults);
   }
+  EXPECT_TRUE(is_faultless(faults));
 }
 
 INSTANTIATE_TEST_SUITE_P(Builtin, Crd, builtin_kind_names(), [](const auto& info) { return info.param; });
+
+bool is_refusal_of(const Field& field, const std::string& message) {
+  const auto& reason = field.spec->refused();
+  return (!reason.empty() && message.contains(reason)) ||
+         std::ranges::any_of(field.fields, [&](const Field& child) { return is_refusal_of(child, message); });
+}
 
 TEST(Samples, OfOurKindsAreValid) {
   if (!exists(reference_folder())) GTEST_SKIP() << reference_folder() << " is absent";
   const Catalog catalog;
   int valid = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(reference_folder() / "samples")) {
-    const auto documents = read_manifests(text_of_file(entry.path()), entry.path().filename());
+  Faults faults;
+  for (const auto& entry : std::filesystem::directory_iterator(reference_folder() / "config-connector/samples")) {
+    // One has a dataset whose id BigQuery would refuse, the other a deletion policy that Config Connector lacks.
+    if (entry.path().stem() == "bigqueryanalyticshublisting" || entry.path().stem() == "backupdrbackupplanassociation")
+      continue;
+    const auto documents = read_manifests(text_of_sample(entry.path()), entry.path().filename());
     ASSERT_TRUE(documents) << documents.error();
     for (const auto& document : *documents) {
       const auto kind = text_of(member(&document.value, "kind"));
@@ -181,11 +213,13 @@ TEST(Samples, OfOurKindsAreValid) {
       if (validate(document.value, kDefaultNamespace, catalog, problems)) ++valid;
       for (const auto& problem : problems.all()) {
         // By design, a reference by name works only once its kind is in the catalog.
-        EXPECT_TRUE(problem.is_warning || problem.message.contains("a kind that kedge does not have"))
-            << document.locate(problem.path) << ": " << problem.path << ": " << problem.message;
+        if (problem.is_warning || problem.message.contains("a kind that kedge does not have")) continue;
+        if (catalog.find(kind) && is_refusal_of(catalog.find(kind)->spec(), problem.message)) continue;
+        faults.insert(kind + ", " + document.locate(problem.path) + ": " + problem.path + ": " + problem.message);
       }
     }
   }
+  EXPECT_TRUE(is_faultless(faults));
   EXPECT_GT(valid, 0);
 }
 

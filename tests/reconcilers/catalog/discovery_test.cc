@@ -1,31 +1,13 @@
-// Holds the API side of each built-in kind against Google's Discovery documents, which KEDGE_DISCOVERY_DIR holds
-// under names such as pubsub.v1.json.
-#include <gmock/gmock.h>
-#include <re2/re2.h>
+// Holds the API side of each built-in kind against Google's Discovery documents.
+#include "tests/reconcilers/catalog/discovery.h"
 
-#include <cstdlib>
-#include <set>
-
-#include "reconcilers/schema/json.h"
-#include "reconcilers/schema/text.h"
-#include "tests/reconcilers/catalog/evidence.h"
+#include <fmt/format.h>
 
 namespace kedge {
 namespace {
 
-using Names = std::set<std::string>;
-
-Names names_in(const json::value* array) {
-  Names names;
-  for (const auto& name : array_of(array)) names.insert(text_of(&name));
-  return names;
-}
-
-std::string without_hole_names(std::string path) {
-  RE2::GlobalReplace(&path, R"(\{[^}]*\})", "*");
-  RE2::GlobalReplace(&path, "/-/", "/*/");
-  return path;
-}
+// An enum that is longer than this gains values all the time, so a kind may leave it open.
+constexpr std::size_t kLongEnum = 12;
 
 pb::ApiField::Type type_of(const json::object& schema) {
   const auto type = text_at(schema, "type");
@@ -39,159 +21,260 @@ pb::ApiField::Type type_of(const json::object& schema) {
   return format == "google-datetime" || format == "date-time" ? pb::ApiField::TIMESTAMP : pb::ApiField::STRING;
 }
 
-class Discovery : public EachKind {
- protected:
-  void SetUp() override {
-    const char* folder = std::getenv("KEDGE_DISCOVERY_DIR");
-    if (!folder || !*folder) GTEST_SKIP() << "KEDGE_DISCOVERY_DIR is not set";
-    const auto version = std::filesystem::path(api().base_path()).parent_path().filename().string();
-    const auto name = split(api().host(), '.').front() + "." + version + ".json";
-    auto document = parse_object(text_of_file(std::filesystem::path(folder) / name));
-    ASSERT_TRUE(document) << folder << " has no readable " << name;
-    document_ = std::move(*document);
-    index_methods(document_);
+bool has_type(const pb::ApiField& field, const json::object& schema) {
+  if (field.type() == type_of(schema) || text_at(schema, "type") == "any") return true;
+  if (text_at(schema, "type") != "string") return false;
+  // An int64 is text on the wire, what is never compared may stay text, and Compute does not mark its times.
+  if (field.type() == pb::ApiField::STRING) return type_of(schema) == pb::ApiField::INT64 || field.output_only();
+  return field.type() == pb::ApiField::TIMESTAMP && !schema.contains("format");
+}
+
+// One API, of a kind or of a part, in one scope.
+class Audit {
+ public:
+  Audit(const pb::Api& api, const Service& service, std::string scope, Faults& faults)
+      : api_(api), service_(service), scope_(std::move(scope)), faults_(faults) {}
+
+  bool is_readable() const { return !api_.has_get() || lookup("GET", api_.get().path()) != nullptr; }
+
+  void check_calls() {
+    for (const auto& path : {api_.list().path(), api_.list().wide_path()}) {
+      if (path.empty()) continue;
+      require(text_at(listed_by(path), "id") == text_at(resource(), "id"), path + " lists something else");
+    }
+    for (const auto& field : api_.list().omits()) require_property(resource(), field, "the resource");
+    for (const auto* method : {&api_.create(), &api_.delete_()}) check_write(*method);
+    for (const auto& update : api_.update()) check_update(update);
+    for (const auto& call : api_.calls()) check_call(call);
+    if (api_.has_iam()) check_iam();
+    if (api_.has_move()) {
+      const auto& request = service_.resolved(find(method_at("POST", api_.move().path()), "request"));
+      for (const auto& name : {api_.move().destination_field(), api_.move().id_field()}) {
+        require_property(request, name, "the move");
+      }
+    }
   }
 
-  const pb::Api& api() const { return kind().api(); }
-
-  const json::object& resolved(const json::value* schema) const {
-    const auto name = text_of(member(schema, "$ref"));
-    return object_of(name.empty() ? schema : member(find(document_, "schemas"), name));
+  void check_fields() {
+    require(!api_.fields().empty(), api_.name() + " has no fields");
+    const auto& read = resource();
+    for (const auto& field : api_.fields()) {
+      if (field.in_query()) {
+        require_parameter(method_of(api_.create()), field.name());  // All in a query is text: no type to compare.
+      } else if (field.write_only() && service_.property(read, field.name()).empty()) {
+        const auto& sent = sent_by(api_.create());
+        check_field(field, service_.property(sent, field.name()).empty() ? request_of(api_.create()) : sent, "", false);
+      } else {
+        check_field(field, read, "", false);
+      }
+    }
   }
 
-  const json::object& property(const json::object& schema, std::string_view name) const {
-    return resolved(member(find(schema, "properties"), name));
+ private:
+  void require(bool holds, const std::string& fault) {
+    if (!holds) faults_.insert(fault);
+  }
+
+  void require_property(const json::object& schema, const std::string& path, const std::string& holder) {
+    require(!service_.property(schema, path).empty(), fmt::format("{} has no field {}", holder, path));
+  }
+
+  void require_parameter(const json::object& method, const std::string& name) {
+    require(method.empty() || !service_.parameter(method, name).empty(), text_at(method, "id") + " takes no ?" + name);
+  }
+
+  const json::object* lookup(const std::string& verb, const std::string& url) const {
+    auto path = api_.base_path() + split(url, '?').front();
+    RE2::GlobalReplace(&path, R"(\{name\})", api_.name());
+    RE2::GlobalReplace(&path, R"(\{collection\})", api_.name().substr(0, api_.name().rfind('/')));
+    RE2::GlobalReplace(&path, R"(\{scope\})", scope_);
+    return service_.method(verb, path);
   }
 
   // The method that has this verb and path, which must take each parameter of the query.
-  json::object method_at(const std::string& verb, const std::string& url) const {
-    const auto parts = split(url, '?');
-    const auto& name = api().name();
-    const auto path = expand(parts[0], {{"name", name}, {"collection", name.substr(0, name.rfind('/'))}});
-    const auto call = verb + " " + without_hole_names(api().base_path().substr(1) + path);
-    const auto found = methods_.find(call);
-    if (found == methods_.end()) {
-      ADD_FAILURE() << "the API has no " << call;
-      return {};
+  const json::object& method_at(const std::string& verb, const std::string& url) {
+    const auto* method = url.empty() ? nullptr : lookup(verb, url);
+    if (!method) {
+      require(url.empty(), trim(fmt::format("the API has no {} {} {}", verb, url, scope_)));
+      return object_of(nullptr);
     }
+    const auto parts = split(url, '?');
     for (const auto& pair : parts.size() > 1 ? split(parts[1], '&') : std::vector<std::string>()) {
       const auto words = split(pair, '=');
-      const auto allowed = names_in(find(expect_parameter(found->second, words.front()), "enum"));
-      EXPECT_TRUE(allowed.empty() || allowed.contains(words.back())) << call << " does not take " << pair;
+      require_parameter(*method, words.front());
+      const auto allowed = names_in(find(service_.parameter(*method, words.front()), "enum"));
+      require(allowed.empty() || pair.contains('{') || allowed.contains(words.back()),
+              text_at(*method, "id") + " does not take " + pair);
     }
-    return found->second;
+    return *method;
   }
 
-  json::object method_of(const pb::Method& method) const { return method_at(method.verb(), method.path()); }
-
-  static const json::object& expect_parameter(const json::object& method, const std::string& name) {
-    const auto& parameter = object_of(member(find(method, "parameters"), name));
-    EXPECT_EQ(text_at(parameter, "location"), "query") << text_at(method, "id") << " takes no " << name;
-    return parameter;
+  const json::object& method_of(const pb::Method& method) { return method_at(method.verb(), method.path()); }
+  const json::object& request_of(const pb::Method& method) {
+    return service_.resolved(find(method_of(method), "request"));
+  }
+  const json::object& sent_by(const pb::Method& method) {
+    return service_.property(request_of(method), method.envelope());
   }
 
-  // The schema of the resource as it is read.
-  const json::object& resource() const {
-    if (api().has_get()) return resolved(find(method_of(api().get()), "response"));
-    return listed_by(api().list().path());
+  const json::object& listed_by(const std::string& path) {
+    const auto& page = service_.resolved(find(method_at("GET", path), "response"));
+    return service_.resolved(find(service_.property(page, api_.list().items()), "items"));
   }
 
-  const json::object& listed_by(const std::string& path) const {
-    const auto& page = resolved(find(method_at("GET", path), "response"));
-    return resolved(find(property(page, api().list().items()), "items"));
+  // The schema of the resource as it is read. One that only a kind's code reads is known by its fields.
+  const json::object& resource() {
+    if (api_.has_get()) return service_.resolved(find(method_of(api_.get()), "response"));
+    if (api_.has_list()) return listed_by(api_.list().path());
+    for (const auto& pair : service_.schemas()) {
+      const auto& schema = pair.value().get_object();
+      const auto has = [&](const auto& field) { return !service_.property(schema, field.name()).empty(); };
+      if (std::ranges::all_of(api_.fields(), has)) return schema;
+    }
+    return object_of(nullptr);
   }
 
-  // The schema of the resource as it is sent.
-  const json::object& sent_by(const pb::Method& method) const {
-    const auto& request = resolved(find(method_of(method), "request"));
-    return method.envelope().empty() ? request : property(request, method.envelope());
+  void check_call(const pb::Method& ours) {
+    const auto& theirs = method_of(ours);
+    if (theirs.empty()) return;
+    const auto id = text_at(theirs, "id");
+    const auto mask = ours.mask_name().empty() ? "updateMask" : ours.mask_name();
+    if (ours.mask() == pb::Method::IN_QUERY) require_parameter(theirs, mask);
+    if (ours.mask() == pb::Method::IN_BODY) require_property(request_of(ours), mask, id);
+    if (ours.request_id()) require_parameter(theirs, "requestId");
+    for (const auto& directive : ours.directives()) require_parameter(theirs, directive.parameter());
+    if (!ours.envelope().empty()) require_property(request_of(ours), ours.envelope(), id);
+    for (const auto& fill : ours.fill()) require_property(request_of(ours), fill.path(), id);
+    for (const auto& path : ours.carry()) require_sent(ours, path);
+    const bool starts = text_at(theirs, "response.$ref").ends_with("Operation");
+    require(ours.verb() == "GET" || starts == (api_.operations() != pb::SYNCHRONOUS && !ours.synchronous()),
+            id + (starts ? " starts an operation" : " is synchronous"));
   }
 
-  void expect_write(const pb::Method& ours) const {
-    const auto theirs = method_of(ours);
-    SCOPED_TRACE(ours.verb() + " " + ours.path());
-    const auto parameters = object_of(find(theirs, "parameters"));
-    EXPECT_EQ(ours.mask() == pb::Method::IN_QUERY, parameters.contains("updateMask"));
-    EXPECT_EQ(ours.mask() == pb::Method::IN_BODY, !property(resolved(find(theirs, "request")), "updateMask").empty());
-    EXPECT_EQ(ours.request_id(), parameters.contains("requestId"));
-    EXPECT_EQ(api().operations() != pb::SYNCHRONOUS && !ours.synchronous(),
-              text_at(theirs, "response.$ref").ends_with("Operation"));
+  void require_sent(const pb::Method& method, const std::string& path) {
+    if (path == method.unwrap()) return;
+    const auto inner = path.starts_with(method.unwrap() + ".") ? path.substr(method.unwrap().size() + 1) : path;
+    require_property(sent_by(method), inner, text_at(method_of(method), "id"));
   }
 
-  void expect_field(const pb::ApiField& field, const json::object& schema, const std::string& path) const {
-    ASSERT_FALSE(schema.empty()) << "the API has no field " << path;
+  // Unlike a kind's code, the generic reconciler sends only what the file declares.
+  void check_write(const pb::Method& ours) {
+    check_call(ours);
+    const auto& theirs = method_of(ours);
+    const auto takes = [&](const char* name) { return !service_.parameter(theirs, name).empty(); };
+    const auto id = text_at(theirs, "id");
+    const bool masks = takes("updateMask") || !service_.property(request_of(ours), "updateMask").empty();
+    require(!masks || ours.mask() != pb::Method::NO_MASK, id + " takes an updateMask");
+    // One scope may lack it, and the file has one method for all.
+    require(!takes("requestId") || ours.request_id() || !scope_.empty(), id + " takes a requestId");
+  }
+
+  void check_update(const pb::Method& update) {
+    check_write(update);
+    const auto id = text_at(method_of(update), "id");
+    if (id.empty() || update.body() == pb::Method::NONE) return;
+    for (const auto& path : update.fields()) require_sent(update, path);
+    if (!update.fields().empty() && update.unwrap().empty()) return;
+    const auto wanted = text_at(service_.property(resource(), update.unwrap()), "id");
+    require(text_at(sent_by(update), "id") == wanted, id + " takes no " + wanted);
+  }
+
+  void check_iam() {
+    const auto& iam = api_.iam();
+    require(iam.has_get() && iam.has_set(), "iam needs both get and set");
+    for (const auto* method : {&iam.get(), &iam.set()}) {
+      require(text_at(method_of(*method), "response.$ref") == "Policy", method->path() + " gives no policy");
+    }
+    require(text_at(sent_by(iam.set()), "id") == "Policy", iam.set().path() + " takes no policy there");
+    if (!iam.get_body().empty()) {
+      require_property(request_of(iam.get()), "options.requestedPolicyVersion", iam.get().path());
+    }
+    require((iam.get().path() + iam.get_body()).contains("equestedPolicyVersion"),
+            iam.get().path() + " does not ask for version 3, so conditions would be lost");
+  }
+
+  bool is_carried(const std::string& path) const {
+    return std::ranges::any_of(api_.update(),
+                               [&](const auto& update) { return std::ranges::count(update.carry(), path) > 0; });
+  }
+
+  bool is_set_by_url(const std::string& path) const {
+    return std::ranges::any_of(api_.update(), [&](const auto& update) {
+      return update.body() == pb::Method::NONE && std::ranges::count(update.fields(), path) > 0;
+    });
+  }
+
+  void check_field(const pb::ApiField& field, const json::object& holder, const std::string& above, bool is_output) {
+    const auto path = above + field.name();
+    const auto* declared = member(find(holder, "properties"), field.name());
+    if (!declared) return require(false, "the API has no field " + path);
+    is_output = is_output || field.output_only();
+    require(is_output || !is_true(member(declared, "readOnly")) || path == "name" || is_carried(path) ||
+                is_set_by_url(path),
+            path + " is read-only");
+    const auto& schema = service_.resolved(declared);
     const auto* items = find(schema, "items");
     const auto* entries = find(schema, "additionalProperties");
-    EXPECT_EQ(field.shape() == pb::ApiField::LIST || field.shape() == pb::ApiField::SET, items != nullptr) << path;
-    EXPECT_EQ(field.shape() == pb::ApiField::MAP, entries != nullptr) << path;
-    const auto& value = items ? resolved(items) : entries ? resolved(entries) : schema;
-    EXPECT_EQ(pb::ApiField::Type_Name(field.type()), pb::ApiField::Type_Name(type_of(value))) << path;
+    const bool is_list = field.shape() == pb::ApiField::LIST || field.shape() == pb::ApiField::SET;
+    const bool is_open = field.type() == pb::ApiField::OBJECT && field.fields().empty();
+    require(is_list == (items != nullptr), path + (items ? " is a list" : " is not a list"));
+    if (is_open && entries && field.shape() == pb::ApiField::SINGLE) return;
+    require((field.shape() == pb::ApiField::MAP) == (entries != nullptr),
+            path + (entries ? " is a map" : " is not a map"));
+    const auto& value = items ? service_.resolved(items) : entries ? service_.resolved(entries) : schema;
+    require(has_type(field, value), path + " is " + pb::ApiField::Type_Name(type_of(value)));
     // Google adds values and fields at any time, so only ours must be among theirs.
-    EXPECT_TRUE(field.output_only() || !field.values().empty() || !value.contains("enum")) << path << " is an enum";
-    EXPECT_THAT(field.values(), testing::IsSubsetOf(names_in(find(value, "enum")))) << path;
-    for (const auto& inner : field.fields()) {
-      if (is_true(find(object_of(member(find(value, "properties"), inner.name())), "readOnly"))) {
-        EXPECT_TRUE(inner.output_only() || field.output_only()) << path << "." << inner.name() << " is read-only";
-      }
-      expect_field(inner, property(value, inner.name()), path + "." + inner.name());
+    const auto values = names_in(find(value, "enum"));
+    require(is_output || !field.values().empty() || values.empty() || values.size() > kLongEnum,
+            fmt::format("{} is an enum: {}", path, fmt::join(values, ", ")));
+    for (const auto& ours : field.values()) {
+      require(values.empty() || values.contains(ours), fmt::format("{} has no value {}", path, ours));
     }
+    for (const auto& inner : field.fields()) check_field(inner, value, path + ".", is_output);
   }
 
-  json::object document_;
-
- private:
-  void index_methods(const json::object& resource) {
-    for (const auto& pair : object_of(find(resource, "methods"))) {
-      const auto& method = pair.value().get_object();
-      const auto path =
-          text_at(document_, "servicePath") + text_at(method, method.contains("flatPath") ? "flatPath" : "path");
-      methods_[text_at(method, "httpMethod") + " " + without_hole_names(path)] = method;
-    }
-    for (const auto& pair : object_of(find(resource, "resources"))) index_methods(pair.value().get_object());
-  }
-
-  std::map<std::string, json::object> methods_;
+  const pb::Api& api_;
+  const Service& service_;
+  std::string scope_;  // empty unless the name has one
+  Faults& faults_;
 };
 
-TEST_P(Discovery, HasEachCall) {
-  EXPECT_EQ(text_at(document_, "rootUrl"), "https://" + api().host() + "/");
-  const auto id = text_at(resource(), "id");
-  ASSERT_NE(id, "");
-  for (const auto& path : {api().list().path(), api().list().wide_path()}) {
-    if (path.empty()) continue;
-    EXPECT_EQ(text_at(listed_by(path), "id"), id) << path;
+class Discovery : public EachKind {
+ protected:
+  void SetUp() override {
+    if (discovery_folder().empty()) GTEST_SKIP() << "KEDGE_DISCOVERY_DIR is not set";
+    if (kind().is_grant() || !kind().file().api_of().empty()) GTEST_SKIP() << "it has no API of its own";
   }
-  expect_write(api().create());
-  expect_write(api().delete_());
-  for (const auto& update : api().update()) {
-    expect_write(update);
-    EXPECT_TRUE(!update.fields().empty() || text_at(sent_by(update), "id") == id)
-        << update.path() << " takes no " << id;
-    for (const auto& name : update.fields()) EXPECT_FALSE(property(sent_by(update), name).empty()) << name;
-  }
-  if (api().has_move()) {
-    const auto& request = resolved(find(method_at("POST", api().move().path()), "request"));
-    for (const auto& name : {api().move().destination_field(), api().move().id_field()}) {
-      EXPECT_FALSE(property(request, name).empty()) << "the move takes no " << name;
-    }
-  }
-}
 
-TEST_P(Discovery, HasEachField) {
-  ASSERT_FALSE(api().fields().empty());
-  const auto create = method_of(api().create());
-  for (const auto& field : api().fields()) {
-    if (field.in_query()) {
-      expect_parameter(create, field.name());  // All in a query is text, so there is no type to compare.
-      continue;
+  // Runs a check for the kind and its parts, in each scope in which they can be read.
+  Faults faults_of(void (Audit::*check)()) const {
+    Faults faults;
+    std::vector<pb::Api> apis = {kind().api()};
+    for (pb::Api part : kind().api().parts()) {
+      if (part.host().empty()) part.set_host(kind().api().host());
+      if (part.base_path().empty()) part.set_base_path(kind().api().base_path());
+      if (part.operations() == pb::SYNCHRONOUS) part.set_operations(kind().api().operations());
+      apis.push_back(std::move(part));
     }
-    const auto& holder = field.write_only() ? sent_by(api().create()) : resource();
-    if (is_true(member(member(find(holder, "properties"), field.name()), "readOnly"))) {
-      EXPECT_TRUE(field.output_only()) << field.name() << " is read-only";
+    for (const auto& api : apis) {
+      const auto* service = Service::at(api.host(), api.base_path());
+      if (!service) return {"there is no document for " + api.host() + api.base_path()};
+      bool is_served = false;
+      for (const std::string scope : {"", "global", "regions/R", "zones/Z"}) {
+        Audit audit(api, *service, scope, faults);
+        if (scope.empty() == api.name().contains("{scope}") || !audit.is_readable()) continue;
+        (audit.*check)();
+        is_served = true;
+      }
+      if (!is_served) faults.insert("the API has no GET for " + api.name());
     }
-    expect_field(field, property(holder, field.name()), field.name());
+    return faults;
   }
-}
+};
+
+TEST_P(Discovery, HasEachCall) { EXPECT_TRUE(is_faultless(faults_of(&Audit::check_calls))); }
+
+TEST_P(Discovery, HasEachField) { EXPECT_TRUE(is_faultless(faults_of(&Audit::check_fields))); }
 
 INSTANTIATE_TEST_SUITE_P(Builtin, Discovery, builtin_kind_names(), [](const auto& info) { return info.param; });
 

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <re2/re2.h>
 
 #include <filesystem>
 #include <fstream>
+#include <set>
 #include <sstream>
 #include <string>
 
@@ -15,6 +17,26 @@ inline std::string text_of_file(const std::filesystem::path& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   return text.str();
+}
+
+inline std::filesystem::path reference_folder() { return KEDGE_SOURCE_DIR "/../shared/reference"; }
+
+// With values in place of such as ${PROJECT_ID?}.
+inline std::string text_of_sample(const std::filesystem::path& path) {
+  auto text = text_of_file(path);
+  RE2::GlobalReplace(&text, R"(\$\{(\w*NUMBER\w*|ORG_ID|FOLDER_ID)\??\})", "123456789012");
+  RE2::GlobalReplace(&text, R"(\$\{\w+\??\})", "demo");
+  return text;
+}
+
+using Faults = std::set<std::string>;
+
+// All in one message and none cut off, so that they can be mended in one go.
+inline testing::AssertionResult is_faultless(const Faults& faults) {
+  if (faults.empty()) return testing::AssertionSuccess();
+  auto failure = testing::AssertionFailure();
+  for (const auto& fault : faults) failure << "\n  " << fault;
+  return failure << "\n";
 }
 
 // A test that runs once for each built-in kind, so that a new kind is covered without a word here.
