@@ -151,6 +151,7 @@ Verdict take_name(Call& call) {
 Verdict read_body(Call& call, std::string_view text) {
   const Action action = call.action;
   const bool takes_body = action == Action::kGetPolicy ? call.verb == "POST" : is_write(action);
+  if (action == Action::kDelete && call.verb == "POST" && text == "{}") return {};
   if (!takes_body || action == Action::kDelete) {
     return text.empty() ? Verdict() : invalid("this call takes no body");
   }

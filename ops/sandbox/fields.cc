@@ -20,6 +20,9 @@ namespace {
 
 using Field = pb::ApiField;
 
+// An order lasts this long, so that a transcript does not turn on the very millisecond of a read.
+constexpr std::int64_t kShuffleMs = 600'000;
+
 // Integers of either width are taken as numbers and as text.
 std::optional<std::int64_t> integer_of(const json::value& value) {
   if (value.is_string()) return parse_integer(value.get_string());
@@ -315,7 +318,7 @@ void shuffle(json::array& items, const Moment& moment) {
   if (!moment.shuffles) return;
   // Not std::shuffle, which differs between libraries.
   for (std::size_t left = items.size(); left > 1; --left) {
-    const std::uint64_t draw = stable_hash(fmt::format("{} {} draw", moment.now_ms, left)) >> 16U;
+    const std::uint64_t draw = stable_hash(fmt::format("{} {} draw", moment.now_ms / kShuffleMs, left)) >> 16U;
     if (draw % left != left - 1) items[left - 1].swap(items[draw % left]);
   }
 }
