@@ -33,6 +33,7 @@ HttpResponse list_response(const World& world, const std::string& kind, const st
   auto& items = list["items"].emplace_array();
   world.state.objects(kind.empty() ? "" : kind + "/", [&](const pb::ObjectState& state) {
     const auto key = Key::parse(state.key());
+    if (key.kind == kPolicyKind) return;
     if (!space.empty() && key.space != space && (!key.space.empty() || (kind.empty() && key.kind == kNamespaceKind)))
       return;
     const auto object = load_object(world, state);

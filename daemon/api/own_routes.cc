@@ -8,6 +8,7 @@
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/reasons.h"
+#include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
@@ -188,16 +189,35 @@ HttpResponse objects(const World& world, const ApiRequest& request) {
   return object ? json_response(object_view(*object)) : failure(404, "NotFound", key->title() + " not found");
 }
 
+// Only what kedge itself made known can be read back. A Secret that was applied never can.
+HttpResponse connection(const Engine& engine, const ApiRequest& request) {
+  const auto& state = engine.world().state;
+  const auto space =
+      request.parameter("namespace").empty() ? std::string(kDefaultNamespace) : request.parameter("namespace");
+  json::object data;
+  for (const auto& key : state.linked(Link::kClaims, claim_on_connection_secret(space, request.parameter("name")))) {
+    for (const auto& [name, value] : connection_secret(engine, *state.object(key))) data[name] = value;
+  }
+  if (!data.empty()) return json_response({{"data", std::move(data)}});
+  return failure(404, "NotFound",
+                 fmt::format("no resource has written the connection secret {}/{}", space, request.parameter("name")));
+}
+
 void history(Backend& backend, const ApiRequest& request, const Reply& reply) {
   const auto key = key_from(backend.engine().world().catalog, request.parameter("kind"), request.parameter("namespace"),
                             request.parameter("name"));
   if (!key) return reply(failure(400, "BadRequest", key.error()));
   backend.when_synced([&backend, key = *key, reply] {
     Timeline timeline(backend.engine().world(), key);
-    backend.journal().events_of(key.text(), [&](const pb::Event& event) {
-      timeline.add(event);
-      return true;
-    });
+    std::map<std::uint64_t, pb::Event> events;
+    std::set<std::string> targets;
+    const auto keep = [&](const pb::Event& event) {
+      if (!event.decided().findings().target().empty()) targets.insert(event.decided().findings().target());
+      return events.emplace(event.seq(), event).second;
+    };
+    backend.journal().events_of(key.text(), keep);
+    for (const auto& target : targets) backend.journal().events_of(target, keep);
+    for (const auto& [seq, event] : events) timeline.add(event);
     auto body = key_view(key);
     const bool is_empty = (body["events"] = timeline.take()).get_array().empty();
     reply(is_empty ? failure(404, "NotFound", "the journal has never heard of " + key.title()) : json_response(body));
@@ -228,7 +248,7 @@ json::object kinds_view(const Catalog& catalog) {
                      {"group", file.group()},
                      {"versions", json::array(file.versions().begin(), file.versions().end())},
                      {"plural", file.plural()},
-                     {"service", file.api().host()},
+                     {"service", catalog.find(name)->api().host()},
                      {"nature", lower(pb::Kind::Nature_Name(file.nature()))},
                      {"builtIn", std::ranges::count(catalog.user_kinds(), name, &pb::Kind::kind) == 0}});
   }
@@ -241,6 +261,7 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
   const auto world = backend.engine().world();
   if (route == "GET kinds") return reply(json_response(kinds_view(world.catalog)));
   if (route == "GET objects") return reply(objects(world, request));
+  if (route == "GET connection") return reply(connection(backend.engine(), request));
   if (route == "GET history") return history(backend, request, reply);
 
   auto body = request.method == "POST" ? parse_object(request.body) : json::object();

@@ -208,8 +208,12 @@ Credentials read_credentials(const Fields& fields) {
 std::expected<Credentials, std::string> read_credentials_file(const std::string& path) {
   const auto text = read_text_file(path);
   if (!text) return std::unexpected(text.error());
-  if (text->starts_with("-----BEGIN")) return std::unexpected("is a bare PEM key; give the whole JSON key file");
-  const auto object = parse_json_object(*text);
+  return parse_credentials(*text);
+}
+
+std::expected<Credentials, std::string> parse_credentials(const std::string& text) {
+  if (text.starts_with("-----BEGIN")) return std::unexpected("is a bare PEM key; give the whole JSON key file");
+  const auto object = parse_json_object(text);
   if (!object) return std::unexpected(object.error());
   std::string problem;
   Credentials credentials = read_credentials(Fields(*object, "", problem));

@@ -54,6 +54,22 @@ Found from_token(std::string_view token) {
   return Credentials{.first = FixedToken{std::string(token)}, .description = "the token in GOOGLE_OAUTH_ACCESS_TOKEN"};
 }
 
+Found from_manifest(const std::string& text) {
+  const auto trimmed = ascii::trimmed(text);
+  if (!trimmed.empty() && ascii::is_visible(trimmed) && !trimmed.starts_with('{')) {
+    return Credentials{.first = FixedToken{std::string(trimmed)}, .description = "a ProviderConfig's token"};
+  }
+  auto credentials = parse_credentials(text);
+  if (!credentials) return std::unexpected("the ProviderConfig's Secret " + credentials.error());
+  const auto* key = std::get_if<ServiceAccountKey>(&credentials->first);
+  const bool is_googles =
+      key && (key->token_url.empty() || key->token_url.starts_with("https://oauth2.googleapis.com/") ||
+              key->token_url.starts_with("https://accounts.google.com/"));
+  if (is_googles && credentials->then.empty()) return credentials;
+  return std::unexpected(
+      "the ProviderConfig's Secret must hold a service account's key as Google issues it, or a token");
+}
+
 std::string gcloud_file(const AuthOptions& options) {
   constexpr const char* kName = "/application_default_credentials.json";
   if (const std::string folder = variable(options, "CLOUDSDK_CONFIG"); !folder.empty()) return folder + kName;
@@ -78,6 +94,7 @@ Found from_metadata_server(const AuthOptions& options) {
 }  // namespace
 
 Found find_credentials(const AuthOptions& options) {
+  if (!options.given.empty()) return from_manifest(options.given);
   if (!options.credentials_file.empty()) return from_file(options.credentials_file, "the credentials setting");
   if (const std::string token = variable(options, "GOOGLE_OAUTH_ACCESS_TOKEN"); !token.empty()) {
     return from_token(ascii::trimmed(token));

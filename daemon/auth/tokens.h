@@ -14,6 +14,9 @@ namespace kedge {
 
 struct AuthOptions {
   std::string credentials_file;
+  // In place of all other sources: a service account's key in JSON, or an access token. It comes from a manifest, so
+  // it may name no file, and no token endpoint but Google's.
+  std::string given;
   std::string quota_project;
   // False when the cloud is a stand-in on loopback: then only `credentials_file` and GOOGLE_OAUTH_ACCESS_TOKEN count,
   // and with neither, calls carry no token.

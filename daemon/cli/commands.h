@@ -21,6 +21,7 @@ struct Arguments {
   std::vector<std::string> replaces;
   std::string kind;
   std::string name;
+  std::string key;
   std::string space;
   std::string selector;
   std::string output;
@@ -49,6 +50,7 @@ int run_delete(const Arguments& arguments);
 int run_resume(const Arguments& arguments);
 int run_get(const Arguments& arguments);
 int run_history(const Arguments& arguments);
+int run_connection(const Arguments& arguments);
 int run_kinds(const Arguments& arguments);
 int run_replay(const Arguments& arguments);
 

@@ -3,6 +3,7 @@
 #include "daemon/api/own_routes.h"
 #include "daemon/cli/client.h"
 #include "daemon/cli/output.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -62,6 +63,20 @@ int run_history(const Arguments& arguments) {
     for (const auto& event : array_of(find(*answer, "events"))) print_event(object_of(&event));
   } else {
     print_data(*answer, arguments.output);
+  }
+  return kSuccess;
+}
+
+int run_connection(const Arguments& arguments) {
+  const auto answer = Client(arguments).get("connection", {{"name", arguments.name}, {"namespace", arguments.space}});
+  if (!answer) return fail(answer.error().message);
+  const auto* data = find(*answer, "data");
+  if (arguments.key.empty()) {
+    print_data(*data, arguments.output.empty() ? "yaml" : arguments.output);
+  } else if (const auto* value = member(data, arguments.key)) {
+    for (const auto& line : split(text_of(value), '\n')) print_line(line);
+  } else {
+    return fail("the connection secret has no key " + quote(arguments.key));
   }
   return kSuccess;
 }

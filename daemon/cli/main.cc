@@ -32,6 +32,7 @@ class CommandLine {
     replay();
     kinds();
     resume();
+    connection();
   }
 
   int run(int count, char** words) {
@@ -241,6 +242,17 @@ class CommandLine {
     resume.get_option("KIND")->needs(name);
     space(resume);
     socket(resume);
+  }
+
+  void connection() {
+    auto& connection = command("connection", "Print a connection secret, which writeConnectionSecretToRef names",
+                               run_connection, R"(  kedge connection orders-db -n shop
+  kedge connection orders-db password -n shop)");
+    connection.add_option("NAME", arguments_.name, "The connection secret's name")->required();
+    connection.add_option("KEY", arguments_.key, "Print only this value");
+    space(connection);
+    output(connection);
+    socket(connection);
   }
 
   CLI::App app_;

@@ -39,8 +39,9 @@ void print_disagreement(const Disagreement& found) {
 
 json::array objects_of(const World& world) {
   json::array objects;
-  world.state.objects("",
-                      [&](const pb::ObjectState& state) { objects.push_back(object_view(load_object(world, state))); });
+  world.state.objects("", [&](const pb::ObjectState& state) {
+    if (!state.manifest().empty()) objects.push_back(object_view(load_object(world, state)));
+  });
   return objects;
 }
 

@@ -126,7 +126,12 @@ void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
   const auto& [before, after] = object;
   if ((!before && !after) || event.has_answer()) return;
   const bool is_news = !before || !after || before->manifest() != after->manifest() ||
-                       !same(before->findings().status(), after->findings().status());
+                       !same(before->findings().status(), after->findings().status()) ||
+                       before->findings().notes() != after->findings().notes();
+  for (const auto& side : {&before, &after}) {
+    const bool wishes_anew = !before || !after || before->findings().notes() != after->findings().notes();
+    if (*side && wishes_anew && !(*side)->findings().target().empty()) wake((*side)->findings().target());
+  }
   if (is_news) {
     for (const auto& key : referrers_of(state_, after ? *after : *before)) wake(key);
   }
@@ -162,7 +167,7 @@ void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_m
   const auto flight = std::move(flights_.extract(call_id).mapped());
   queue_.finish(flight.lane);
   targets_[flight.key].in_flight = false;
-  const auto& kind = *catalog_.find(Key::parse(flight.key).kind);
+  const auto& kind = *flight.kind;
   const auto sent = kind.has_secrets() ? state_.object(flight.key).value_or(pb::ObjectState()).write().intent().http()
                                        : pb::HttpCall();
   auto http = to_answer(state_, vault_, kind, sent, std::move(result), now_ms);
@@ -203,6 +208,7 @@ void Engine::step(const std::string& key, std::optional<Lane> turn, bool is_cont
   if (const auto* remove = std::get_if<Remove>(&first); remove && !rehearsed_)
     event.mutable_decided()->set_removal(remove->outcome);
   if (event.has_decided()) record(std::move(event), now_ms);
+  if (rehearsed_ && !decision.findings.target().empty()) rehearse(decision.findings.target(), now_ms);
 
   if (!calls) return come_to_rest(*object, std::move(decision), now_ms);
   auto& target = targets_[key];
@@ -252,15 +258,20 @@ void Engine::launch(const Object& object, const Lane& lane, const Decision& deci
   const auto id = ++last_call_id_;
   targets_[object.state.key()].in_flight = true;
   auto& flight = flights_[id] = {.key = object.state.key(),
+                                 .kind = object.kind,
                                  .lane = lane,
+                                 .space = decision.space.empty() ? object.key.space : decision.space,
                                  .credentials = decision.credentials,
                                  .host = std::string(host_of(url_of(step))),
                                  .sent_ms = now_ms};
   if (const auto* read = std::get_if<Read>(&step)) {
     flight.read = *read;
-    flight.method = "GET";
-    calls_.push_back(
-        {id, object.key.space, {.method = flight.method, .url = read->url}, secret(flight.credentials).value_or("")});
+    flight.method = read->method;
+    pb::HttpCall call;
+    call.set_method(read->method);
+    call.set_url(read->url);
+    call.set_body(read->body);
+    calls_.push_back({id, flight.space, *to_request(state_, vault_, call), secret(flight.credentials).value_or("")});
   } else {
     flight.method = std::get<pb::Intent>(step).http().method();
     unsynced_writes_.emplace_back(state_.head().seq(), id);
@@ -277,7 +288,8 @@ void Engine::come_to_rest(const Object& object, Decision decision, std::int64_t 
   // Waiting for an operation, or for a read to catch up, is a part of the work.
   if (!reads_next || decision.blocked) {
     if (const auto since_ms = std::exchange(target.working_since_ms, 0); since_ms != 0) {
-      observer_.reconciled(object.key.kind, wait ? &decision.findings.status() : nullptr, now_ms - since_ms);
+      observer_.reconciled(object.key.kind == kPolicyKind ? "IAMPolicy" : object.key.kind,
+                           wait ? &decision.findings.status() : nullptr, now_ms - since_ms);
     }
   }
   if (rehearsed_) {
@@ -313,8 +325,7 @@ void Engine::send_synced_writes(std::int64_t now_ms) {
     flight.sent_ms = now_ms;
     auto request = to_request(state_, vault_, state_.object(flight.key)->write().intent().http());
     if (request) {
-      calls_.push_back(
-          {id, Key::parse(flight.key).space, std::move(*request), secret(flight.credentials).value_or("")});
+      calls_.push_back({id, flight.space, std::move(*request), secret(flight.credentials).value_or("")});
     } else {
       answer(id, std::unexpected(request.error()), now_ms);
     }

@@ -95,8 +95,10 @@ class Engine {
 
   struct Flight {
     std::string key;
+    const Kind* kind = nullptr;
     Lane lane;
     std::optional<Read> read;
+    std::string space;
     std::string credentials;
     std::string host;
     std::string method;

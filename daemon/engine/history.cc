@@ -54,6 +54,14 @@ json::object& Timeline::open(const pb::Event& event, std::string_view type, std:
 }
 
 void Timeline::add(const pb::Event& event) {
+  if (Key::parse(event.key()).kind == kPolicyKind) {
+    if (manifest_.empty() || event.key() != findings_.target()) return;
+    if (event.decided().has_intent())
+      is_in_write_ = !findings_.status().ready() || event.decided().intent().cause() == pb::DRIFT;
+    if (event.decided().has_intent() && is_in_write_) write(event);
+    if (event.has_answer() && (is_in_write_ || event.answer().intent() == 0)) answer(event);
+    return;
+  }
   switch (event.what_case()) {
     case pb::Event::kApplied:
       return applied(event);

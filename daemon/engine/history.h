@@ -13,6 +13,7 @@ class Timeline {
   // Only the world's bodies and kinds are used.
   Timeline(const World& world, const Key& key) : state_(world.state), kind_(world.catalog.find(key.kind)) {}
 
+  // Takes the object's events in order, and among them those of its target, if it has one.
   void add(const pb::Event& event);
   json::array take() { return std::move(entries_); }
 
@@ -28,7 +29,8 @@ class Timeline {
   json::array entries_;
   json::object manifest_;
   pb::Findings findings_;
-  std::string asker_;  // who made the apply or the delete that the object serves
+  bool is_in_write_ = true;  // The last write, if a target made it, was for this object too.
+  std::string asker_;        // who made the apply or the delete that the object serves
   std::map<std::string, pb::HttpAnswer> readings_;
 };
 

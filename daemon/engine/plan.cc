@@ -50,6 +50,23 @@ std::string_view local_action(Result result) {
   }
 }
 
+// An object that has a target makes its writes through that, along with all others that have the same.
+Decision with_target(const std::map<std::string, Decision>& decisions, const pb::ObjectState& object) {
+  auto decision = decisions.at(object.key());
+  const auto target = decisions.find(object.findings().target());
+  if (target == decisions.end() || decision.changes.empty() || !decision.findings.managed()) return decision;
+  decision.blocked |= target->second.blocked || decision.findings.status().lasting();
+  decision.steps = target->second.steps;
+  for (auto& step : decision.steps) {
+    auto* intent = std::get_if<pb::Intent>(&step);
+    if (intent)
+      intent->set_purpose(is_deleting(object)        ? pb::Intent::DELETE
+                          : decision.findings.seen() ? pb::Intent::UPDATE
+                                                     : pb::Intent::CREATE);
+  }
+  return decision;
+}
+
 void describe(json::object& entry, const Decision& decision, const pb::ObjectState& object, const Kind& kind) {
   entry["action"] = action_of(decision);
   entry["reason"] = decision.findings.status().message();
@@ -189,7 +206,8 @@ json::object Plan::entry(const Verdict& verdict) const {
     entry["action"] = local_action(verdict.result);
     entry["reason"] = "It is only stored in kedge";
   } else if (object && engine_.rehearsed().contains(key)) {
-    describe(entry, engine_.rehearsed().at(key), *object, *engine_.world().catalog.find(verdict.key.kind));
+    describe(entry, with_target(engine_.rehearsed(), *object), *object,
+             *engine_.world().catalog.find(verdict.key.kind));
   } else {
     entry["reason"] = verdict.result == Result::kHandedOver ? "The object goes, and another takes over its resource"
                                                             : "It does not exist";

@@ -26,6 +26,15 @@ json::object request_view(const pb::HttpCall& call) {
   return view;
 }
 
+std::map<std::string, std::string> connection_secret(const Engine& engine, const pb::ObjectState& object) {
+  std::map<std::string, std::string> values;
+  for (const auto& pair : parse_object(object.findings().connection()).value_or(json::object())) {
+    const auto text = text_of(&pair.value());
+    values[pair.key()] = pair.key() == "password" ? engine.secret(text).value_or("") : text;
+  }
+  return values;
+}
+
 std::string cause_text(pb::Cause cause) { return lower(pb::Cause_Name(cause)); }
 
 }  // namespace kedge

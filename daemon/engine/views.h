@@ -1,8 +1,9 @@
 #pragma once
 
+#include <map>
 #include <string>
 
-#include "proto/event.pb.h"
+#include "daemon/engine/engine.h"
 #include "reconcilers/schema/json.h"
 #include "reconcilers/schema/key.h"
 
@@ -13,6 +14,8 @@ json::object key_view(const Key& key);
 json::object change_view(const pb::Change& change);
 // With "(sensitive)" for each secret.
 json::object request_view(const pb::HttpCall& call);
+// The keys and values of the connection secret that the object writes; empty if there is none yet.
+std::map<std::string, std::string> connection_secret(const Engine& engine, const pb::ObjectState& object);
 std::string cause_text(pb::Cause cause);
 
 }  // namespace kedge

@@ -84,7 +84,7 @@ Metrics::~Metrics() = default;
 
 void Metrics::count(const pb::ObjectState& object, int by) {
   const auto kind = Key::parse(object.key()).kind;
-  if (is_local_kind(kind)) return;
+  if (is_local_kind(kind) || kind == kPolicyKind) return;
   const auto& findings = object.findings();
   const auto& why = findings.status().reason();
   families_->resources.Add({{"kind", kind}, {"status", why.empty() ? std::string(reason::kPending) : why}})
@@ -111,8 +111,9 @@ void Metrics::count_drift(const pb::ObjectState& before, const pb::ObjectState& 
   }
   // Drift also ends when a person undoes it, or the manifest comes round to it.
   const auto& write = before.write();
-  if (write.time_ms() < before.findings().drift_since_ms() || after.findings().shown_write() != write.intent().number())
-    return;
+  const bool has_written = write.time_ms() >= before.findings().drift_since_ms() &&
+                           after.findings().shown_write() == write.intent().number();
+  if (!has_written && (after.findings().target().empty() || !after.findings().managed())) return;
   for (const auto& field : was) {
     if (std::ranges::count(is, field) == 0)
       families_->drift_repaired.Add({{"kind", kind}, {"field", field}}).Increment();

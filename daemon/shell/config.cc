@@ -48,6 +48,9 @@ const std::map<std::string, Setter, std::less<>>& setters() {
       {"socket", set_text<&Config::socket>},
       {"metricsListen", set_text<&Config::metrics_listen>},
       {"kindsDir", set_text<&Config::kinds_dir>},
+      {"secretsDir", set_text<&Config::secrets_dir>},
+      {"connectionSecretsDir", set_text<&Config::connection_dir>},
+      {"connectionSecretsGroup", set_text<&Config::connection_group>},
       {"vaultKey", set_text<&Config::vault_key>},
       {"project",
        [](Config& config, const std::string& value) {
@@ -117,7 +120,7 @@ class FileReader {
     if (value.is_structured()) return report(name, "takes one value");
     auto text = value.is_string() ? text_of(&value) : to_text(value);
     if (name == "metricsListen" && text == "false") text = "off";
-    const bool is_path = name == "credentials" || name == "socket" || name == "kindsDir" || name == "vaultKey";
+    const bool is_path = name == "credentials" || name == "socket" || name.ends_with("Dir") || name == "vaultKey";
     report(name, setters().at(name)(config_, is_path && !text.empty() ? (folder_ / text).string() : text));
   }
 

@@ -24,6 +24,9 @@ struct Config {
   std::string metrics_listen;
   std::string kinds_dir;
   std::string vault_key;
+  std::string secrets_dir;
+  std::string connection_dir;
+  std::string connection_group;
   Budgets::Options budgets;
   Principal principal;
   std::map<std::string, Principal> namespaces;

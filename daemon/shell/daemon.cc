@@ -19,6 +19,7 @@
 #include "daemon/net/http_server.h"
 #include "daemon/shell/driver.h"
 #include "daemon/shell/log.h"
+#include "daemon/shell/secret_files.h"
 #include "reconcilers/schema/limits.h"
 
 namespace kedge {
@@ -49,7 +50,12 @@ class Telemetry : public Metrics {
   void folded(const pb::Event& event, const Folded& object) override {
     Metrics::folded(event, object);
     log_event(event, object);
+    const auto has_connection = [](const auto& side) { return side && !side->findings().connection().empty(); };
+    if (!event.has_answer() && (has_connection(object.before) || has_connection(object.after)))
+      connected.insert(event.key());
   }
+
+  std::set<std::string> connected;  // the objects whose connection secrets may have changed
 };
 
 class Daemon : public Backend {
@@ -69,6 +75,12 @@ class Daemon : public Backend {
     if (!transport) return std::unexpected(transport.error());
     transport_ = std::move(*transport);
     if (auto listening = listen(); !listening) return listening;
+    auto files = ConnectionFiles::open(config_);
+    if (!files) return std::unexpected(files.error());
+    connection_files_ = std::move(*files);
+    engine_.world().state.objects("", [&](const pb::ObjectState& object) {
+      if (!object.findings().connection().empty()) telemetry_.connected.insert(object.key());
+    });
     telemetry_.count_objects(engine_.world().state);
     if (auto started = engine_.start(config_.settings, now_ms()); !started) return started;
     driver_ = Driver::make(
@@ -161,6 +173,7 @@ class Daemon : public Backend {
     }
     telemetry_.synced(seconds);
     engine_.synced();
+    for (const auto& key : std::exchange(telemetry_.connected, {})) connection_files_.update(engine_, key);
     while (!waiting_.empty() && waiting_.front().first <= engine_.synced_seq()) {
       const auto then = std::move(waiting_.front().second);
       waiting_.pop_front();
@@ -172,6 +185,8 @@ class Daemon : public Backend {
   // It runs on the thread that owns the state, so the watchdog notices if that one hangs.
   void tick() {
     sd_notify(0, "WATCHDOG=1");
+    if (!is_stopping_) secret_sources_.refresh(engine_, now_ms());
+    driver_->wake();
     // The allocator keeps what a large apply used, unless it is asked.
     if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) malloc_trim(0);
     ticker_.expires_after(kTick);
@@ -210,6 +225,8 @@ class Daemon : public Backend {
   Telemetry telemetry_;
   Engine engine_;
   Clock clock_;
+  SecretSources secret_sources_{config_.secrets_dir};
+  ConnectionFiles connection_files_;
 
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};

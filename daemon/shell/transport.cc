@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "daemon/net/endpoint.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -36,15 +37,27 @@ std::expected<std::unique_ptr<Transport>, std::string> Transport::open(boost::as
   return transport;
 }
 
+std::expected<Tokens*, std::string> Transport::tokens_for(const std::string& credentials) {
+  if (credentials.empty() || is_plain_http(config_.endpoint)) return tokens_.get();
+  auto& tokens = given_[digest(credentials)];
+  if (tokens) return tokens.get();
+  auto loaded = Tokens::load(client_, {.given = credentials, .ambient = false, .endpoint = config_.endpoint});
+  if (!loaded) return std::unexpected(loaded.error());
+  return (tokens = std::move(*loaded)).get();
+}
+
 void Transport::send(Call call, HttpClient::Done done) {
-  const auto principal = config_.principal_for(call.space);
-  tokens_->authorise(principal, [this, principal, request = std::move(call.request),
-                                 done = std::move(done)](std::expected<Headers, HttpFailure> headers) mutable {
+  const auto found = tokens_for(call.credentials);
+  if (!found) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, found.error()}));
+  auto* tokens = *found;
+  const auto principal = tokens == tokens_.get() ? config_.principal_for(call.space) : Principal();
+  tokens->authorise(principal, [this, tokens, principal, request = std::move(call.request),
+                                done = std::move(done)](std::expected<Headers, HttpFailure> headers) mutable {
     if (!headers) return done(std::unexpected(std::move(headers.error())));
     request.headers.insert(request.headers.end(), headers->begin(), headers->end());
     client_.send(redirect_to(config_.endpoint, std::move(request)),
-                 [this, principal, headers = std::move(*headers), done = std::move(done)](HttpResult result) {
-                   if (result && result->status == 401) tokens_->reject(principal, headers);
+                 [tokens, principal, headers = std::move(*headers), done = std::move(done)](HttpResult result) {
+                   if (result && result->status == 401) tokens->reject(principal, headers);
                    done(std::move(result));
                  });
   });

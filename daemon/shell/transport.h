@@ -21,9 +21,12 @@ class Transport {
  private:
   Transport(boost::asio::io_context& io, const Config& config);
 
+  std::expected<Tokens*, std::string> tokens_for(const std::string& credentials);
+
   const Config& config_;
   HttpClient client_;
   std::unique_ptr<Tokens> tokens_;
+  std::map<std::string, std::unique_ptr<Tokens>> given_;  // by a digest of the credentials
 };
 
 }  // namespace kedge

@@ -11,6 +11,7 @@
 #include "reconcilers/core/pass.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/seal.h"
+#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
@@ -148,7 +149,12 @@ class Admitter {
     auto& applied = *event.mutable_applied();
     const auto object = *load_object(after_, event.key());
     std::optional<Identity> identity;
-    if (manifest.kind) identity = identify_or_report(object, problems);
+    if (manifest.kind && manifest.kind->is_grant()) {
+      const auto obstacle = check_grant(after_, object, submission_.as_past ? applied.mutable_inherited() : nullptr);
+      if (obstacle) problems.error(obstacle->path, obstacle->message);
+    } else if (manifest.kind) {
+      identity = identify_or_report(object, problems);
+    }
     const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
     applied.mutable_references()->Assign(references.begin(), references.end());
     if (identity) claim(object, *identity, applied, problems);
@@ -210,7 +216,7 @@ class Admitter {
   void check(pb::Event& event, Problems& problems) {
     const auto object = *load_object(after_, event.key());
     if (object.key.kind == kNamespaceKind || object.key.kind == kProviderConfigKind) check_members(object, problems);
-    if (!object.kind || problems.has_error()) return;
+    if (!object.kind || object.kind->is_grant() || problems.has_error()) return;
     for (const auto& claim : event.applied().claims()) {
       for (const auto& key : draft_.linked(Link::kClaims, claim)) {
         if (key != event.key() && !problems.has_error()) check_rival(event, claim, *draft_.object(key), problems);
@@ -250,7 +256,7 @@ class Admitter {
     auto resolved = resolve(after_, object, context.identity);
     if (!resolved) return;
     context.desired = std::move(resolved->desired);
-    const auto sighting = sight(context, {.places = {context.identity}});
+    const auto sighting = sight(pass.family, context, {.places = {context.identity}});
     if (sighting.result != Sighting::Result::kPresent) return;
     const auto ownership = ownership_of(object.state, stored.findings(), pass.policy);
     const auto now = diff_under(context, object.state.manifest(), sighting.resource, ownership);
@@ -267,7 +273,7 @@ class Admitter {
   void check_members(const Object& space, Problems& problems) const {
     for (const auto& key : draft_.linked(Link::kRefers, space.state.key())) {
       const auto member = load_object(after_, key);
-      if (!member->kind || keys_.contains(key)) continue;
+      if (!member->kind || member->kind->is_grant() || keys_.contains(key)) continue;
       const auto identity = identify(after_, *member, policy_of(after_, *member));
       if (const auto obstacle = identity ? check_pin(*member, *identity) : std::nullopt) {
         return problems.error(space.key.kind == kNamespaceKind ? "metadata.annotations" : "spec.projectID",

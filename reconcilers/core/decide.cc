@@ -11,6 +11,7 @@
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
+#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -349,7 +350,9 @@ Decision decide_local(const World& world, const Object& object, std::int64_t now
 }  // namespace
 
 Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
+  if (object.key.kind == kPolicyKind) return decide_policy(world, object, now_ms);
   if (!object.kind) return decide_local(world, object, now_ms);
+  if (object.kind->is_grant()) return decide_grant(world, object, now_ms);
   Pass pass(world, object, now_ms);
   is_deleting(object.state) ? decide_deletion(pass) : Convergence(pass).run();
   return pass.finish();

@@ -18,6 +18,7 @@ struct Decision {
   bool blocked = false;             // What the manifest asks for cannot be worked out, or cannot be done.
   bool is_writing = false;          // Its last write has yet to end.
   std::string credentials;          // the vault's reference to those that the steps use, unless they are the daemon's
+  std::string space;                // the namespace on whose behalf the steps are taken, if it is not the object's
   std::string project;              // whose quota the steps use
 };
 

@@ -1,6 +1,7 @@
 #include "reconcilers/core/family.h"
 
 #include "reconcilers/core/requests.h"
+#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -106,7 +107,8 @@ Writes Family::remove(Context& context, const json::object& live) const {
 const Family* family_of(const Kind& kind) {
   static const Family kGeneric;
   if (kind.file().code().empty()) return &kGeneric;
-  for (const auto family_named : {bigtable_family, compute_family, instance_family, sql_family, storage_family}) {
+  for (const auto family_named :
+       {bigtable_family, compute_family, iam_family, instance_family, sql_family, storage_family}) {
     if (const auto* family = family_named(kind.file().code())) return family;
   }
   return nullptr;
@@ -120,8 +122,7 @@ std::optional<Manifest> check_manifest(json::value document, std::string_view de
   return manifest;
 }
 
-Sighting sight(Context& context, const Search& search) {
-  const auto& family = *family_of(context.kind);
+Sighting sight(const Family& family, Context& context, const Search& search) {
   Look look(context.world.state, context.object, search.after_seq);
   family.look(context, search, look);
   if (look.is_present()) family.to_view(context, look.sighting.resource);

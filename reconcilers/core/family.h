@@ -95,7 +95,7 @@ std::optional<Manifest> check_manifest(json::value document, std::string_view de
                                        Problems& problems);
 
 // The reads of a look, with the views added to what they found.
-Sighting sight(Context& context, const Search& search);
+Sighting sight(const Family& family, Context& context, const Search& search);
 // The diff of what is desired, as the kind's code has it. `live` is null for a create.
 Diff compare(const Context& context, json::object desired, const json::object* live, Ownership ownership);
 // A resource with views, as it is sent.

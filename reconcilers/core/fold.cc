@@ -120,6 +120,15 @@ Folded fold(State& state, const pb::Event& event) {
   if (!result.before && !event.has_applied()) return result;
   result.after = folded(result.before.value_or(pb::ObjectState()), event);
   state.replace_object(result.before ? &*result.before : nullptr, result.after ? &*result.after : nullptr);
+  // A target comes into being when an object first names it.
+  if (result.after && !result.after->findings().target().empty() &&
+      !state.get(pb::OBJECTS, result.after->findings().target())) {
+    pb::ObjectState target;
+    target.set_key(result.after->findings().target());
+    target.set_uid(result.after->uid());
+    target.set_created_ms(event.time_ms());
+    state.replace_object(nullptr, &target);
+  }
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "reconcilers/core/fold.h"
+#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
@@ -31,7 +32,8 @@ std::string Object::annotation(std::string_view name) const {
 Object load_object(const World& world, pb::ObjectState state) {
   Object object{.state = std::move(state)};
   object.key = Key::parse(object.state.key());
-  object.kind = world.catalog.find(object.key.kind);
+  object.kind =
+      object.key.kind == kPolicyKind ? kind_of_policy(world.catalog, object.key) : world.catalog.find(object.key.kind);
   object.manifest = parse_object(world.state.body(object.state.manifest())).value_or(json::object());
   return object;
 }
@@ -44,8 +46,9 @@ std::optional<Object> load_object(const World& world, std::string_view key) {
 
 bool is_pinned(const pb::ObjectState& object) {
   const auto& findings = object.findings();
+  const bool is_accepted = is_success(object.write().answer().http());
   return !findings.name().empty() &&
-         (findings.seen() || findings.create_sent() || findings.imported() || has_open_intent(object));
+         (findings.seen() || findings.create_sent() || findings.imported() || has_open_intent(object) || is_accepted);
 }
 
 Policy policy_of(const World& world, const Object& object) {

@@ -51,18 +51,18 @@ void remember_values(pb::Findings& findings, const pb::Intent& intent) {
 
 }  // namespace
 
-Pass::Pass(const World& in, const Object& of, std::int64_t at_ms)
+Pass::Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& lent)
     : world(in),
       object(of),
       kind(*of.kind),
-      policy(policy_of(in, of)),
+      policy(lent.policy ? *lent.policy : policy_of(in, of)),
       last(outcome_of(in.state, of)),
       now_ms(at_ms),
       numbers(in.state, of.state),
       decision{.findings = of.state.findings()},
-      family(*family_of(kind)),
+      family(lent.family ? *lent.family : *family_of(kind)),
       context{in, of, kind, policy, last, 0, numbers},
-      changed_seq_(std::max({of.state.applied_seq(), of.state.apply_seq(), policy.namespace_seq})) {
+      changed_seq_(std::max({of.state.applied_seq(), of.state.apply_seq(), policy.namespace_seq, lent.asked_seq})) {
   for (const auto& key : object.state.references()) {
     const auto kind_name = Key::parse(key).kind;
     const auto target = kind_name == kNamespaceKind ? std::nullopt : world.state.object(key);
@@ -93,12 +93,12 @@ Decision Pass::finish() {
 // Whatever the object is to do next, even nothing, what its last write may have done is not forgotten.
 void Pass::take_in_write() {
   const auto& intent = last_intent();
-  if (last.result == Result::kNone || findings().shown_write() >= intent.number()) return;
+  if (last.result == Result::kNone || last.result == Result::kRunning || findings().shown_write() >= intent.number())
+    return;
   const bool is_create = intent.purpose() == pb::Intent::CREATE;
-  for (const auto& obligation : intent.obliges()) {
-    context.obligations.insert(obligation);
-    if (is_create && last.result == Result::kFailed) context.obligations.erase(obligation);
-  }
+  // A create that failed made nothing to be obliged to. Any other write may have done a part of its work.
+  if (!is_create || last.result != Result::kFailed)
+    context.obligations.insert(intent.obliges().begin(), intent.obliges().end());
   if (is_create && last.result != Result::kFailed) {
     const auto& password = object.state.made_secret();
     findings().set_create_sent(true);
@@ -192,7 +192,7 @@ bool Pass::look_up_numbers() {
 
 bool Pass::look(Search search) {
   search.after_seq = fresh_seq_;
-  sighting_ = sight(context, search);
+  sighting_ = sight(family, context, search);
   return look_up_numbers() || read_if_needed(sighting_) || doubts_read();
 }
 
@@ -315,7 +315,8 @@ void Pass::rest() {
 }
 
 void Pass::watch() {
-  const auto since_ms = sighting_.ended_ms - std::max(last.time_ms, object.state.applied_ms());
+  const auto since_ms =
+      sighting_.ended_ms - std::max({last.time_ms, object.state.applied_ms(), object.state.created_ms()});
   read_at(sighting_.ended_ms + std::clamp(since_ms / 2, 5 * kFirstLookMs, kLongestWatchMs), sighting_.first);
 }
 

@@ -14,7 +14,14 @@ namespace kedge {
 // to try again, and when to stop. A method that returns bool returns whether it has ended the decision with a step.
 class Pass {
  public:
-  Pass(const World& in, const Object& of, std::int64_t at_ms);
+  // What a target that has no manifest takes from the objects that it serves.
+  struct Lent {
+    const Family* family;
+    std::optional<Policy> policy;
+    std::uint64_t asked_seq;
+  };
+
+  Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& lent = {});
 
   const World& world;
   const Object& object;

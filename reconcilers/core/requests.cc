@@ -109,7 +109,8 @@ void add_difference(pb::Intent& intent, const Difference& difference) {
 void set_digest(pb::Intent& intent) {
   auto aim = fmt::format("{} {} {} {}", static_cast<int>(intent.purpose()), intent.destination(), intent.label(),
                          intent.changes().empty() ? intent.http().url() : "");
-  for (const auto& change : intent.changes()) aim += fmt::format("\n{} {}", change.path(), change.to());
+  for (const auto& change : intent.changes())
+    aim += fmt::format("\n{} {}", change.path(), change.to() == "null" ? change.from() : change.to());
   for (const auto& value : intent.values()) aim += "\n" + value.json();
   intent.set_digest(digest(aim));
 }
@@ -125,6 +126,19 @@ json::value merge_patch(const json::value* from, const json::value& to) {
     if (!to.get_object().contains(pair.key())) patch[pair.key()] = nullptr;
   }
   return patch;
+}
+
+// A stale read may give a set in another order.
+json::value unordered(json::value value) {
+  if (auto* items = value.if_array()) {
+    std::multiset<std::string> texts;
+    for (auto& item : *items) texts.insert(canonical(unordered(std::move(item))));
+    return json::array(texts.begin(), texts.end());
+  }
+  if (auto* object = value.if_object()) {
+    for (auto& pair : *object) pair.value() = unordered(std::move(pair.value()));
+  }
+  return value;
 }
 
 void copy_path(const json::object& from, const std::string& dotted, json::object& to) {
@@ -400,7 +414,7 @@ std::string witness_of(const Kind& kind, const pb::Intent& intent, const json::o
   for (const auto& path : intent.witness_fields()) {
     const auto* value = find(writable, path);
     if (!value) value = find(resource, path);
-    if (value) part[path] = *value;
+    if (value) part[path] = unordered(*value);
   }
   return digest(canonical(part));
 }

@@ -7,6 +7,7 @@
 
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
+#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/text.h"
 
@@ -121,7 +122,9 @@ std::vector<std::string> references_of(const World& world, const Object& object,
       if (identity) targets.insert(claim_on(*kind, *identity));
     }
   };
-  if (object.kind) {
+  if (object.kind && object.kind->is_grant()) {
+    std::ranges::move(references_of_grant(object), std::inserter(targets, targets.end()));
+  } else if (object.kind) {
     json::value desired = desired_part(object);
     visit_indirect(object.kind->root(), desired, add);
   }

@@ -11,7 +11,7 @@ std::vector<std::string> check_start(const World& before, const World& after) {
   const bool same_project = before.settings.project() == after.settings.project();
   after.state.objects("", [&](const pb::ObjectState& state) {
     const auto key = Key::parse(state.key());
-    if (is_local_kind(key.kind)) return;
+    if (is_local_kind(key.kind) || key.kind == kPolicyKind) return;
     if (!after.catalog.find(key.kind)) {
       faults.push_back(fmt::format("{}: its kind is not known any more; give its file with --kinds-dir", key.title()));
     } else if (!same_project && is_pinned(state)) {

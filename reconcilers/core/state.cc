@@ -25,6 +25,8 @@ std::set<std::string> links_of(const pb::ObjectState* object) {
   std::set<std::string> links;
   if (!object) return links;
   for (const auto& target : object->references()) links.insert(link_prefix(Link::kRefers, target) + object->key());
+  if (const auto& target = object->findings().target(); !target.empty())
+    links.insert(link_prefix(Link::kRefers, target) + object->key());
   for (const auto* claims : {&object->claims(), &object->findings().claims()}) {
     for (const auto& claim : *claims) links.insert(link_prefix(Link::kClaims, claim) + object->key());
   }

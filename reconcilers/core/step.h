@@ -15,6 +15,8 @@ struct Read {
   std::string slot;
   std::string url;
   bool routine = false;  // a resync, which nobody is waiting for
+  std::string method = "GET";
+  std::string body;
 };
 
 // Until then, or until the object or something that it refers to changes.

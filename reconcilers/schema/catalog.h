@@ -16,6 +16,9 @@ inline constexpr std::string_view kNamespaceKind = "Namespace";
 inline constexpr std::string_view kSecretKind = "Secret";
 inline constexpr std::string_view kProviderConfigKind = "ProviderConfig";
 
+// What reads and writes one IAM policy for all the objects that grant on it. No manifest describes it.
+inline constexpr std::string_view kPolicyKind = "IAMPolicyOf";
+
 inline bool is_local_kind(std::string_view kind) {
   return kind == kNamespaceKind || kind == kSecretKind || kind == kProviderConfigKind;
 }

@@ -74,7 +74,8 @@ pb::SpecField root_of(const pb::Kind& file) {
   *spec->mutable_fields() = file.spec();
   if (file.dialect() == pb::Kind::CROSSPLANE) {
     spec->mutable_fields()->MergeFrom(parse_kind_file(kCrossplaneSpec)->spec());
-  } else if (!file.api().name().empty() && std::ranges::count(file.spec(), "id", &pb::SpecField::parameter) == 0) {
+  } else if (file.api().name().contains("{id}") &&
+             std::ranges::count(file.spec(), "id", &pb::SpecField::parameter) == 0) {
     auto* id = spec->add_fields();
     id->set_name("resourceID");
     id->set_parameter("id");

@@ -24,7 +24,8 @@ class KindCheck {
     require(!labels || labels->shape() == pb::ApiField::MAP, "labels: must name a MAP");
     spec_field(kind.root(), 0);
     for (const auto& parameter : kind.resource_name().parameters()) {
-      require(given_.contains(parameter), fmt::format("api.name: no spec field gives {{{}}}", parameter));
+      require(given_.contains(parameter) || kind.is_grant(),
+              fmt::format("api.name: no spec field gives {{{}}}", parameter));
     }
     for (const auto& view : kind.file().views()) {
       if (view.how() != pb::View::BY_CODE) require_api_field("view " + view.field().name(), view.of());
@@ -61,8 +62,9 @@ class KindCheck {
 
   void names() {
     const auto& file = kind_.file();
-    require(RE2::FullMatch(file.kind(), "[A-Z][A-Za-z0-9]*") && !is_local_kind(file.kind()),
-            "kind: give a name of its own, such as PubSubTopic");
+    require(
+        RE2::FullMatch(file.kind(), "[A-Z][A-Za-z0-9]*") && !is_local_kind(file.kind()) && file.kind() != kPolicyKind,
+        "kind: give a name of its own, such as PubSubTopic");
     require(RE2::FullMatch(file.group(), "[a-z0-9.-]+"), "group: give one such as pubsub.cnrm.cloud.google.com");
     require(RE2::FullMatch(file.plural(), "[a-z0-9]+"), "plural: give one in lower case");
     require(!file.versions().empty(), "versions: give at least one");

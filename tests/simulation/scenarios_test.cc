@@ -141,7 +141,7 @@ class Scenario {
     if (words_[0] == "status") return say(rig_.disk().object(key.text()).value().findings().status().fields());
     Timeline timeline(rig_.engine().world(), key);
     for (const auto& event : rig_.events()) {
-      if (event.key() == key.text()) timeline.add(event);
+      if (event.key() == key.text() || event.key().starts_with(kPolicyKind)) timeline.add(event);
     }
     for (const auto& entry : timeline.take()) {
       if (text_of(member(&entry, "type")) != "write") continue;
@@ -178,6 +178,7 @@ class Scenario {
   void tell_statuses() {
     std::map<std::string, std::string> statuses;
     rig_.disk().objects("", [&](const pb::ObjectState& object) {
+      if (object.manifest().empty()) return;
       const auto& status = object.findings().status();
       auto& text = statuses[object.key()] =
           status.ready()

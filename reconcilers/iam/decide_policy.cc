@@ -1,0 +1,277 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reconcilers/core/pass.h"
+#include "reconcilers/core/requests.h"
+#include "reconcilers/iam/grants.h"
+#include "reconcilers/iam/iam.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+using Stance = Wish::Stance;
+
+// A service account that was made a moment ago is refused as unknown for a minute or so.
+constexpr std::int64_t kNewAccountRetryMs = 5'000;
+constexpr std::int64_t kNewAccountTries = 24;
+
+struct Wisher {
+  pb::ObjectState state;
+  std::string space;
+  Wish wish;
+
+  pb::Cause cause() const {
+    if (is_deleting(state)) return pb::DELETION;
+    return state.findings().settled().manifest() == state.manifest() ? pb::DRIFT : pb::APPLY;
+  }
+};
+
+class PolicyFamily : public Family {
+  void look(Context& context, const Search& /*search*/, Look& look) const override {
+    const auto& iam = context.kind.api().iam();
+    auto policy = look.fetch({.slot = "get",
+                              .url = api_url(context.kind, iam.get().path(), context.identity.parameters),
+                              .method = iam.get().verb(),
+                              .body = iam.get_body()});
+    // Without an etag, a write would undo whatever others had done since.
+    if (policy && text_at(*policy, "etag").empty()) policy = look.unknown("the answer holds no policy");
+    if (policy) look.found(context.identity, std::move(*policy));
+  }
+  void to_view(const Context& /*context*/, json::object& /*resource*/) const override {}
+};
+
+// What one write is to do. It serves one namespace, since each may act as another service account.
+struct Edit {
+  std::string space;
+  Grants added;
+  Grants removed;
+  std::optional<json::array> audit_configs;
+  std::vector<Difference> differences;
+};
+
+class PolicyPass {
+ public:
+  PolicyPass(Pass& pass, std::vector<Wisher> wishers)
+      : pass_(pass), notes_(pass.context.notes), wishers_(std::move(wishers)), standing_(Standing::of(notes_)) {}
+
+  void run() {
+    const auto is_active = [](const Wisher& wisher) { return wisher.wish.stance != Stance::kHolds; };
+    if (std::ranges::none_of(wishers_, is_active)) return pass_.then(Wait{});
+    pass_.decision.space = std::ranges::find_if(wishers_, is_active)->space;
+    const bool was_refused =
+        pass_.last.result == Outcome::Result::kFailed && pass_.last.fault.sort == Fault::Sort::kInvalid;
+    if (was_refused) blame();
+    if (!pass_.follow_write() && (was_refused || !pass_.back_off())) read_and_write();
+    standing_.put_in(notes_);
+  }
+
+ private:
+  void read_and_write() {
+    const bool is_open = pass_.look({.places = {pass_.context.identity}});
+    const auto result = pass_.sighting().result;
+    if (is_open && !(pass_.decision.blocked && pass_.findings().status().reason() == reason::kUpdateFailed)) return;
+    for (const auto& wisher : wishers_) standing_.served_seq = std::max(standing_.served_seq, wisher.wish.since_seq);
+    pass_.findings().set_present(result == Sighting::Result::kPresent);
+    standing_.missing = standing_.surplus = {};
+    if (is_open) return;
+    if (result == Sighting::Result::kAbsent) {
+      // What a reference by `external` names may be about to exist.
+      pass_.report(reason::kNotFound, pass_.context.identity.name + " does not exist", pass_.sighting().failures >= 4);
+      pass_.decision.blocked = true;
+      return pass_.sighting().failures >= 16 ? pass_.rest() : pass_.watch();
+    }
+    const auto& policy = pass_.sighting().resource;
+    compare(policy);
+    auto edit = next_edit();
+    edit.differences.empty() ? settle() : write(policy, std::move(edit));
+  }
+
+  void compare(const json::object& policy) {
+    const auto live = grants_in(array_of(find(policy, "bindings")));
+    Grants wanted;
+    for (const auto& wisher : wishers_) wanted.insert(wisher.wish.grants.begin(), wisher.wish.grants.end());
+    standing_.audit_differs = false;
+    for (const auto& [state, space, wish] : wishers_) {
+      if (wish.stance == Stance::kHolds) continue;
+      for (const auto& grant : wish.grants) {
+        if (!live.contains(grant.first)) standing_.missing.insert(grant);
+      }
+      for (const auto& [id, grant] : wish.is_whole ? live : wish.past) {
+        if (live.contains(id) && !wanted.contains(id)) standing_.surplus.emplace(id, live.at(id));
+      }
+      standing_.audit_differs |= wish.audit_configs && audit_meaning(*wish.audit_configs) !=
+                                                           audit_meaning(array_of(find(policy, kAuditConfigs)));
+    }
+    json::object still_rejected;
+    for (const auto& rejection : standing_.rejected) {
+      if (standing_.missing.contains(rejection.key())) still_rejected.insert(rejection);
+    }
+    standing_.rejected = std::move(still_rejected);
+    pass_.findings().mutable_status()->set_fields(to_text(json::object{{"allBindings", bindings_of(live)}}));
+  }
+
+  bool may_try(const std::string& id, const Wish& wish) {
+    const auto* rejection = standing_.rejected.if_contains(id);
+    if (!rejection || rejection->at("seq").to_number<std::uint64_t>() < wish.since_seq) return true;
+    const auto retry_ms = rejection->at("retryMs").to_number<std::int64_t>();
+    if (retry_ms > pass_.now_ms) retry_ms_ = std::min(retry_ms_, retry_ms);
+    return retry_ms <= pass_.now_ms;
+  }
+
+  Edit next_edit() {
+    const auto* limit = find(notes_, "mostAdded");
+    Edit edit;
+    for (const auto& wisher : wishers_) {
+      const auto& wish = wisher.wish;
+      if (wish.stance != Stance::kEnforces || (!edit.differences.empty() && wisher.space != edit.space)) continue;
+      edit.space = wisher.space;
+      for (const auto& [id, grant] : wish.grants) {
+        const bool has_room = !limit || edit.added.size() < limit->to_number<std::size_t>();
+        if (standing_.missing.contains(id) && may_try(id, wish) && has_room && edit.added.emplace(id, grant).second) {
+          edit.differences.push_back({change_of(grant, true, wisher.cause())});
+        }
+      }
+      // Nobody loses an old role for a new one that the API will not give.
+      const bool is_stuck = std::ranges::any_of(wish.grants, [&](const auto& grant) {
+        return standing_.missing.contains(grant.first) && !edit.added.contains(grant.first);
+      });
+      for (const auto& [id, grant] : standing_.surplus) {
+        if (!is_stuck && (wish.is_whole || wish.past.contains(id)) && edit.removed.emplace(id, grant).second) {
+          edit.differences.push_back({change_of(grant, false, wisher.cause())});
+        }
+      }
+      if (wish.audit_configs && standing_.audit_differs) add_audit_configs(edit, wisher);
+    }
+    return edit;
+  }
+
+  void add_audit_configs(Edit& edit, const Wisher& wisher) const {
+    edit.audit_configs = wisher.wish.audit_configs;
+    auto& change = edit.differences.emplace_back().change;
+    change.set_path(std::string(kAuditConfigs));
+    change.set_from(to_text(array_of(find(pass_.sighting().resource, kAuditConfigs))));
+    change.set_to(to_text(*edit.audit_configs));
+    change.set_cause(wisher.cause());
+  }
+
+  void write(const json::object& live, Edit edit) {
+    auto policy = edited(live, edit.added, edit.removed);
+    if (edit.audit_configs) policy[kAuditConfigs] = *edit.audit_configs;
+    auto intent = set_policy_intent(pass_.context, std::move(policy), &live, std::move(edit.differences),
+                                    edit.audit_configs.has_value());
+    intent.set_cause(std::ranges::min(intent.changes(), {}, &pb::Change::cause).cause());
+    if (!edit.removed.empty())
+      intent.add_risks(
+          fmt::format("takes access away: {} grant{}", edit.removed.size(), edit.removed.size() == 1 ? "" : "s"));
+    pass_.decision.space = edit.space;
+    // A rejected grant has its own time to be tried again.
+    if (!edit.added.empty() && pass_.last.fault.sort == Fault::Sort::kInvalid)
+      intent.set_digest(digest(intent.digest() + std::to_string(pass_.last.seq)));
+    pass_.write({std::move(intent)});
+    for (auto& step : pass_.decision.steps) {
+      if (auto* sent = std::get_if<pb::Intent>(&step)) sent->set_apply_seq(latest_apply());
+    }
+  }
+
+  std::uint64_t latest_apply() const {
+    return std::ranges::max(wishers_, {}, [](const Wisher& wisher) { return wisher.state.apply_seq(); })
+        .state.apply_seq();
+  }
+
+  void settle() {
+    notes_.erase("mostAdded");
+    pass_.findings().mutable_settled()->set_write(pass_.last_intent().number());
+    pass_.report(reason::kUpToDate, "Nothing is left to write");
+    pass_.rest();
+    if (auto* wait = std::get_if<Wait>(&pass_.decision.steps.front()))
+      wait->until_ms = std::min(wait->until_ms, retry_ms_);
+  }
+
+  // One wrong grant fails the whole write. It is the one that the error names; failing that, halving finds it.
+  void blame() {
+    const auto number = pass_.last_intent().number();
+    if (const auto* done = find(notes_, "blamed"); done && done->to_number<std::uint64_t>() == number) return;
+    notes_["blamed"] = number;
+    const auto& message = pass_.last.fault.message;
+    Grants sent;
+    for (const auto& [id, grant] : standing_.missing) {
+      const auto change = change_of(grant, true, pb::APPLY);
+      const auto is_it = [&](const pb::Change& other) {
+        return other.path() == change.path() && other.to() == change.to();
+      };
+      if (std::ranges::any_of(pass_.last_intent().changes(), is_it)) sent.emplace(id, grant);
+    }
+    const auto words = split(message, ' ');
+    const auto is_named = [&](const auto& grant) {
+      const auto who = text_at(grant.second, "member");
+      return std::ranges::any_of(words, [&](std::string word) {
+        word.erase(0, word.find_first_not_of("\"'("));
+        word.erase(word.find_last_not_of("\"').,") + 1);
+        return word == who || word == who.substr(who.find(':') + 1) || word == text_at(grant.second, "role");
+      });
+    };
+    const auto named = std::ranges::count_if(sent, is_named);
+    if (named == 0 && sent.size() > 1) {
+      notes_["mostAdded"] = sent.size() / 2;
+      return;
+    }
+    notes_.erase("mostAdded");
+    for (const auto& grant : sent) {
+      if (named == 0 || is_named(grant)) reject(grant.first, grant.second);
+    }
+  }
+
+  void reject(const std::string& id, const json::object& grant) {
+    const auto& last = pass_.last;
+    const auto* earlier = member(standing_.rejected.if_contains(id), "tries");
+    const auto tries = 1 + (earlier ? earlier->to_number<std::int64_t>() : 0);
+    const bool may_pass = tries <= kNewAccountTries && text_at(grant, "member").starts_with("serviceAccount:") &&
+                          last.fault.message.contains("does not exist");
+    standing_.rejected[id] = {
+        {"message", last.fault.message},
+        {"lasting", !may_pass},
+        {"seq", last.seq},
+        {"tries", tries},
+        {"retryMs", last.time_ms + (may_pass ? kNewAccountRetryMs : last.fault.backoff_ms(0, id))}};
+  }
+
+  Pass& pass_;
+  json::object& notes_;
+  std::vector<Wisher> wishers_;
+  Standing standing_;
+  std::int64_t retry_ms_ = kNever;
+};
+
+}  // namespace
+
+Decision decide_policy(const World& world, const Object& target, std::int64_t now_ms) {
+  static const PolicyFamily kFamily;
+  std::vector<Wisher> wishers;
+  std::uint64_t asked_seq = 0;
+  auto policy = policy_of(world, target);
+  std::optional<std::int64_t> resync_ms;
+  for (const auto& key : world.state.linked(Link::kRefers, target.state.key())) {
+    auto object = *load_object(world, key);
+    // The policy is read as often as the keenest of them asks.
+    const auto own_ms = policy_of(world, object).resync_ms;
+    resync_ms = resync_ms.value_or(0) == 0 || own_ms == 0 ? std::max(resync_ms.value_or(0), own_ms)
+                                                          : std::min(*resync_ms, own_ms);
+    auto wish = Wish::of(object.state.findings());
+    asked_seq = std::max(asked_seq, wish.since_seq);
+    wishers.push_back({std::move(object.state), object.key.space, std::move(wish)});
+  }
+  if (wishers.empty())
+    return {.findings = target.state.findings(), .steps = {Remove{"no object grants on it any more"}}};
+  if (!target.kind) return {.findings = target.state.findings(), .steps = {Wait{}}};
+  policy.resync_ms = *resync_ms;
+
+  Pass pass(world, target, now_ms, {.family = &kFamily, .policy = policy, .asked_seq = asked_seq});
+  const auto& name = target.key.name;
+  pass.context.identity = Identity::parse(*target.kind, name.substr(name.find('/') + 1)).value_or(Identity());
+  PolicyPass(pass, std::move(wishers)).run();
+  return pass.finish();
+}
+
+}  // namespace kedge

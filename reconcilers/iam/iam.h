@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reconcilers/core/decide.h"
+#include "reconcilers/core/family.h"
+
+// Many objects grant roles on one resource, and its policy can only be written whole. So the policy is a target of its
+// own, which no manifest describes. Each granting object notes in its findings what it wants; the target reads and
+// writes for all of them, and notes in its own what is not so yet.
+namespace kedge {
+
+const Family* iam_family(std::string_view code);
+
+Decision decide_grant(const World& world, const Object& object, std::int64_t now_ms);
+Decision decide_policy(const World& world, const Object& target, std::int64_t now_ms);
+
+// The kind of the resource whose policy the target is; null if kedge no longer has it.
+const Kind* kind_of_policy(const Catalog& catalog, const Key& target);
+
+// The keys that a granting object names.
+std::vector<std::string> references_of_grant(const Object& object);
+
+// For admission: why the object cannot be as it is. If `past` is given, it gets what the object would have found.
+std::optional<Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past);
+
+}  // namespace kedge

@@ -1,0 +1,193 @@
+#include "reconcilers/iam/wishes.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include "reconcilers/iam/iam.h"
+#include "reconcilers/schema/path.h"
+#include "reconcilers/schema/spec_check.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+std::string key_named(const json::value* reference, const std::string& kind, const Object& from) {
+  const auto space = text_of(member(reference, "namespace"));
+  return Key{kind, space.empty() ? from.key.space : space, text_of(member(reference, "name"))}.text();
+}
+
+// Visits each place of the spec that has `member` or `memberFrom`, or is a member itself, with its binding.
+template <class Visit>
+void visit_members(const json::object& manifest, Visit visit) {
+  const auto* spec = find(manifest, "spec");
+  if (member(spec, "role")) visit(*spec, *spec, std::string("spec"));
+  const auto& bindings = array_of(member(spec, "bindings"));
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    const auto& members = array_of(member(&bindings[i], "members"));
+    for (std::size_t j = 0; j < members.size(); ++j)
+      visit(bindings[i], members[j], index_path(index_path("spec.bindings", i) + ".members", j));
+  }
+}
+
+// The object that `memberFrom` names, or "".
+std::string source_of(const json::value& entry, const Object& from) {
+  const auto* source = member(&entry, "memberFrom");
+  if (const auto* account = member(source, "serviceAccountRef")) return key_named(account, "IAMServiceAccount", from);
+  const auto* instance = member(source, "sqlInstanceRef");
+  return instance ? key_named(instance, "SQLInstance", from) : "";
+}
+
+std::expected<Object, Obstacle> load_named(const World& world, const std::string& key, const std::string& path) {
+  auto object = load_object(world, key);
+  if (object && object->kind) return std::move(*object);
+  return std::unexpected(Obstacle{reason::kDependencyNotFound, title_of(key) + " does not exist", true, path});
+}
+
+std::expected<std::string, Obstacle> member_text(const World& world, const Object& object, const json::value& entry,
+                                                 const std::string& path) {
+  static const RE2 kMember(R"(allUsers|allAuthenticatedUsers|[a-zA-Z]+:\S(.*\S)?)");
+  const auto key = source_of(entry, object);
+  if (key.empty()) {
+    const auto text = text_of(entry.is_string() ? &entry : member(&entry, "member"));
+    if (RE2::FullMatch(text, kMember)) return text;
+    return std::unexpected(
+        Obstacle{reason::kUpdateFailed, quote(text) + " is not a member such as user:ann@example.com", true, path});
+  }
+  const auto source = load_named(world, key, path);
+  if (!source) return std::unexpected(source.error());
+  const auto status = parse_object(source->state.findings().status().fields()).value_or(json::object());
+  if (const auto email = text_at(status, "serviceAccountEmailAddress"); !email.empty())
+    return "serviceAccount:" + email;
+  const auto identity = identity_of(world, *source);
+  if (identity && source->key.kind == "IAMServiceAccount")
+    return "serviceAccount:" + identity->name.substr(identity->name.rfind('/') + 1);
+  return std::unexpected(Obstacle{reason::kDependencyNotReady, "waiting for " + title_of(key), false, path});
+}
+
+// Config Connector takes a relative name, its parts alone, or an id.
+std::optional<Identity> external_identity(const Kind& kind, const std::string& text, const Policy& policy) {
+  if (auto identity = Identity::parse(kind, text)) return identity;
+  const auto& name = kind.api().name();
+  const auto last = name.substr(name.rfind('/') + 1);
+  for (const auto& spelling : {last, "projects/-/serviceAccounts/" + last, "gs://" + last,
+                               fmt::format("{{{}}}", fmt::join(parameters_in(name), "}/{"))}) {
+    auto parameters = NameTemplate(spelling).match(text);
+    if (!parameters) continue;
+    if (!policy.project.empty() || !kind.api().claim().empty())
+      parameters->try_emplace("project", policy.project.empty() ? "_" : policy.project);
+    const auto is_given = [&](const std::string& hole) { return parameters->contains(hole); };
+    if (std::ranges::all_of(parameters_in(name), is_given)) return Identity::of(kind, std::move(*parameters));
+  }
+  return std::nullopt;
+}
+
+std::expected<Identity, Obstacle> resource_of(const World& world, const Object& object, const Kind& kind,
+                                              const Policy& policy) {
+  const auto* reference = find(object.manifest, "spec.resourceRef");
+  if (const auto* external = member(reference, "external")) {
+    if (auto identity = external_identity(kind, text_of(external), policy)) return std::move(*identity);
+    return std::unexpected(
+        Obstacle{reason::kDependencyInvalid,
+                 fmt::format("{} is not of the form {}", quote(text_of(external)), kind.api().name()), true,
+                 "spec.resourceRef.external"});
+  }
+  if (!world.catalog.find(kind.name())) {
+    return std::unexpected(Obstacle{reason::kDependencyInvalid,
+                                    fmt::format("refers to a {}, a kind that kedge does not have; use external: {}",
+                                                kind.name(), kind.api().name()),
+                                    true, "spec.resourceRef.name"});
+  }
+  const auto resource = load_named(world, key_named(reference, kind.name(), object), "spec.resourceRef");
+  if (!resource) return std::unexpected(resource.error());
+  auto identity = identity_of(world, *resource);
+  if (!identity)
+    return std::unexpected(Obstacle{reason::kDependencyNotReady, resource->key.title() + " is not ready",
+                                    identity.error().lasting, "spec.resourceRef"});
+  return identity;
+}
+
+// One key for each policy, however its resource was named.
+std::string target_of(const Kind& kind, Identity identity) {
+  for (auto& [hole, value] : identity.parameters) {
+    if (!kind.api().claim().empty() && !kind.api().claim().contains("{" + hole + "}")) value = "_";
+  }
+  return Key{std::string(kPolicyKind), "", kind.name() + "/" + expand(kind.api().name(), identity.parameters)}.text();
+}
+
+class GrantFamily : public Family {
+  void check(const json::object& manifest, Problems& problems) const override {
+    const auto& reference = object_of(find(manifest, "spec.resourceRef"));
+    if (reference.contains("name") == reference.contains("external")) {
+      problems.error("spec.resourceRef", "give either name or external");
+    } else if (reference.contains("name") && !is_object_name(text_at(reference, "name"))) {
+      problems.error("spec.resourceRef.name", "is not an object's name; a resource's own name goes in external");
+    } else if (reference.contains("name") && text_at(reference, "kind") == "Project") {
+      problems.error("spec.resourceRef.name",
+                     "refers to a Project, a kind that kedge does not have; use external: projects/ID");
+    }
+    for (const auto* name : {"kedge/ignore-fields", "cnrm.cloud.google.com/unmanaged"}) {
+      if (member(find(manifest, "metadata.annotations"), name))
+        problems.error(child_path("metadata.annotations", name), "a grant has no fields to leave alone");
+    }
+    visit_members(manifest, [&](const json::value&, const json::value& entry, const std::string& path) {
+      if (entry.is_object() && (member(&entry, "member") == nullptr) == (member(&entry, "memberFrom") == nullptr)) {
+        problems.error(path, "give either member or memberFrom");
+      }
+    });
+  }
+};
+
+}  // namespace
+
+const Family* iam_family(std::string_view code) {
+  static const GrantFamily kFamily;
+  return code == "iam" ? &kFamily : nullptr;
+}
+
+const Kind* kind_of_policy(const Catalog& catalog, const Key& target) {
+  return kind_with_policy(catalog, target.name.substr(0, target.name.find('/')));
+}
+
+std::vector<std::string> references_of_grant(const Object& object) {
+  std::vector<std::string> keys;
+  const auto* reference = find(object.manifest, "spec.resourceRef");
+  const auto kind = text_of(member(reference, "kind"));
+  if (member(reference, "name") && RE2::FullMatch(kind, R"([A-Z]\w*)"))
+    keys.push_back(key_named(reference, kind, object));
+  visit_members(object.manifest, [&](const json::value&, const json::value& entry, const std::string&) {
+    keys.push_back(source_of(entry, object));
+  });
+  return keys;
+}
+
+std::expected<Granting, Obstacle> resolve_granting(const World& world, const Object& object, const Policy& policy) {
+  const auto kind_name = text_at(object.manifest, "spec.resourceRef.kind");
+  Granting granting{.kind = kind_with_policy(world.catalog, kind_name)};
+  if (!granting.kind) {
+    return std::unexpected(
+        Obstacle{reason::kDependencyInvalid,
+                 fmt::format("kedge knows of no IAM policy on a {}{}", quote(kind_name),
+                             world.catalog.find(kind_name) ? "" : suggestion(kind_name, world.catalog.names())),
+                 true, "spec.resourceRef.kind"});
+  }
+  auto identity = resource_of(world, object, *granting.kind, policy);
+  if (!identity) return std::unexpected(identity.error());
+  if (auto obstacle = check_fence(world, object, *identity)) return std::unexpected(*obstacle);
+  if (find(object.manifest, "spec.auditConfigs") && world.catalog.find(kind_name)) {
+    return std::unexpected(Obstacle{reason::kDependencyInvalid, "only a project, a folder or an organization has them",
+                                    true, "spec.auditConfigs"});
+  }
+  granting.target = target_of(*granting.kind, *identity);
+  granting.identity = std::move(*identity);
+
+  std::optional<Obstacle> obstacle;
+  visit_members(object.manifest, [&](const json::value& binding, const json::value& entry, const std::string& path) {
+    const auto who = member_text(world, object, entry, path);
+    if (who) add_grant(granting.grants, text_of(member(&binding, "role")), *who, member(&binding, "condition"));
+    if (!who && !obstacle) obstacle = who.error();
+  });
+  if (obstacle) return std::unexpected(*obstacle);
+  return granting;
+}
+
+}  // namespace kedge
