@@ -1,7 +1,0 @@
-#include "reconcilers/core/family.h"
-
-namespace kedge {
-
-const Family* instance_family(std::string_view /*code*/) { return nullptr; }
-
-}  // namespace kedge
