@@ -157,6 +157,7 @@ Reply Cloud::handle(const HttpRequest& request) {
                  .action = call.action,
                  .status = reply.response ? reply.response->status : 0,
                  .applied = moment.changed});
+  if (tap) tap(request, reply.response ? reply.response->status : 0);
   return reply;
 }
 

@@ -34,6 +34,9 @@ class Cloud {
   // The URL is absolute, or a target that goes with a Host header. If there are both, the header names the service.
   Reply handle(const HttpRequest& request);
 
+  // If set, it sees each logged call to any Cloud of the process, and its HTTP code or 0.
+  static inline std::function<void(const HttpRequest&, int status)> tap;
+
  private:
   Clock clock_;
   std::unique_ptr<struct World> world_;
