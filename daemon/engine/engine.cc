@@ -113,9 +113,9 @@ void Engine::resume(const std::string& key, const std::string& caller, std::int6
   record(std::move(event), now_ms);
 }
 
-void Engine::record(pb::Event event, std::int64_t now_ms) {
+void Engine::record(pb::Event event, std::int64_t now_ms, std::optional<pb::ObjectState> current) {
   stamp(event, state_, now_ms);
-  const auto object = fold(state_, event);
+  const auto object = fold(state_, event, std::move(current));
   observer_.folded(event, object);
   if (!event.has_started() && !event.has_answer() && !event.has_decided()) wake(event.key());
   wake_neighbours(event, object);
@@ -132,7 +132,9 @@ void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
     const bool wishes_anew = !before || !after || before->findings().notes() != after->findings().notes();
     if (*side && wishes_anew && !(*side)->findings().target().empty()) wake((*side)->findings().target());
   }
-  if (is_news) {
+  // Nothing that waits for an object can go on before that one has begun its first write.
+  const bool only_begins = event.decided().has_intent() && before && before->findings().status().reason().empty();
+  if (is_news && !only_begins) {
     for (const auto& key : referrers_of(state_, after ? *after : *before)) wake(key);
   }
   if (!after) {
@@ -147,7 +149,8 @@ void Engine::wake(const std::string& key) {
 
 void Engine::record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http,
                            std::int64_t took_ms, std::int64_t now_ms) {
-  const auto object = state_.object(key).value_or(pb::ObjectState());
+  auto current = state_.object(key);
+  const auto& object = current ? *current : pb::ObjectState::default_instance();
   pb::Event event;
   event.set_key(key);
   auto& answer = *event.mutable_answer();
@@ -160,7 +163,7 @@ void Engine::record_answer(const std::string& key, const std::optional<Read>& re
   }
   const auto* last = read ? reading_in(object, read->slot) : nullptr;
   if (!last || !same(last->http(), http)) *answer.mutable_http() = std::move(http);
-  record(std::move(event), now_ms);
+  record(std::move(event), now_ms, std::move(current));
 }
 
 void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {

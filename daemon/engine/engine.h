@@ -105,7 +105,7 @@ class Engine {
     std::int64_t sent_ms = 0;
   };
 
-  void record(pb::Event event, std::int64_t now_ms);
+  void record(pb::Event event, std::int64_t now_ms, std::optional<pb::ObjectState> current = std::nullopt);
   void record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http, std::int64_t took_ms,
                      std::int64_t now_ms);
   void wake(const std::string& key);

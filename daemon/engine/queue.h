@@ -23,7 +23,7 @@ enum class Urgency {
 // of the lane's budget.
 class Queue {
  public:
-  static constexpr std::size_t kMostInLane = 32;
+  static constexpr std::size_t kMostInLane = 64;
   static constexpr std::size_t kMostInFlight = 256;
   static constexpr unsigned kAskedPerRoutine = 4;
 

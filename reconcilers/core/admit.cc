@@ -301,7 +301,9 @@ class Admitter {
       event.mutable_handed_over()->set_to(heir->second);
     } else if (submission_.only_hand_over) {
       verdict.problems.error("", "no new object of this apply stands for its resource, so none replaces it");
-    } else if (submission_.abandon && before_.state.object(key)->write().intent().purpose() == pb::Intent::DELETE) {
+    } else if (const auto write = before_.state.object(key)->write(); submission_.abandon &&
+                                                                      write.intent().purpose() == pb::Intent::DELETE &&
+                                                                      write.answer().http().status() / 100 != 4) {
       verdict.problems.warn("", "a delete of its resource has been sent already, and may have taken effect");
     }
   }

@@ -72,7 +72,7 @@ class Convergence {
     resolved_ = std::move(*resolved);
     context_.identity = *wanted;
     context_.desired = resolved_.desired;
-    creation_ = compare(context_, context_.desired, nullptr, {});
+    if (!kind_.api().unique_by().empty()) creation_ = compare(context_, context_.desired, nullptr, {});
     const bool is_fixed = is_pinned(object_.state) || findings_.create_sent();
     search_ = search_for(kind_, is_fixed ? findings_.name() : "", *wanted, creation_.resource);
     if (std::ranges::count(policy_.ignored, parent_path(kind_)) > 0) search_.places = {search_.places.back()};
@@ -85,6 +85,7 @@ class Convergence {
   // Admission sees most rivals. These are the ones whose names came out later.
   std::optional<Obstacle> claim() {
     const auto claims = claims_of(object_, context_.identity, creation_.resource);
+    if (std::ranges::equal(claims, findings_.claims())) return std::nullopt;
     for (const auto& claim : claims) {
       for (const auto& key : pass_.world.state.linked(Link::kClaims, claim)) {
         const auto rival = key == object_.state.key() ? std::nullopt : pass_.world.state.object(key);
@@ -106,6 +107,7 @@ class Convergence {
     context_.obligations.clear();
     note_drift(vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{});
     if (pass_.back_off()) return;
+    creation_ = compare(context_, context_.desired, nullptr, {});
     if (const auto obstacle = why_not_created()) return pass_.block(*obstacle);
     if (kind_.api().server_id()) {
       context_.identity.parameters["id"] = kUnknownId;

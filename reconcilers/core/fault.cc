@@ -19,6 +19,8 @@ constexpr std::int64_t kLongestRetryMs = 120'000;
 constexpr std::int64_t kInvalidRetryMs = 600'000;
 constexpr std::int64_t kLongestRetryAfterMs = 3'600'000;
 constexpr std::uint32_t kTokenRepeats = 2;
+constexpr std::uint32_t kMostStaleTries = 6;
+constexpr std::uint32_t kMostDeniedTries = 12;  // Some quotas count writes by the day.
 constexpr std::size_t kLongestMessage = 600;
 
 // The HTTP status of each google.rpc.Code.
@@ -75,7 +77,8 @@ Sort sort_of(const Error& error) {
     case 404:
       return Sort::kNotFound;
     case 409:
-      return error.has("aborted") || error.has("operationinprogress") ? Sort::kConflict : Sort::kExists;
+      if (error.has("operationinprogress")) return Sort::kTransient;
+      return error.has("aborted") ? Sort::kConflict : Sort::kExists;
     case 412:
       return Sort::kConflict;
     case 408:
@@ -147,11 +150,14 @@ bool Fault::is_lasting(std::uint32_t failures) const {
   if (sort == Sort::kToken) return failures >= kTokenRepeats;
   // Something that was made a moment ago may not be known everywhere yet.
   if (sort == Sort::kNotFound || sort == Sort::kExists) return failures >= 2;
+  if (sort == Sort::kConflict) return failures >= kMostStaleTries;
   return sort == Sort::kInvalid || sort == Sort::kDenied;
 }
 
 std::int64_t Fault::backoff_ms(std::uint32_t failures, std::string_view seed) const {
-  if (sort == Sort::kInvalid) return kInvalidRetryMs + jittered(kLongestRetryMs, seed);
+  const bool gives_up =
+      is_lasting(failures) && (sort == Sort::kConflict || (sort == Sort::kDenied && failures >= kMostDeniedTries));
+  if (sort == Sort::kInvalid || gives_up) return kInvalidRetryMs + jittered(kLongestRetryMs, seed);
   if (sort == Sort::kToken && !is_lasting(failures)) return 0;
   const auto first = is_lasting(failures) ? kFirstSlowRetryMs : kFirstRetryMs;
   const auto span = std::min(first << std::min(failures, 20U), kLongestRetryMs);

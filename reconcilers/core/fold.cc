@@ -105,7 +105,7 @@ std::string rules_of(pb::Started started) {
 
 }  // namespace
 
-Folded fold(State& state, const pb::Event& event) {
+Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState> current) {
   auto head = state.head();
   head.set_seq(event.seq());
   head.set_time_ms(event.time_ms());
@@ -115,7 +115,7 @@ Folded fold(State& state, const pb::Event& event) {
     state.put_started(event.started());
     return {};
   }
-  Folded result{.before = state.object(event.key())};
+  Folded result{.before = current ? std::move(current) : state.object(event.key())};
   // An answer may outlive its object.
   if (!result.before && !event.has_applied()) return result;
   result.after = folded(result.before.value_or(pb::ObjectState()), event);

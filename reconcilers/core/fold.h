@@ -16,7 +16,8 @@ struct Folded {
 };
 
 // Records the event's facts. It knows no kind, and must mean the same in every release.
-Folded fold(State& state, const pb::Event& event);
+// `current` saves reading the object again, for a caller that has just done so.
+Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState> current = std::nullopt);
 
 // Gives the event the next number, and a time that is not before the last one's.
 void stamp(pb::Event& event, const State& state, std::int64_t now_ms);

@@ -1,5 +1,6 @@
 #include "reconcilers/core/state.h"
 
+#include <algorithm>
 #include <set>
 #include <stdexcept>
 
@@ -31,6 +32,12 @@ std::set<std::string> links_of(const pb::ObjectState* object) {
     for (const auto& claim : *claims) links.insert(link_prefix(Link::kClaims, claim) + object->key());
   }
   return links;
+}
+
+bool have_same_links(const pb::ObjectState& a, const pb::ObjectState& b) {
+  return std::ranges::equal(a.references(), b.references()) && std::ranges::equal(a.claims(), b.claims()) &&
+         std::ranges::equal(a.findings().claims(), b.findings().claims()) &&
+         a.findings().target() == b.findings().target();
 }
 
 }  // namespace
@@ -95,11 +102,13 @@ void State::objects(std::string_view key_prefix, const std::function<void(const 
 }
 
 void State::replace_object(const pb::ObjectState* before, const pb::ObjectState* after) {
-  auto gone = links_of(before);
-  for (const auto& link : links_of(after)) {
-    if (gone.erase(link) == 0) put(pb::LINKS, link, "");
+  if (!before || !after || !have_same_links(*before, *after)) {
+    auto gone = links_of(before);
+    for (const auto& link : links_of(after)) {
+      if (gone.erase(link) == 0) put(pb::LINKS, link, "");
+    }
+    for (const auto& link : gone) put(pb::LINKS, link, std::nullopt);
   }
-  for (const auto& link : gone) put(pb::LINKS, link, std::nullopt);
   if (after) {
     put(pb::OBJECTS, after->key(), after->SerializeAsString());
   } else if (before) {

@@ -34,17 +34,26 @@ class SpecCheck {
  private:
   void list(const Field& field, json::array& items, const std::string& path) {
     const auto* key = field.key();
-    std::set<std::string> keys;
+    std::map<std::string, const json::value*> firsts;
     for (std::size_t i = 0; i < items.size(); ++i) {
       const auto here = index_path(path, i);
       single(field, items[i], here);
       if (!key || !items[i].is_object()) continue;
       if (const auto* value = member(&items[i], key->name()); !value) {
         if (!key->spec->required()) problems_.error(child_path(here, key->name()), "is required");
-      } else if (!keys.insert(to_text(*value)).second) {
-        problems_.error(child_path(here, key->name()), to_text(*value) + " is in the list twice");
+      } else if (const auto [first, is_new] = firsts.emplace(to_text(*value), &items[i]); !is_new) {
+        problems_.error(child_path(here, key->name()),
+                        to_text(*value) + " is in the list twice" + both_values(field, *first->second, items[i]));
       }
     }
+  }
+
+  // Where the items are keys with one plain value each.
+  static std::string both_values(const Field& list, const json::value& first, const json::value& second) {
+    const auto* value = list.child("value");
+    if (!value || value->is_sensitive()) return {};
+    return fmt::format(", with the values {} and {}", quote(text_of(member(&first, "value"))),
+                       quote(text_of(member(&second, "value"))));
   }
 
   void single(const Field& field, json::value& value, const std::string& path) {

@@ -149,3 +149,21 @@ def test_delete_wait_fails_on_a_lasting_error(kedge, daemon, sandbox):
     said = kedge("delete", "pubsubtopic", "orders", "--wait", status=1).err
     assert "DeleteFailed" in said
     assert "it is under a lien" in said
+
+
+def test_wait_looks_at_the_cloud_even_if_nothing_changed(kedge, daemon, sandbox):
+    kedge.apply(topic("orders"))
+    (name,) = sandbox.resources()
+    sandbox.remove(name)
+    kedge.apply(topic("orders"))
+    assert list(sandbox.resources()) == [name]
+
+
+def test_replaces_hands_a_resource_over_and_never_deletes_one(kedge, daemon, sandbox):
+    kedge.apply(topic("orders"), topic("events"))
+    renamed = topic("purchases", resourceID="orders")
+    assert "--replaces" in kedge.apply(renamed, status=1).err
+    assert "none replaces it" in kedge.apply(topic("other"), flags=["--replaces", "pubsubtopic/events"], status=1).err
+    kedge.apply(renamed, flags=["--replaces", "pubsubtopic/orders"])
+    assert sorted(daemon.conditions()) == ["events", "purchases"]
+    assert [call["action"] for call in sandbox.writes()] == ["create", "create"]

@@ -81,7 +81,7 @@ TEST(Faults, FollowTheErrorTable) {
       {408, R"("message": "")", Sort::kTransient, true},
       {409, R"("status": "ALREADY_EXISTS")", Sort::kExists, false},
       {409, R"("status": "ABORTED")", Sort::kConflict, false},
-      {409, R"("errors": [{"reason": "operationInProgress"}])", Sort::kConflict, false},
+      {409, R"("errors": [{"reason": "operationInProgress"}])", Sort::kTransient, false},
       {412, R"("errors": [{"reason": "conditionNotMet"}])", Sort::kConflict, false},
       {429, R"("status": "RESOURCE_EXHAUSTED")", Sort::kTransient, false},
       {500, R"("status": "INTERNAL")", Sort::kTransient, true},
