@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <set>
 
 #include "daemon/engine/views.h"
 #include "daemon/shell/log.h"
@@ -30,7 +31,10 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 // A value of one line loses what an editor or `echo` has put round it. Any other stays byte for byte.
 std::optional<std::string> secret_in(const fs::path& file) {
   std::error_code error;
-  auto text = fs::is_regular_file(file, error) ? read_file(file).value_or("") : "";
+  auto read = fs::is_regular_file(file, error) ? read_file(file) : "";
+  if (static std::set<fs::path> reported; !read && reported.insert(file).second)
+    log_warning("cannot read the secret " + read.error());
+  auto text = read.value_or("");
   const auto end = text.find_last_not_of("\r\n") + 1;
   if (text.find('\n') >= end && parse_json(to_text(json::value(text)))) {
     text.erase(end);
@@ -60,7 +64,8 @@ void apply_secret(Engine& engine, const Key& key, const std::map<std::string, st
 }
 
 bool share(const fs::path& path, gid_t group, mode_t mode) {
-  return chown(path.c_str(), static_cast<uid_t>(-1), group) == 0 && chmod(path.c_str(), mode) == 0;
+  return (group == static_cast<gid_t>(-1) || chown(path.c_str(), static_cast<uid_t>(-1), group) == 0) &&
+         chmod(path.c_str(), mode) == 0;
 }
 
 // A reader sees the old value or the new one, and nobody outside the group sees either.

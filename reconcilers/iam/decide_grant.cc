@@ -75,8 +75,9 @@ class GrantPass {
     findings_.set_target(granting->target);
     std::optional<json::array> audit_configs;
     if (const auto* given = find(object_.manifest, "spec.auditConfigs")) audit_configs.emplace(array_of(given));
-    wish(granting->grants, policy_.mode == Mode::kObserve ? Stance::kObserves : Stance::kEnforces,
-         std::move(audit_configs));
+    // To adopt a grant is to find it there first.
+    const bool only_looks = policy_.mode == Mode::kObserve || (policy_.mode == Mode::kAdopt && !findings_.managed());
+    wish(granting->grants, only_looks ? Stance::kObserves : Stance::kEnforces, std::move(audit_configs));
     wish_.is_whole = is_whole;
     return std::nullopt;
   }
@@ -149,6 +150,11 @@ class GrantPass {
                       is_true(member(rejection, "lasting")));
       }
     }
+    if (wish_.stance == Stance::kObserves && policy_.mode == Mode::kAdopt) {
+      decision_.blocked = true;
+      return report(reason::kNotFound, "The policy differs, and in this kedge/mode it must match before it is adopted",
+                    true);
+    }
     if (wish_.stance == Stance::kObserves)
       return report(reason::kDrifted, "It is only observed, and the policy differs", true);
     status.reason() == reason::kUpdating || status.ready() ? report(working, "Updating the policy") : pass_on();
@@ -181,6 +187,10 @@ class GrantPass {
   void settle(const pb::ObjectState& target) {
     findings_.mutable_settled()->set_manifest(object_.state.manifest());
     findings_.set_seen(true);
+    if (policy_.mode == Mode::kAdopt) {
+      findings_.set_managed(true);
+      wish_.stance = Stance::kEnforces;
+    }
     report(reason::kUpToDate, "The resource is up to date");
     if (object_.kind->file().status().empty()) return;
     json::object fields = parse_object(target.findings().status().fields()).value_or(json::object());
