@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/fields.h"
+#include "ops/sandbox/links.h"
 #include "ops/sandbox/policies.h"
 #include "ops/sandbox/scalars.h"
 #include "ops/sandbox/tokens.h"
@@ -82,32 +82,6 @@ void stamp(const Subject& subject, json::object& resource) {
     const std::string value = expand(kind.in_full(fill.value()), subject.parameters);
     if (!value.empty() && value != kEmptyParameter) place_at(resource, fill.path()) = value;
   }
-}
-
-// Compute answers with full URLs, whichever form it was sent. No service takes the last segment alone.
-Verdict spell_links(const Subject& subject, const Fields& fields, json::object& body) {
-  for (const pb::ApiField& field : fields) {
-    json::value* value = field.link().empty() ? nullptr : body.if_contains(field.name());
-    const auto items = value == nullptr    ? std::span<json::value>()
-                       : value->is_array() ? std::span(value->get_array().data(), value->get_array().size())
-                                           : std::span(value, 1);
-    for (json::value& item : items) {
-      if (!item.is_string() || item.get_string().empty()) continue;
-      const std::string link(item.get_string());
-      if (!link.contains('/')) return invalid(fmt::format("{} must be a link, not \"{}\"", field.name(), link));
-      if (subject.kind.api.operations() == pb::COMPUTE) item = full_link(subject, link);
-    }
-    for (json::object* inner : objects_in(field, body)) {
-      if (Verdict verdict = spell_links(subject, field.fields(), *inner); !verdict) return verdict;
-    }
-  }
-  return {};
-}
-
-Verdict decode_body(const Subject& subject, const Fields& fields, json::object& body, Nulls nulls) {
-  const Verdict verdict = decode(fields, body, nulls);
-  const Verdict links = spell_links(subject, fields, body);
-  return verdict ? links : verdict;
 }
 
 void complete(const Kind& kind, const Subject& subject, json::object& resource) {
@@ -423,21 +397,6 @@ void erase(const Subject& subject) {
   }
   if (kind.api.has_iam()) store.table(kPolicyTable).write(subject.name + std::string(kPolicySuffix), std::nullopt);
   store.table(kind.type).write(subject.name, std::nullopt);
-}
-
-Verdict decode_at(const Subject& subject, std::string_view path, json::object& piece) {
-  const Fields& top = subject.kind.api.fields();
-  const pb::ApiField* field = field_at(top, path);
-  if (!path.empty() && (field == nullptr || !is_described(*field))) return {};
-  return decode_body(subject, path.empty() ? top : field->fields(), piece, Nulls::kInFields);
-}
-
-std::string full_link(const Subject& subject, std::string_view link) {
-  constexpr std::string_view kRoot = "https://www.googleapis.com/compute/v1/";
-  if (const auto at = link.find("projects/"); at != std::string_view::npos) {
-    return fmt::format("{}{}", kRoot, link.substr(at));
-  }
-  return fmt::format("{}projects/{}/{}", kRoot, parameter(subject.parameters, "project"), link);
 }
 
 }  // namespace kedge::sandbox

@@ -16,7 +16,7 @@ constexpr std::int64_t kSettleMs = 3'600'000;
 
 // The samples that cannot work, and a part of what kedge says about each.
 const std::map<std::string, std::string>& hopeless_samples() {
-  static const std::map<std::string, std::string> kSamples = {};
+  static const std::map<std::string, std::string> kSamples;
   return kSamples;
 }
 

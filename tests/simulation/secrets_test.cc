@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "daemon/engine/history.h"
@@ -28,15 +27,11 @@ void find_sensitive(const Field& field, Trail& trail, std::vector<Trail>& found)
   }
 }
 
-// What a kind needs before it sends a create, beyond the fields that its file marks as required.
-struct Needs {
-  std::string spec = "{}";            // YAML, under which the made-up fields go
-  std::vector<std::string> existing;  // "https://HOST/sandbox/resources/NAME BODY"
-};
-
-Needs needs_of(const std::string& kind) {
-  static const std::map<std::string, Needs> kNeeds = {};
-  return kNeeds.contains(kind) ? kNeeds.at(kind) : Needs();
+// YAML for what a kind's code demands of a spec, beyond the fields that its file marks as required.
+std::string needs_of(const std::string& kind) {
+  if (kind != "ComputeInstance") return "{}";
+  return "{machineType: e2-small, bootDisk: {sourceDiskRef: {external: boot}}, "
+         "networkInterface: [{networkRef: {external: default}}]}";
 }
 
 std::string made_up_name(std::string format) {
@@ -80,13 +75,13 @@ class Planting {
         // It has the form of a 256-bit key, which is the most that any field asks of its value.
         secret_(to_base64(to_hex(digest(title_)))),
         faults_(faults) {
-    const auto needs = needs_of(kind.name());
-    for (const auto& line : needs.existing) control("PUT", line.substr(0, line.find(' ')), line.substr(line.find(' ')));
-    auto spec = read_yaml(needs.spec, "needs").value().front().value;
+    auto spec = read_yaml(needs_of(kind.name()), "needs").value().front().value;
     make_up(kind.spec(), trail, planted(*trail.back()->spec, is_inline), spec);
     const auto text = fmt::format("== Secret vault\nstringData: {{key: '{}'}}\n== {} subject\nspec: {}\n", secret_,
                                   kind.name(), to_text(spec));
-    const auto manifests = short_manifests(text, rig_.catalog());
+    const std::string provider =
+        "== ProviderConfig default\nspec: {projectID: demo, credentials: {source: InjectedIdentity}}\n";
+    const auto manifests = short_manifests(kind.is_crossplane() ? provider + text : text, rig_.catalog());
     if (manifests) {
       live({.manifests = *manifests});
     } else {
@@ -97,9 +92,9 @@ class Planting {
  private:
   void note(const std::string& fault) { faults_.insert(title_ + ": " + fault); }
 
-  void control(const std::string& method, const std::string& url, const std::string& body) {
-    const auto response = rig_.cloud.handle({.method = method, .url = url, .body = body}).response.value();
-    EXPECT_EQ(response.status, 200) << response.body;
+  void inject(const std::string& fault) {
+    const auto reply = rig_.cloud.handle({.method = "POST", .url = "https://sandbox/sandbox/faults", .body = fault});
+    EXPECT_EQ(reply.response.value().status, 200) << fault;
   }
 
   json::value planted(const pb::SpecField& spec, bool is_inline) const {
@@ -142,8 +137,7 @@ class Planting {
     const auto echo = fmt::format(R"("message": "not {} and not {}")", secret_, to_base64(secret_));
     const auto& verb = kind_.api().create().verb();
     for (const auto* effect : {R"("status": 400)", R"("status": 503)", R"("operationError": true)"})
-      control("POST", "https://sandbox/sandbox/faults",
-              fmt::format(R"({{"method": "{}", {}, {}}})", verb, effect, echo));
+      inject(fmt::format(R"({{"method": "{}", {}, {}}})", verb, effect, echo));
     for (const auto& verdict : rig_.submit(submission).verdicts) {
       for (const auto& problem : verdict.problems.all()) {
         search(problem.message, "a verdict");

@@ -105,6 +105,14 @@ void drop_deliberate_differences(const Kind& kind, Facts& theirs, Facts& ours) {
   std::erase_if(theirs, [](const std::string& fact) {
     return fact.starts_with("status.conditions") || fact.starts_with("status.observedGeneration:");
   });
+  // Nobody writes a status by hand, so nothing in it is demanded.
+  std::erase_if(theirs,
+                [](const std::string& fact) { return fact.starts_with("status.") && fact.ends_with(": required"); });
+  // kedge adds what a replica needs, which Crossplane's CRD lacks.
+  std::erase_if(ours, [&](const std::string& fact) {
+    return kind.name() == "CloudSQLInstance" && (fact.starts_with("spec.forProvider.replicaConfiguration") ||
+                                                 fact.starts_with("spec.forProvider.masterInstanceRef"));
+  });
   // Where the CRD has the field, neither side's account of it counts.
   const auto drop = [&](const std::string& path) {
     const auto within = [&](const std::string& fact) {

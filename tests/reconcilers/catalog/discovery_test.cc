@@ -32,8 +32,8 @@ bool has_type(const pb::ApiField& field, const json::object& schema) {
 // One API, of a kind or of a part, in one scope.
 class Audit {
  public:
-  Audit(const pb::Api& api, const Service& service, std::string scope, Faults& faults)
-      : api_(api), service_(service), scope_(std::move(scope)), faults_(faults) {}
+  Audit(const Kind& kind, const pb::Api& api, const Service& service, std::string scope, Faults& faults)
+      : kind_(kind), api_(api), service_(service), scope_(std::move(scope)), faults_(faults) {}
 
   bool is_readable() const { return !api_.has_get() || lookup("GET", api_.get().path()) != nullptr; }
 
@@ -225,7 +225,9 @@ class Audit {
     require(has_type(field, value), path + " is " + pb::ApiField::Type_Name(type_of(value)));
     // Google adds values and fields at any time, so only ours must be among theirs.
     const auto values = names_in(find(value, "enum"));
-    require(is_output || !field.values().empty() || values.empty() || values.size() > kLongEnum,
+    // Manifests are checked against the view, where there is one.
+    const auto* checked = find_api_field(kind_.fields(), path);
+    require(is_output || !(checked ? *checked : field).values().empty() || values.empty() || values.size() > kLongEnum,
             fmt::format("{} is an enum: {}", path, fmt::join(values, ", ")));
     for (const auto& ours : field.values()) {
       require(values.empty() || values.contains(ours), fmt::format("{} has no value {}", path, ours));
@@ -233,6 +235,7 @@ class Audit {
     for (const auto& inner : field.fields()) check_field(inner, value, path + ".", is_output);
   }
 
+  const Kind& kind_;
   const pb::Api& api_;
   const Service& service_;
   std::string scope_;  // empty unless the name has one
@@ -261,7 +264,7 @@ class Discovery : public EachKind {
       if (!service) return {"there is no document for " + api.host() + api.base_path()};
       bool is_served = false;
       for (const std::string scope : {"", "global", "regions/R", "zones/Z"}) {
-        Audit audit(api, *service, scope, faults);
+        Audit audit(kind(), api, *service, scope, faults);
         if (scope.empty() == api.name().contains("{scope}") || !audit.is_readable()) continue;
         (audit.*check)();
         is_served = true;
