@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
@@ -13,12 +12,6 @@ namespace kedge {
 namespace {
 
 constexpr std::int64_t kSettleMs = 3'600'000;
-
-// The samples that cannot work, and a part of what kedge says about each.
-const std::map<std::string, std::string>& hopeless_samples() {
-  static const std::map<std::string, std::string> kSamples;
-  return kSamples;
-}
 
 // Crossplane's sample leaves this to its reader.
 constexpr const char* kProviderConfig = R"(
@@ -147,16 +140,7 @@ class SampleLife {
 
 class Sample : public testing::TestWithParam<std::string> {};
 
-TEST_P(Sample, BecomesReadyRestsAndIsDeleted) {
-  const SampleLife life(GetParam());
-  const auto hopeless = hopeless_samples().find(GetParam());
-  if (hopeless == hopeless_samples().end()) {
-    EXPECT_TRUE(is_faultless(life.faults()));
-  } else {
-    const auto said = fmt::to_string(fmt::join(life.faults(), "\n"));
-    EXPECT_TRUE(said.contains(hopeless->second)) << "it no longer fails in that way:\n" << said;
-  }
-}
+TEST_P(Sample, BecomesReadyRestsAndIsDeleted) { EXPECT_TRUE(is_faultless(SampleLife(GetParam()).faults())); }
 
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Sample);
 INSTANTIATE_TEST_SUITE_P(Samples, Sample, testing::ValuesIn(supported_samples()), [](const auto& named) {
