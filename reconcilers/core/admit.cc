@@ -28,6 +28,17 @@ std::string substance(json::object manifest) {
   return canonical(manifest);
 }
 
+// Deletion protection can only be lifted by changing the resource, so a change must be able to end such a deletion.
+bool calls_off_deletion(const State& state, const Object& stored, const Manifest& manifest) {
+  if (!is_deleting(stored.state) || !stored.kind || stored.kind->is_grant()) return false;
+  const auto& status = stored.state.findings().status();
+  const auto last = outcome_of(state, stored).result;
+  const bool may_be_gone =
+      stored.state.write().intent().purpose() == pb::Intent::DELETE && last != Outcome::Result::kFailed;
+  return status.lasting() && status.reason() != reason::kPaused && !may_be_gone && !stored.state.abandon() &&
+         substance(stored.manifest) != substance(manifest.content);
+}
+
 class Admitter {
  public:
   Admitter(const World& world, Submission submission, std::int64_t now_ms)
@@ -92,6 +103,7 @@ class Admitter {
                            : uuid_from(fmt::format("{} {} {}", event.key(), apply_seq_, now_ms_)));
     applied.set_manifest(is_same ? stored->state.manifest()
                                  : draft_.put_body(result_.bodies.emplace_back(to_text(manifest.content))));
+    applied.set_keeps(stored && calls_off_deletion(before_.state, *stored, manifest));
     applied.set_from_dump(from_dump && manifest.kind);
     applied.set_rebase(submission_.rebase || (stored && stored->state.from_dump() && (!from_dump || is_foreign_dump)));
     if (!stored && manifest.kind && manifest.kind->is_crossplane()) applied.set_made_secret(seal(std::nullopt));
@@ -106,7 +118,9 @@ class Admitter {
       if (space && is_deleting(*space)) problems.error("metadata.namespace", "the Namespace is being deleted");
       return;
     }
-    if (is_deleting(stored->state) && substance(stored->manifest) != substance(manifest.content)) {
+    if (calls_off_deletion(before_.state, *stored, manifest)) {
+      problems.warn("", "its deletion had failed, and this apply calls it off; delete it again once it is ready");
+    } else if (is_deleting(stored->state) && substance(stored->manifest) != substance(manifest.content)) {
       problems.error("", "it is being deleted; apply it again once it is gone");
     } else if (is_deleting(stored->state)) {
       problems.warn("", "it is being deleted, and this apply does not undo that");

@@ -104,7 +104,8 @@ class Convergence {
     findings_.set_present(false);
     findings_.set_usable(false);
     findings_.mutable_status()->clear_fields();
-    context_.obligations.clear();
+    // A create that got no answer may yet land, and bring its obligations with it.
+    if (vanished) context_.obligations.clear();
     note_drift(vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{});
     if (pass_.back_off()) return;
     creation_ = compare(context_, context_.desired, nullptr, {});

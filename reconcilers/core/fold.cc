@@ -19,6 +19,7 @@ void fold_applied(pb::ObjectState& object, const pb::Event& event) {
   object.set_applied_seq(event.seq());
   object.set_applied_ms(event.time_ms());
   object.set_asked_seq(event.seq());
+  if (applied.keeps()) object.set_deleted_ms(0);
   if (object.deleted_ms() == 0) object.set_apply_seq(applied.apply_seq());
   if (applied.rebase()) object.set_rebase_seq(event.seq());
   object.set_from_dump(applied.from_dump());

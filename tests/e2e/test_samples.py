@@ -10,13 +10,14 @@ SAMPLES = ROOT.parent / "shared/reference/config-connector/samples"
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="Config Connector's samples are absent")
-def test_each_sample_of_our_kinds_becomes_ready_and_is_deleted(kedge, daemon, sandbox):
+def test_each_pubsub_sample_becomes_ready_and_is_deleted(kedge, daemon, sandbox):
     ours = {kind["kind"] for kind in kedge("kinds", "-o", "json").json["kinds"]}
     tried = set()
     for sample in sorted(SAMPLES.glob("*.yaml")):
         kinds = re.findall(r"^kind: *(\w+)", sample.read_text(), re.MULTILINE)
         resources = [kind for kind in kinds if kind not in ["Namespace", "Secret"]]
-        if not resources or not ours.issuperset(resources):
+        # The simulation takes all of them. These go through the real programs too.
+        if not resources or not all(kind in ours and kind.startswith("PubSub") for kind in resources):
             continue
         tried.update(resources)
         kedge("apply", "-f", sample, "--wait")

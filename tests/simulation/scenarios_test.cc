@@ -59,7 +59,11 @@ class Scenario {
   std::string verify() const { return rig_.verify(); }
 
  private:
-  void say(const std::string& line) { out_ += line + "\n"; }
+  void say(std::string line) {
+    static const RE2 kMadeUp("Kp9-[0-9a-f]{32}");
+    RE2::GlobalReplace(&line, kMadeUp, "(a random password)");
+    out_ += line + "\n";
+  }
   bool has(const char* word) const { return std::ranges::count(words_, word) > 0; }
 
   Key key_at(std::size_t at) const {
