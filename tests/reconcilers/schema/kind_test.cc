@@ -101,7 +101,7 @@ TEST(KindFile, AReferenceIsReadInEachSpelling) {
                            "https://bigquery.googleapis.com/bigquery/v2/projects/p/datasets/d/tables/t"}) {
     EXPECT_EQ(table.parse_reference(text)->parameters, (Parameters{{"project", "p"}, {"dataset", "d"}, {"table", "t"}})) << text;
   }
-  EXPECT_EQ(table.parse_reference("example.com:p.d.t").value().at("project"), "example.com:p");
+  EXPECT_EQ(table.parse_reference("example.com:p.d.t").value().parameters.at("project"), "example.com:p");
   EXPECT_FALSE(table.parse_reference("d.t"));
 }
 
