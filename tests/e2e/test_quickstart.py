@@ -17,10 +17,15 @@ def assert_nothing_is_left(folder, text):
         socket.create_connection(("127.0.0.1", port))
 
 
+def assert_in_order(text, phrases):
+    for words in phrases:
+        assert words in text
+        text = text.partition(words)[2]
+
+
 def test_it_shows_the_whole_loop(folder):
     text = run([QUICKSTART], environment(folder, KEDGE_BIN=program("kedge").parent)).out
-    rest = text
-    for words in [
+    phrases = [
         "Plan: 6 to create",
         "BigQueryReservationReservation analytics created",
         "drift in spec.slotCapacity",
@@ -31,10 +36,34 @@ def test_it_shows_the_whole_loop(folder):
         "kedge_drift_repaired_total{",
         "kedge plan --direct",
         "cost money",
-    ]:
-        assert words in rest
-        rest = rest.partition(words)[2]
+    ]
+    assert_in_order(text, phrases)
     assert_nothing_is_left(folder, text)
+
+
+def test_it_shows_the_stack(folder):
+    text = run([QUICKSTART, "--stack"], environment(folder, KEDGE_BIN=program("kedge").parent)).out
+    phrases = [
+        "Plan: 20 to create",
+        "SQLInstance shop-db-replica created",
+        "~ update ComputeInstance web-1",
+        "downtime",
+        "/web-1/stop",
+        "/web-1/setMachineType",
+        "/web-1/start",
+        "0 to create, 1 to update",
+        "$ kedge history",
+        "e2-standard-2",
+        "$ kedge delete",
+        "Verified: ",
+    ]
+    assert_in_order(text, phrases)
+    assert_nothing_is_left(folder, text)
+
+
+def test_it_refuses_other_arguments(folder):
+    said = run([QUICKSTART, "--stack", "more"], environment(folder, KEDGE_BIN=program("kedge").parent), status=2)
+    assert said.err == "usage: ops/quickstart [--stack]\n"
 
 
 def test_it_fails_if_a_step_does(folder):
