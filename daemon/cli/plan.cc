@@ -35,7 +35,7 @@ void print_entry(const json::object& entry, const std::string& action) {
     print_line("    " + change_text(change) + (text_of(member(&change, "cause")) == "drift" ? "   (drift)" : ""));
   }
   for (const auto& path : unchecked)
-    print_line("    ? " + text_of(&path) + ": unchecked, since its Secret was not given");
+    print_line("    ? " + text_of(&path) + ": unchecked, since a Secret or an id was not given");
   for (const auto& risk : array_of(find(entry, "risks"))) print_line("    ! RISK: " + text_of(&risk), Colour::kRed);
   for (const auto& request : requests) {
     print_line(fmt::format("    > {} {}", text_of(member(&request, "method")), text_of(member(&request, "url"))),

@@ -83,8 +83,9 @@ void Engine::start_rehearsal(pb::Settings settings) {
 }
 
 void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
-  const auto object = state_.object(key);
-  if (!object || !rehearsed_->try_emplace(key).second) return;
+  const auto object = rehearsed_->contains(key) ? std::nullopt : state_.object(key);
+  if (!object) return;
+  rehearsed_->try_emplace(key);
   pb::Event event;
   event.set_key(key);
   // The daemon may be in the middle of a write. A plan starts from what the cloud shows now.

@@ -142,7 +142,11 @@ void Timeline::write(const pb::Event& event) {
   if (intent.cause() == pb::REFERENCE) why = "because something that it refers to changed";
   if (intent.cause() == pb::DELETION) why = fmt::format("as {} asked in event {}", asker_, intent.apply_seq());
   const auto action = lower(pb::Intent::Purpose_Name(intent.purpose()));
-  auto& entry = open(event, "write", action + (intent.label().empty() ? "" : " (" + intent.label() + ")") + " " + why);
+  auto& entry = open(
+      event, "write",
+      action +
+          (intent.label().empty() || Key::parse(event.key()).kind == kPolicyKind ? "" : " (" + intent.label() + ")") +
+          " " + why);
   entry["action"] = action;
   entry["cause"] = cause_text(intent.cause());
   if (intent.cause() == pb::APPLY) entry["apply"] = intent.apply_seq();

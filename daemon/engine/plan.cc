@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/engine/views.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/annotations.h"
@@ -54,7 +55,9 @@ std::string_view local_action(Result result) {
 Decision with_target(const std::map<std::string, Decision>& decisions, const pb::ObjectState& object) {
   auto decision = decisions.at(object.key());
   const auto target = decisions.find(object.findings().target());
-  if (target == decisions.end() || decision.changes.empty() || !decision.findings.managed()) return decision;
+  if (target == decisions.end() || decision.changes.empty() || decision.steps.size() > 1 ||
+      !decision.findings.managed())
+    return decision;
   decision.blocked |= target->second.blocked || decision.findings.status().lasting();
   decision.steps = target->second.steps;
   for (auto& step : decision.steps) {
@@ -81,6 +84,15 @@ void describe(json::object& entry, const Decision& decision, const pb::ObjectSta
   entry["status"] = status_view(object, kind);
 }
 
+void describe_unnamed(json::object& entry, const World& world, const Object& object) {
+  entry["reason"] = "The server picked its id, so only the daemon knows which resource it is";
+  entry["unchecked"].emplace_array().emplace_back("spec");
+  if (!is_deleting(object.state)) return;
+  entry["action"] = "delete";
+  if (policy_of(world, object).abandon || family_of(*object.kind)->abandons(object)) return;
+  entry["risks"].get_array().emplace_back("destroys data: " + object.kind->file().delete_loses());
+}
+
 }  // namespace
 
 Plan::Plan(const Tables* below, const Catalog& catalog, const pb::Settings& settings, const Vault& vault,
@@ -101,6 +113,9 @@ std::expected<void, std::string> Plan::assume(std::vector<Manifest> base, std::v
   const auto applied = keys_of(base);
   for (const auto& manifest : base) {
     const auto key = manifest.key.text();
+    if (manifest.kind && manifest.kind->api().server_id() && !find(manifest.content, "spec.resourceID") &&
+        manifest.provenance.resource_name.empty())
+      unnamed_.insert(key);
     if (manifest.kind && !given.contains(key) && !referred_to.contains(key))
       submission.deletions.push_back(manifest.key);
   }
@@ -205,6 +220,9 @@ json::object Plan::entry(const Verdict& verdict) const {
   } else if (!engine_.world().catalog.find(verdict.key.kind)) {
     entry["action"] = local_action(verdict.result);
     entry["reason"] = "It is only stored in kedge";
+  } else if (object && unnamed_.contains(key) && !is_pinned(*object) &&
+             !find(load_object(engine_.world(), *object).manifest, "spec.resourceID")) {
+    describe_unnamed(entry, engine_.world(), load_object(engine_.world(), *object));
   } else if (object && engine_.rehearsed().contains(key)) {
     describe(entry, with_target(engine_.rehearsed(), *object), *object,
              *engine_.world().catalog.find(verdict.key.kind));

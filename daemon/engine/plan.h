@@ -39,6 +39,7 @@ class Plan {
   Observer nobody_;
   Engine engine_;
   std::vector<Verdict> verdicts_;
+  std::set<std::string> unnamed_;     // in the base, with ids that the server made and only a daemon would know
   std::set<std::string> bystanders_;  // not in the submission, but referring to something that it changes
   std::map<std::string, std::set<std::string>> unchecked_;
 };

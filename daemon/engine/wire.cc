@@ -92,6 +92,10 @@ std::expected<HttpRequest, HttpFailure> to_request(const State& state, const Vau
     return std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "the vault lacks a secret that the call needs"});
   }
   request.body = to_text(body);
+  if (!parse_json(request.body)) {
+    return std::unexpected(
+        HttpFailure{HttpFailure::Kind::kRefused, "a secret that the call needs is not UTF-8 text; save it as that"});
+  }
   return request;
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <grp.h>
+#include <re2/re2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,7 +24,8 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
     const auto name = entry->path().filename().string();
-    if (!name.starts_with('.') && !name.ends_with('~')) entries.push_back(entry->path());
+    // Not a hidden file, nor an editor's copy: neither could be a part of a Secret's name.
+    if (RE2::FullMatch(name, R"([\w-][\w.-]*)")) entries.push_back(entry->path());
   }
   return entries;
 }
@@ -40,7 +42,7 @@ std::optional<std::string> secret_in(const fs::path& file) {
     text.erase(end);
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   }
-  return text.empty() ? std::nullopt : std::optional(text);
+  return trim(text).empty() ? std::nullopt : std::optional(text);
 }
 
 std::string secret_named(const std::string& space, const std::string& name) {

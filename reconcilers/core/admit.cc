@@ -164,8 +164,9 @@ class Admitter {
     const auto object = *load_object(after_, event.key());
     std::optional<Identity> identity;
     if (manifest.kind && manifest.kind->is_grant()) {
-      const auto obstacle = check_grant(after_, object, submission_.as_past ? applied.mutable_inherited() : nullptr);
-      if (obstacle) problems.error(obstacle->path, obstacle->message);
+      const auto target = check_grant(after_, object, submission_.as_past ? applied.mutable_inherited() : nullptr);
+      if (!target) problems.error(target.error().path, target.error().message);
+      if (target && !target->empty()) granted_on_.insert(*target);
     } else if (manifest.kind) {
       identity = identify_or_report(object, problems);
     }
@@ -250,6 +251,7 @@ class Admitter {
         heirs_.emplace(rival.key(), event.key()).first->second == event.key()) {
       auto& inherited = *event.mutable_applied()->mutable_inherited() = rival.findings();
       event.mutable_applied()->set_made_secret(rival.made_secret());
+      if (rival.from_dump()) event.mutable_applied()->set_rebase(true);
       inherited.clear_status();
       inherited.clear_settled();
       inherited.clear_shown_write();
@@ -313,7 +315,7 @@ class Admitter {
       verdict.result = Result::kHandedOver;
       event.mutable_handed_over()->set_caller(submission_.caller);
       event.mutable_handed_over()->set_to(heir->second);
-    } else if (submission_.only_hand_over) {
+    } else if (submission_.only_hand_over && !granted_on_.contains(before_.state.object(key)->findings().target())) {
       verdict.problems.error("", "no new object of this apply stands for its resource, so none replaces it");
     } else if (const auto write = before_.state.object(key)->write(); submission_.abandon &&
                                                                       write.intent().purpose() == pb::Intent::DELETE &&
@@ -334,6 +336,7 @@ class Admitter {
   std::vector<std::pair<std::size_t, pb::Event>> applied_;  // with the index of each one's manifest
   std::vector<pb::Event> asked_;
   std::map<std::string, std::string> heirs_;
+  std::set<std::string> granted_on_;  // A grant needs no handing over: it stays while any object wants it.
 };
 
 }  // namespace

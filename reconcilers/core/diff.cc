@@ -19,9 +19,10 @@ struct Place {
   std::vector<std::string> at;
   std::string path;  // in the manifest
   std::string api_field;
-  bool is_within = false;  // `api_field` has ended at a list or a map.
-  bool fresh = false;      // It is being made, so all that the manifest names is sent.
-  bool owns_all = false;   // It lies in a list that is replaced as a whole.
+  const std::set<std::string>* named = nullptr;  // the API fields beside it that the manifest gives
+  bool is_within = false;                        // `api_field` has ended at a list or a map.
+  bool fresh = false;                            // It is being made, so all that the manifest names is sent.
+  bool owns_all = false;                         // It lies in a list that is replaced as a whole.
   bool lets_go = false;
 
   const json::value* value() const { return find(*live, at); }
@@ -52,6 +53,10 @@ class Differ {
       : identity_(identity), live_(live), ownership_(ownership), numbers_(numbers) {}
 
   void fields(const Field& parent, const json::value* desired, const Place& place) {
+    std::set<std::string> named;
+    for (const auto& field : parent.fields) {
+      if (field.api && member(desired, field.name())) named.insert(field.api->name());
+    }
     for (const auto& field : parent.fields) {
       if ((!field.api && !field.is_group()) || field.is_own) continue;
       const auto* given = member(desired, field.name());
@@ -61,6 +66,7 @@ class Differ {
       };
       if (!given && field.api && std::ranges::any_of(parent.fields, speaks)) continue;
       auto inner = place;
+      inner.named = &named;
       if (field.from_top) inner.at.clear();
       inner.at.insert(inner.at.end(), field.api_path.begin(), field.api_path.end());
       inner.path = child_path(place.path, field.name());
@@ -155,7 +161,9 @@ class Differ {
   }
 
   Difference& set(const Field& field, const json::value& desired, const Place& place) {
-    for (const auto& sibling : field.api->voids()) displace(place, sibling);
+    for (const auto& sibling : field.api->voids()) {
+      if (!place.named->contains(sibling)) displace(place, sibling);
+    }
     if (auto sent = wire(field, desired); field.api->in_query()) {
       result.query[field.api->name()] = sent.is_string() ? text_of(&sent) : to_text(sent);
     } else if (sent.is_null()) {

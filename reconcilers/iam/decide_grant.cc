@@ -12,8 +12,27 @@ namespace {
 
 using Stance = Wish::Stance;
 
-std::optional<Obstacle> check_same_policy(const pb::Findings& findings, const Granting& granting) {
-  if (!findings.managed() || findings.target() == granting.target) return std::nullopt;
+constexpr std::int64_t kRivalRetryMs = 30'000;
+
+struct Target {
+  std::string bytes;
+  pb::Findings findings;
+  Standing standing;
+};
+
+// All the objects of one policy are decided in a row, and its state grows with their number, so it is parsed once.
+const Target& target_of(const State& state, const std::string& key) {
+  thread_local Target last;
+  if (auto bytes = state.get(pb::OBJECTS, key).value_or(""); bytes != last.bytes) {
+    auto findings = state.object(key).value_or(pb::ObjectState()).findings();
+    auto standing = Standing::of(parse_object(findings.notes()).value_or(json::object()));
+    last = {std::move(bytes), std::move(findings), std::move(standing)};
+  }
+  return last;
+}
+
+std::optional<Obstacle> check_same_policy(const pb::Findings& findings, const Wish& wish, const Granting& granting) {
+  if (wish.held.empty() || findings.target() == granting.target) return std::nullopt;
   return Obstacle{reason::kUpdateFailed,
                   fmt::format("its identity cannot change: it grants on {}; for another resource, use another object",
                               Key::parse(findings.target()).name),
@@ -28,26 +47,25 @@ class GrantPass {
         object_(object),
         policy_(policy_of(world, object)),
         now_ms_(now_ms),
+        deleting_(is_deleting(object.state)),
         decision_{.findings = object.state.findings(), .steps = {Wait{}}},
         findings_(decision_.findings),
         wish_(Wish::of(findings_)) {}
 
   Decision run() {
-    const bool deleting = is_deleting(object_.state);
-    const bool is_kept = object_.state.abandon() ||
-                         ((policy_.abandon || policy_.mode == Mode::kObserve) && policy_.mode != Mode::kPaused);
-    if (deleting && (is_kept || findings_.target().empty())) {
-      decision_.steps = {Remove{is_kept ? "its grants were abandoned" : "it never granted anything"}};
+    take_hold();
+    const bool is_paused = policy_.mode == Mode::kPaused;
+    const bool is_kept = object_.state.abandon() || (!is_paused && (policy_.abandon || policy_.mode == Mode::kObserve));
+    if (deleting_ && (is_kept || (wish_.held.empty() && !is_paused))) {
+      decision_.steps = {Remove{is_kept ? "its grants were abandoned" : "it holds no grant"}};
       return std::move(decision_);
     }
-    auto obstacle = policy_.mode == Mode::kPaused
-                        ? Obstacle{reason::kPaused, "It is paused: its grants are neither added nor removed", deleting}
-                        : std::optional<Obstacle>();
-    if (!obstacle && deleting) wish({}, Stance::kEnforces, std::nullopt);
-    if (!obstacle && !deleting) obstacle = wish_for_manifest();
+    auto obstacle = deleting_ ? std::nullopt : wish_for_manifest();
+    if (deleting_ && !is_paused) wish({}, Stance::kEnforces, std::nullopt);
+    if (is_paused) obstacle = {reason::kPaused, "It is paused: its grants are neither added nor removed", deleting_};
     if (obstacle) {
       wish_.stance = Stance::kHolds;
-      decision_.blocked = decision_.steps.size() == 1 && (obstacle->reason != reason::kPaused || deleting);
+      decision_.blocked = decision_.steps.size() == 1 && (!is_paused || deleting_);
       report(obstacle->reason, obstacle->path.empty() ? obstacle->message : obstacle->path + ": " + obstacle->message,
              obstacle->lasting);
     } else {
@@ -62,17 +80,31 @@ class GrantPass {
     set_status(findings_, object_.state, why, std::move(message), lasting, now_ms_);
   }
 
+  // Once the policy has been read for a wish, each of its grants is there or about to be written.
+  void take_hold() {
+    if (wish_.stance != Stance::kEnforces) return;
+    const auto& target = target_of(world_.state, findings_.target());
+    if (target.standing.served_seq >= wish_.since_seq && target.findings.present())
+      wish_.held.insert(wish_.grants.begin(), wish_.grants.end());
+  }
+
   std::optional<Obstacle> wish_for_manifest() {
     const auto granting = resolve_granting(world_, object_, policy_);
     if (!granting) return granting.error();
-    if (auto obstacle = check_same_policy(findings_, *granting)) return obstacle;
+    if (auto obstacle = check_same_policy(findings_, wish_, *granting)) return obstacle;
+    findings_.set_target(granting->target);
     const bool is_whole = object_.key.kind == "IAMPolicy";
-    if (auto obstacle = is_whole ? claim_whole(granting->target) : std::nullopt) return obstacle;
-    if (auto obstacle = awaited_dependency(world_, object_, !findings_.managed())) {
-      if (!findings_.managed()) foresee(*granting);
+    auto obstacle = granting->obstacle;
+    if (!obstacle && is_whole) obstacle = claim_whole(granting->target);
+    if (!obstacle && policy_.mode != Mode::kPaused) {
+      obstacle = awaited_dependency(world_, object_, false);
+      if (obstacle && wish_.held.empty()) foresee(*granting, is_whole);
+    }
+    // What it names is safe from other objects even while it cannot act itself.
+    if (obstacle || policy_.mode == Mode::kPaused) {
+      wish_.grants = granting->grants;
       return obstacle;
     }
-    findings_.set_target(granting->target);
     std::optional<json::array> audit_configs;
     if (const auto* given = find(object_.manifest, "spec.auditConfigs")) audit_configs.emplace(array_of(given));
     // To adopt a grant is to find it there first.
@@ -85,8 +117,8 @@ class GrantPass {
   std::optional<Obstacle> claim_whole(const std::string& target) {
     const auto claim = "iam/" + target;
     for (const auto& key : world_.state.linked(Link::kClaims, claim)) {
-      if (key == object_.state.key()) continue;
-      decision_.steps = {Wait{now_ms_ + 30'000}};
+      if (key == object_.state.key() || is_deleting(*world_.state.object(key))) continue;
+      decision_.steps = {Wait{now_ms_ + kRivalRetryMs}};
       return Obstacle{reason::kManagementConflict, title_of(key) + " already stands for the whole of that policy"};
     }
     findings_.clear_claims();
@@ -94,8 +126,8 @@ class GrantPass {
     return std::nullopt;
   }
 
-  // For a plan: the write that will follow once the resource exists.
-  void foresee(const Granting& granting) {
+  // For a plan: the write that will follow once all that it refers to exists.
+  void foresee(const Granting& granting, bool is_whole) {
     std::vector<Difference> differences;
     for (const auto& [id, grant] : granting.grants) {
       differences.push_back({decision_.changes.emplace_back(change_of(grant, true, pb::APPLY))});
@@ -105,18 +137,20 @@ class GrantPass {
     const Context context{world_, object_, *granting.kind, policy_, none, 0, numbers, granting.identity};
     auto intent = set_policy_intent(context, edited({}, granting.grants, {}), nullptr, std::move(differences), false);
     intent.set_purpose(pb::Intent::CREATE);
+    if (is_whole) intent.add_risks("takes access away: any other grant that the policy has by then");
     decision_.steps.emplace_back(std::move(intent));
   }
 
   void wish(Grants grants, Stance stance, std::optional<json::array> audit_configs) {
     const auto before = wish_.text();
-    const bool deleting = is_deleting(object_.state);
-    const bool lets_go = !deleting && (policy_.keep_on_remove || object_.state.rebase_seq() > findings_.applied_seq());
-    if (findings_.managed() && stance == Stance::kEnforces && !lets_go) wish_.past.merge(wish_.grants);
-    std::erase_if(wish_.past, [&](const auto& grant) { return grants.contains(grant.first); });
+    const bool is_first_after_dump = object_.state.rebase_seq() > findings_.applied_seq();
+    const bool lets_go = !deleting_ && (policy_.keep_on_remove || is_first_after_dump);
+    if (lets_go) std::erase_if(wish_.held, [&](const auto& grant) { return !grants.contains(grant.first); });
+    // Audit configs that the manifest has dropped are wished empty until they are seen so.
+    if (!audit_configs && wish_.audit_configs && findings_.managed() && !lets_go && !deleting_) audit_configs.emplace();
     wish_.grants = std::move(grants);
     wish_.stance = stance;
-    wish_.is_whole &= !deleting;
+    wish_.is_whole &= !deleting_;
     wish_.audit_configs = std::move(audit_configs);
     wish_.asked_seq = object_.state.asked_seq();
     if (wish_.text() != before) wish_.since_seq = world_.state.head().seq();
@@ -125,51 +159,56 @@ class GrantPass {
   }
 
   void follow_target() {
-    const bool deleting = is_deleting(object_.state);
-    const auto target = world_.state.object(findings_.target()).value_or(pb::ObjectState());
-    const auto standing = Standing::of(parse_object(target.findings().notes()).value_or(json::object()));
-    const auto working = deleting ? reason::kDeleting : reason::kUpdating;
+    const auto& [bytes, target, standing] = target_of(world_.state, findings_.target());
+    const auto working = deleting_ ? reason::kDeleting : reason::kUpdating;
     if (standing.served_seq < wish_.since_seq) return report(working, "Waiting for the policy to be read");
 
-    const auto& status = target.findings().status();
+    const auto& status = target.status();
     const auto pass_on = [&] {
-      report(status.reason() == reason::kUpdateFailed && deleting ? reason::kDeleteFailed : status.reason(),
+      report(status.reason() == reason::kUpdateFailed && deleting_ ? reason::kDeleteFailed : status.reason(),
              status.message(), status.lasting());
     };
-    if (!target.findings().present() && !(deleting && status.reason() == reason::kNotFound)) {
+    if (!target.present() && !(deleting_ && status.reason() == reason::kNotFound)) {
       decision_.blocked = true;
       return pass_on();
     }
     note_changes(standing);
-    if (decision_.changes.empty())
-      return deleting ? void(decision_.steps = {Remove{"its grants were removed, unless another object wants them"}})
-                      : settle(target);
-    for (const auto& [id, grant] : wish_.grants) {
-      if (const auto* rejection = standing.rejected.if_contains(id)) {
-        return report(reason::kUpdateFailed, "Update call failed: " + text_of(member(rejection, "message")),
-                      is_true(member(rejection, "lasting")));
-      }
-    }
-    if (wish_.stance == Stance::kObserves && policy_.mode == Mode::kAdopt) {
+    if (decision_.changes.empty() && deleting_) {
+      decision_.steps = {Remove{"its grants were removed, unless another object wants them"}};
+    } else if (decision_.changes.empty()) {
+      settle(target);
+    } else if (const auto* rejection = rejection_in(standing)) {
+      report(reason::kUpdateFailed, "Update call failed: " + text_of(member(rejection, "message")),
+             is_true(member(rejection, "lasting")));
+    } else if (wish_.stance == Stance::kObserves && policy_.mode == Mode::kAdopt) {
       decision_.blocked = true;
-      return report(reason::kNotFound, "The policy differs, and in this kedge/mode it must match before it is adopted",
-                    true);
+      report(reason::kNotFound, "The policy differs, and in this kedge/mode it must match before it is adopted", true);
+    } else if (wish_.stance == Stance::kObserves) {
+      report(reason::kDrifted, "It is only observed, and the policy differs", true);
+    } else if (status.reason() == reason::kUpdating || status.ready()) {
+      report(working, "Updating the policy");
+    } else {
+      pass_on();
     }
-    if (wish_.stance == Stance::kObserves)
-      return report(reason::kDrifted, "It is only observed, and the policy differs", true);
-    status.reason() == reason::kUpdating || status.ready() ? report(working, "Updating the policy") : pass_on();
+  }
+
+  const json::value* rejection_in(const Standing& standing) const {
+    for (const auto& [id, grant] : wish_.grants) {
+      if (const auto* rejection = standing.rejected.if_contains(id)) return rejection;
+    }
+    return nullptr;
   }
 
   void note_changes(const Standing& standing) {
-    const bool is_drift = !is_deleting(object_.state) && (wish_.stance == Stance::kObserves ||
-                                                          findings_.settled().manifest() == object_.state.manifest());
-    const auto cause = is_deleting(object_.state) ? pb::DELETION : is_drift ? pb::DRIFT : pb::APPLY;
+    const bool is_drift =
+        !deleting_ && (wish_.stance == Stance::kObserves || findings_.settled().manifest() == object_.state.manifest());
+    const auto cause = deleting_ ? pb::DELETION : is_drift ? pb::DRIFT : pb::APPLY;
     auto& changes = decision_.changes;
     for (const auto& [id, grant] : wish_.grants) {
       if (standing.missing.contains(id)) changes.push_back(change_of(grant, true, cause));
     }
-    for (const auto& [id, grant] : standing.surplus) {
-      if (wish_.is_whole || wish_.past.contains(id)) changes.push_back(change_of(grant, false, cause));
+    for (const auto& [id, grant] : wish_.is_whole ? standing.surplus : wish_.held) {
+      if (standing.surplus.contains(id)) changes.push_back(change_of(grant, false, cause));
     }
     if (wish_.audit_configs && standing.audit_differs) {
       auto& change = changes.emplace_back();
@@ -177,23 +216,29 @@ class GrantPass {
       change.set_to(to_text(*wish_.audit_configs));
       change.set_cause(cause);
     }
-    std::erase_if(wish_.past, [&](const auto& grant) { return !standing.surplus.contains(grant.first); });
+    if (wish_.stance == Stance::kEnforces) {
+      std::erase_if(wish_.held, [&](const auto& grant) {
+        return !wish_.grants.contains(grant.first) && !standing.surplus.contains(grant.first);
+      });
+    }
     findings_.clear_drift();
     if (is_drift && !changes.empty()) findings_.add_drift("bindings");
     if (findings_.drift().empty() || findings_.drift_since_ms() == 0)
       findings_.set_drift_since_ms(findings_.drift().empty() ? 0 : now_ms_);
   }
 
-  void settle(const pb::ObjectState& target) {
+  void settle(const pb::Findings& target) {
     findings_.mutable_settled()->set_manifest(object_.state.manifest());
     findings_.set_seen(true);
     if (policy_.mode == Mode::kAdopt) {
       findings_.set_managed(true);
       wish_.stance = Stance::kEnforces;
+      take_hold();
     }
+    if (!find(object_.manifest, "spec.auditConfigs")) wish_.audit_configs.reset();
     report(reason::kUpToDate, "The resource is up to date");
     if (object_.kind->file().status().empty()) return;
-    json::object fields = parse_object(target.findings().status().fields()).value_or(json::object());
+    json::object fields = parse_object(target.status().fields()).value_or(json::object());
     fields["lastAppliedBindings"] = bindings_of(wish_.grants);
     findings_.mutable_status()->set_fields(to_text(fields));
   }
@@ -202,6 +247,7 @@ class GrantPass {
   const Object& object_;
   const Policy policy_;
   std::int64_t now_ms_;
+  bool deleting_;
   Decision decision_;
   pb::Findings& findings_;
   Wish wish_;
@@ -213,20 +259,22 @@ Decision decide_grant(const World& world, const Object& object, std::int64_t now
   return GrantPass(world, object, now_ms).run();
 }
 
-std::optional<Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past) {
+std::expected<std::string, Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past) {
   const auto granting = resolve_granting(world, object, policy_of(world, object));
-  // A member that is wrong fails by itself, and what is referred to may be applied later.
-  if (!granting)
-    return granting.error().reason == reason::kDependencyInvalid || granting.error().path == "metadata"
-               ? std::optional(granting.error())
-               : std::nullopt;
+  // What is referred to may be applied later, and a member that is wrong fails by itself.
+  if (!granting && (granting.error().reason == reason::kDependencyNotFound ||
+                    granting.error().reason == reason::kDependencyNotReady))
+    return "";
+  if (!granting) return std::unexpected(granting.error());
   if (past) {
     past->set_target(granting->target);
     past->set_managed(true);
     past->set_seen(true);
-    past->set_notes(Wish{.stance = Stance::kHolds, .grants = granting->grants}.text());
+    past->set_notes(Wish{.grants = granting->grants, .held = granting->grants}.text());
   }
-  return check_same_policy(object.state.findings(), *granting);
+  const auto& findings = object.state.findings();
+  if (auto obstacle = check_same_policy(findings, Wish::of(findings), *granting)) return std::unexpected(*obstacle);
+  return granting->target;
 }
 
 }  // namespace kedge

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
+#include "reconcilers/core/fold.h"
 #include "reconcilers/core/pass.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/iam/grants.h"
@@ -57,9 +60,15 @@ class PolicyPass {
       : pass_(pass), notes_(pass.context.notes), wishers_(std::move(wishers)), standing_(Standing::of(notes_)) {}
 
   void run() {
-    const auto is_active = [](const Wisher& wisher) { return wisher.wish.stance != Stance::kHolds; };
-    if (std::ranges::none_of(wishers_, is_active)) return pass_.then(Wait{});
-    pass_.decision.space = std::ranges::find_if(wishers_, is_active)->space;
+    std::set<std::string> spaces;
+    for (const auto& wisher : wishers_) {
+      if (wisher.wish.stance != Stance::kHolds) spaces.insert(wisher.space);
+    }
+    if (spaces.empty()) return pass_.then(Wait{});
+    choose_reader(spaces);
+    if (pass_.last.result == Outcome::Result::kFailed && pass_.last.fault.sort == Fault::Sort::kDenied) {
+      put(notes_, std::array<std::string, 2>{"denied", pass_.last_intent().label()}, pass_.last.seq);
+    }
     const bool was_refused =
         pass_.last.result == Outcome::Result::kFailed && pass_.last.fault.sort == Fault::Sort::kInvalid;
     if (was_refused) blame();
@@ -68,6 +77,20 @@ class PolicyPass {
   }
 
  private:
+  // Any of them may read for all. While reads fail, they take turns.
+  void choose_reader(const std::set<std::string>& spaces) {
+    const auto* last = reading_in(pass_.object.state, "get");
+    auto reader = spaces.find(text_at(notes_, "reader"));
+    if (reader == spaces.end()) reader = spaces.begin();
+    const auto* blamed = find(notes_, "readBlamed");
+    if (last && last->http().status() == 403 && spaces.size() > 1 &&
+        (!blamed || blamed->to_number<std::uint64_t>() != last->seq())) {
+      notes_["readBlamed"] = last->seq();
+      if (++reader == spaces.end()) reader = spaces.begin();
+    }
+    notes_["reader"] = pass_.decision.space = *reader;
+  }
+
   void read_and_write() {
     const bool is_open = pass_.look({.places = {pass_.context.identity}});
     const auto result = pass_.sighting().result;
@@ -91,15 +114,20 @@ class PolicyPass {
   void compare(const json::object& policy) {
     const auto live = grants_in(array_of(find(policy, "bindings")));
     Grants wanted;
-    for (const auto& wisher : wishers_) wanted.insert(wisher.wish.grants.begin(), wisher.wish.grants.end());
+    Grants observed;
+    for (const auto& [state, space, wish] : wishers_) {
+      (wish.stance == Stance::kObserves ? observed : wanted).insert(wish.grants.begin(), wish.grants.end());
+      if (wish.stance != Stance::kEnforces) wanted.insert(wish.held.begin(), wish.held.end());
+    }
     standing_.audit_differs = false;
     for (const auto& [state, space, wish] : wishers_) {
       if (wish.stance == Stance::kHolds) continue;
       for (const auto& grant : wish.grants) {
         if (!live.contains(grant.first)) standing_.missing.insert(grant);
       }
-      for (const auto& [id, grant] : wish.is_whole ? live : wish.past) {
-        if (live.contains(id) && !wanted.contains(id)) standing_.surplus.emplace(id, live.at(id));
+      for (const auto& [id, grant] : wish.is_whole ? live : wish.held) {
+        if (live.contains(id) && !wanted.contains(id) && !(wish.is_whole && observed.contains(id)))
+          standing_.surplus.emplace(id, live.at(id));
       }
       standing_.audit_differs |= wish.audit_configs && audit_meaning(*wish.audit_configs) !=
                                                            audit_meaning(array_of(find(policy, kAuditConfigs)));
@@ -120,31 +148,55 @@ class PolicyPass {
     return retry_ms <= pass_.now_ms;
   }
 
+  // A namespace whose account may not write goes last, so that it holds up no other.
   Edit next_edit() {
-    const auto* limit = find(notes_, "mostAdded");
-    Edit edit;
+    std::set<std::pair<bool, std::string>> spaces;
     for (const auto& wisher : wishers_) {
-      const auto& wish = wisher.wish;
-      if (wish.stance != Stance::kEnforces || (!edit.differences.empty() && wisher.space != edit.space)) continue;
-      edit.space = wisher.space;
-      for (const auto& [id, grant] : wish.grants) {
+      const auto* denied_seq = member(find(notes_, "denied"), wisher.space);
+      spaces.emplace(denied_seq && denied_seq->to_number<std::uint64_t>() > wisher.wish.since_seq, wisher.space);
+    }
+    for (const auto& [is_denied, space] : spaces) {
+      if (auto edit = edit_for(space); !edit.differences.empty()) return edit;
+    }
+    return {};
+  }
+
+  Edit edit_for(const std::string& space) {
+    const auto* limit = find(notes_, "mostAdded");
+    const auto serves = [&](const Wisher& wisher) {
+      return wisher.wish.stance == Stance::kEnforces && wisher.space == space;
+    };
+    Edit edit{space};
+    for (const auto& wisher : wishers_ | std::views::filter(serves)) {
+      for (const auto& [id, grant] : wisher.wish.grants) {
         const bool has_room = !limit || edit.added.size() < limit->to_number<std::size_t>();
-        if (standing_.missing.contains(id) && may_try(id, wish) && has_room && edit.added.emplace(id, grant).second) {
+        if (standing_.missing.contains(id) && may_try(id, wisher.wish) && has_room &&
+            edit.added.emplace(id, grant).second) {
           edit.differences.push_back({change_of(grant, true, wisher.cause())});
         }
       }
-      // Nobody loses an old role for a new one that the API will not give.
-      const bool is_stuck = std::ranges::any_of(wish.grants, [&](const auto& grant) {
-        return standing_.missing.contains(grant.first) && !edit.added.contains(grant.first);
-      });
-      for (const auto& [id, grant] : standing_.surplus) {
-        if (!is_stuck && (wish.is_whole || wish.past.contains(id)) && edit.removed.emplace(id, grant).second) {
+    }
+    if (limit && !edit.added.empty()) return edit;
+    for (const auto& wisher : wishers_ | std::views::filter(serves)) {
+      const auto& wish = wisher.wish;
+      for (const auto& [id, grant] : wish.is_whole ? standing_.surplus : wish.held) {
+        if (standing_.surplus.contains(id) && !awaits_successor(grant, wish, edit) &&
+            edit.removed.emplace(id, grant).second) {
           edit.differences.push_back({change_of(grant, false, wisher.cause())});
         }
       }
       if (wish.audit_configs && standing_.audit_differs) add_audit_configs(edit, wisher);
     }
     return edit;
+  }
+
+  // Nobody loses a role for another that the API will not give, nor a role its holder for one that the API refuses.
+  bool awaits_successor(const json::object& old, const Wish& wish, const Edit& edit) const {
+    return std::ranges::any_of(wish.grants, [&](const auto& entry) {
+      const auto& [id, grant] = entry;
+      return standing_.missing.contains(id) && !edit.added.contains(id) &&
+             (grant.at("member") == old.at("member") || grant.at("role") == old.at("role"));
+    });
   }
 
   void add_audit_configs(Edit& edit, const Wisher& wisher) const {
@@ -165,6 +217,7 @@ class PolicyPass {
     if (!edit.removed.empty())
       intent.add_risks(
           fmt::format("takes access away: {} grant{}", edit.removed.size(), edit.removed.size() == 1 ? "" : "s"));
+    intent.set_label(edit.space);
     pass_.decision.space = edit.space;
     // A rejected grant has its own time to be tried again.
     if (!edit.added.empty() && pass_.last.fault.sort == Fault::Sort::kInvalid)
@@ -213,8 +266,10 @@ class PolicyPass {
       });
     };
     const auto named = std::ranges::count_if(sent, is_named);
-    if (named == 0 && sent.size() > 1) {
-      notes_["mostAdded"] = sent.size() / 2;
+    // With a bound on what is added, additions also go without removals.
+    const bool had_company = std::cmp_greater(pass_.last_intent().changes_size(), sent.size());
+    if (named == 0 && (sent.size() > 1 || had_company)) {
+      notes_["mostAdded"] = had_company ? std::numeric_limits<std::uint32_t>::max() : sent.size() / 2;
       return;
     }
     notes_.erase("mostAdded");

@@ -146,7 +146,7 @@ pb::Change change_of(const json::object& grant, bool is_added, pb::Cause cause) 
 Wish Wish::of(const pb::Findings& findings) {
   const auto notes = parse_object(findings.notes()).value_or(json::object());
   Wish wish{.grants = unlisted(find(notes, "grants")),
-            .past = unlisted(find(notes, "past")),
+            .held = unlisted(find(notes, "held")),
             .is_whole = is_true(find(notes, "whole")),
             .asked_seq = number_at(notes, "asked"),
             .since_seq = number_at(notes, "since")};
@@ -165,7 +165,7 @@ std::string Wish::text() const {
                         {"asked", asked_seq},
                         {"since", since_seq}};
   notes["grants"] = listed(grants);
-  notes["past"] = listed(past);
+  notes["held"] = listed(held);
   if (audit_configs) notes[kAuditConfigs] = *audit_configs;
   return to_text(notes);
 }

@@ -37,7 +37,7 @@ struct Wish {
 
   Stance stance = Stance::kHolds;
   Grants grants;
-  Grants past;            // that it enforced, and that are to go unless another object wants them
+  Grants held;  // that it has made or adopted. Those that it no longer wants are to go, unless another object does.
   bool is_whole = false;  // Grants that no object wants are to go too.
   std::optional<json::array> audit_configs;
   std::uint64_t asked_seq = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <expected>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +25,8 @@ const Kind* kind_of_policy(const Catalog& catalog, const Key& target);
 // The keys that a granting object names.
 std::vector<std::string> references_of_grant(const Object& object);
 
-// For admission: why the object cannot be as it is. If `past` is given, it gets what the object would have found.
-std::optional<Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past);
+// For admission: the key of the object's target, or "" if that is not known yet. If `past` is given, it gets what the
+// object would have found.
+std::expected<std::string, Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past);
 
 }  // namespace kedge

@@ -173,6 +173,14 @@ std::expected<Granting, Obstacle> resolve_granting(const World& world, const Obj
   auto identity = resource_of(world, object, *granting.kind, policy);
   if (!identity) return std::unexpected(identity.error());
   if (auto obstacle = check_fence(world, object, *identity)) return std::unexpected(*obstacle);
+  const bool is_fenced =
+      std::ranges::count(world.settings.fences(), object.key.space, &pb::Settings::Fence::namespace_) > 0;
+  if (is_fenced && !granting.kind->api().claim().empty() && find(object.manifest, "spec.resourceRef.external")) {
+    return std::unexpected(Obstacle{reason::kDependencyInvalid,
+                                    "this namespace may touch only some projects, and such a name does not tell its "
+                                    "project; refer to an object by name",
+                                    true, "spec.resourceRef.external"});
+  }
   if (find(object.manifest, "spec.auditConfigs") && world.catalog.find(kind_name)) {
     return std::unexpected(Obstacle{reason::kDependencyInvalid, "only a project, a folder or an organization has them",
                                     true, "spec.auditConfigs"});
@@ -180,13 +188,11 @@ std::expected<Granting, Obstacle> resolve_granting(const World& world, const Obj
   granting.target = target_of(*granting.kind, *identity);
   granting.identity = std::move(*identity);
 
-  std::optional<Obstacle> obstacle;
   visit_members(object.manifest, [&](const json::value& binding, const json::value& entry, const std::string& path) {
     const auto who = member_text(world, object, entry, path);
     if (who) add_grant(granting.grants, text_of(member(&binding, "role")), *who, member(&binding, "condition"));
-    if (!who && !obstacle) obstacle = who.error();
+    if (!who && !granting.obstacle) granting.obstacle = who.error();
   });
-  if (obstacle) return std::unexpected(*obstacle);
   return granting;
 }
 

@@ -14,6 +14,7 @@ struct Granting {
   Identity identity;
   std::string target;  // the key of its policy
   Grants grants;
+  std::optional<Obstacle> obstacle;  // about a member, which `grants` then lacks
 };
 
 std::expected<Granting, Obstacle> resolve_granting(const World& world, const Object& object, const Policy& policy);

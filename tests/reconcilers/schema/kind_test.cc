@@ -99,7 +99,8 @@ TEST(KindFile, AReferenceIsReadInEachSpelling) {
       *catalog_with_widget().find("PubSubSubscription")->spec().child("bigqueryConfig")->child("tableRef");
   for (const auto* text : {"p.d.t", "p:d.t", "projects/p/datasets/d/tables/t",
                            "https://bigquery.googleapis.com/bigquery/v2/projects/p/datasets/d/tables/t"}) {
-    EXPECT_EQ(table.parse_reference(text)->parameters, (Parameters{{"project", "p"}, {"dataset", "d"}, {"table", "t"}})) << text;
+    EXPECT_EQ(table.parse_reference(text)->parameters, (Parameters{{"project", "p"}, {"dataset", "d"}, {"table", "t"}}))
+        << text;
   }
   EXPECT_EQ(table.parse_reference("example.com:p.d.t").value().parameters.at("project"), "example.com:p");
   EXPECT_FALSE(table.parse_reference("d.t"));
