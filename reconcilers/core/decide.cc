@@ -38,11 +38,27 @@ class Convergence {
     if (!obstacle) obstacle = claim();
     if (obstacle) return stuck(*obstacle);
     // An obligation does not wait for the back-off of some other write.
-    if ((context_.obligations.empty() && pass_.back_off()) || pass_.look(search_)) return;
-    pass_.sighting().result == Sighting::Result::kAbsent ? absent() : present();
+    if (context_.obligations.empty() && pass_.back_off()) return;
+    if (pass_.look(search_) && !is_read_too_early()) return;
+    pass_.sighting().result == Sighting::Result::kPresent ? present() : absent();
   }
 
  private:
+  // Some services answer 400 or 403 about what lies in a parent that is still being made. That is no failure, and the
+  // create that `absent` foresees is not sent before the parent is ready and a read has succeeded.
+  bool is_read_too_early() {
+    const auto& sighting = pass_.sighting();
+    if (sighting.result != Sighting::Result::kUnknown || findings_.seen() || findings_.create_sent() ||
+        policy_.mode != Mode::kEnforce)
+      return false;
+    const auto awaited = awaited_dependency(pass_.world, object_, true);
+    if (!awaited || awaited->lasting || !sighting.fault.is_lasting(sighting.failures) || parent_path(kind_) == "spec")
+      return false;
+    pass_.decision.steps.clear();
+    pass_.decision.blocked = false;
+    return true;
+  }
+
   bool writes() const { return policy_.mode != Mode::kObserve; }
   const json::object& live() const { return pass_.sighting().resource; }
 

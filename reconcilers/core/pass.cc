@@ -68,6 +68,8 @@ Pass::Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& le
     const auto target = kind_name == kNamespaceKind ? std::nullopt : world.state.object(key);
     if (!target) continue;
     if (is_local_kind(kind_name)) changed_seq_ = std::max(changed_seq_, target->applied_seq());
+    if (target->findings().status().ready())
+      parents_ready_ms_ = std::max(parents_ready_ms_, target->findings().status().since_ms());
     // What stood on a resource that had to be made again may have gone with it.
     const auto& made = target->write();
     if (made.intent().purpose() == pb::Intent::CREATE && made.intent().cause() == pb::DRIFT)
@@ -170,6 +172,11 @@ bool Pass::read_if_needed(const Sighting& sighting) {
     then(std::move(read));
   }
   if (sighting.result != Seen::kUnknown) return sighting.result == Seen::kUnread;
+  // It may have failed only because something that it refers to was not ready yet.
+  if (sighting.began_ms < parents_ready_ms_) {
+    then(sighting.first);
+    return true;
+  }
   const auto& fault = sighting.fault;
   const bool lasting = fault.is_lasting(sighting.failures);
   decision.blocked = true;

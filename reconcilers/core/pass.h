@@ -78,6 +78,7 @@ class Pass {
 
   std::uint64_t changed_seq_ = 0;  // the last change to what its writes are made of
   std::uint64_t fresh_seq_ = 0;    // Older reads do not count.
+  std::int64_t parents_ready_ms_ = 0;
   Sighting sighting_;
 };
 
