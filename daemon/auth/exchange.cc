@@ -21,9 +21,12 @@ constexpr const char* kStsUrl = "https://sts.googleapis.com/v1/token";
 constexpr const char* kIamAccountsUrl = "https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/";
 constexpr std::chrono::seconds kAssertionLifetime = std::chrono::hours(1);
 
-// A URL that a credentials file spells out is used as it stands; only Google's own yields to the endpoint.
+// The endpoint stands in for Google's hosts, also where a credentials file names one. Any other URL is used as it is.
 HttpRequest post_to(const Channel& channel, const std::string& spelt_out, const std::string& googles) {
-  return spelt_out.empty() ? redirect_to(channel.endpoint, {"POST", googles}) : HttpRequest{"POST", spelt_out};
+  HttpRequest request{"POST", spelt_out.empty() ? googles : spelt_out};
+  const auto url = parse_url(request.url);
+  const bool is_googles = url && (url->host.ends_with(".googleapis.com") || url->host == "accounts.google.com");
+  return is_googles ? redirect_to(channel.endpoint, std::move(request)) : request;
 }
 
 void send_form(const Channel& channel, HttpRequest request, const Form& form, Secrets secrets, Granted done) {

@@ -21,8 +21,7 @@ struct AuthOptions {
   // False when the cloud is a stand-in on loopback: then only `credentials_file` and GOOGLE_OAUTH_ACCESS_TOKEN count,
   // and with neither, calls carry no token.
   bool ambient = true;
-  // Where calls to Google go in place of Google's hosts: --endpoint. It covers the token calls whose URL kedge
-  // supplies, not those that a credentials file spells out.
+  // Where calls to Google go in place of Google's hosts: --endpoint. It covers token calls too.
   std::string endpoint;
 
   // If empty, the process's own.

@@ -182,7 +182,7 @@ void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_m
   step(flight.key, std::nullopt, true, now_ms);
 }
 
-void Engine::step(const std::string& key, std::optional<Lane> turn, bool is_continuing, std::int64_t now_ms) {
+void Engine::step(const std::string& key, const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms) {
   now_ms = std::max(now_ms, state_.head().time_ms());
   set_timer(key, kNever);
   const auto object = load_object(world(), key);

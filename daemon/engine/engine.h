@@ -111,7 +111,7 @@ class Engine {
   void wake(const std::string& key);
   void wake_neighbours(const pb::Event& event, const Folded& object);
 
-  void step(const std::string& key, std::optional<Lane> turn, bool is_continuing, std::int64_t now_ms);
+  void step(const std::string& key, const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
   bool get_turn(const std::string& key, const std::optional<Lane>& lane, const Step& step,
                 const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
   void launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms);

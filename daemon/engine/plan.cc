@@ -169,6 +169,7 @@ void Plan::stand_in_for_secrets(std::vector<Manifest>& past, Submission& submiss
 
 void Plan::submit(Submission submission, std::int64_t now_ms) {
   std::vector<Key> order;
+  order.reserve(submission.manifests.size() + submission.deletions.size());
   for (const auto& manifest : submission.manifests) order.push_back(manifest.key);
   order.insert(order.end(), submission.deletions.begin(), submission.deletions.end());
   // An apply would be refused whole. A plan shows what stands in the way, and what the rest would do.

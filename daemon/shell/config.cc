@@ -213,7 +213,8 @@ std::expected<Config, std::string> load_config(std::string file, const Overrides
     if (auto read = read_config_file(file, config); !read) return std::unexpected(read.error());
   }
   for (const auto& [name, value] : overrides) {
-    if (auto fault = setters().at(name)(config, value); !fault.empty()) return std::unexpected(name + ": " + fault);
+    if (auto fault = setters().at(name)(config, value); !fault.empty())
+      return std::unexpected(fmt::format("{}: {}", name, fault));
   }
   return config;
 }

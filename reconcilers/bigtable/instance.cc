@@ -232,9 +232,9 @@ void choose_scaling(json::object& cluster, const json::value* live, Ownership& o
                                [&](const std::string& ignored) { return covers(child_path(path, field), ignored); });
   };
   const bool is_autoscaled = member(live, "autoscalingConfig") != nullptr;
-  if (cluster.contains("autoscalingConfig") || (is_autoscaled && ignores("autoscalingConfig"))) {
-    cluster.erase("numNodes");
-  } else if (const auto* nodes = find(cluster, "numNodes"); nodes && *nodes == 0) {
+  const auto* nodes = find(cluster, "numNodes");
+  if (cluster.contains("autoscalingConfig") || (is_autoscaled && ignores("autoscalingConfig")) ||
+      (nodes && *nodes == 0)) {
     cluster.erase("numNodes");
   } else if (nodes && is_autoscaled && !ignores("numNodes")) {
     make_way(ownership, child_path(path, "autoscalingConfig"));

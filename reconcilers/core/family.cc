@@ -8,7 +8,7 @@ namespace kedge {
 namespace {
 
 json::value translated(const pb::View& view, const json::value* value, bool to_view) {
-  const auto given = value ? *value : json::value();
+  auto given = value ? *value : json::value();
   for (const auto& word : view.words()) {
     if (*parse_json(to_view ? word.api() : word.view()) == given)
       return *parse_json(to_view ? word.view() : word.api());

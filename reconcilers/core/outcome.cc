@@ -20,7 +20,7 @@ constexpr std::int64_t kLongestPollMs = 15'000;
 
 // Below the API's base path. Links in answers name other hosts, so only their relative names are used.
 std::string operation_path(const Object& object, const json::object& operation) {
-  const auto name = text_at(operation, "name");
+  auto name = text_at(operation, "name");
   if (name.empty()) return {};
   switch (object.kind->api().operations()) {
     case pb::COMPUTE:

@@ -21,7 +21,7 @@ std::string normal_member(const std::string& member) {
 json::object normal_condition(const json::value* condition) {
   json::object parts;
   for (const auto* name : {"title", "description", "expression"}) {
-    if (auto text = text_of(member(condition, name)); !text.empty()) parts[name] = std::move(text);
+    if (auto text = text_of(member(condition, name)); !text.empty()) parts[name] = text;
   }
   return parts;
 }

@@ -48,7 +48,7 @@ std::expected<std::string, Obstacle> member_text(const World& world, const Objec
   static const RE2 kMember(R"(allUsers|allAuthenticatedUsers|[a-zA-Z]+:\S(.*\S)?)");
   const auto key = source_of(entry, object);
   if (key.empty()) {
-    const auto text = text_of(entry.is_string() ? &entry : member(&entry, "member"));
+    auto text = text_of(entry.is_string() ? &entry : member(&entry, "member"));
     if (RE2::FullMatch(text, kMember)) return text;
     return std::unexpected(
         Obstacle{reason::kUpdateFailed, quote(text) + " is not a member such as user:ann@example.com", true, path});

@@ -80,3 +80,15 @@ def test_a_connection_secret_is_read_by_command_and_shared_as_files(kedge, sandb
 
     kedge("delete", "cloudsqlinstance", "orders", "--yes", "--wait")
     assert not folder.exists()
+
+
+def test_a_stray_file_is_passed_over_and_one_that_is_not_text_is_named(kedge, sandbox):
+    file = kedge.write("secrets/default/keys/pass_word", "")
+    file.write_bytes("first".encode("utf-16"))
+    kedge.write("secrets/default/keys/#pass_word#", "an editor's copy")
+    kedge.serve(*WITH_KIND, "--config", kedge.write("config.yaml", "secretsDir: secrets\n"))
+    assert "not UTF-8" in kedge.apply(admin(password=FROM_SECRET), status=1).err
+
+    file.write_text("first")
+    wait_until(sandbox.writes, "the create")
+    assert passwords_sent(sandbox) == ["first"]

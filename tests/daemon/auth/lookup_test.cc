@@ -67,6 +67,22 @@ TEST_F(LookupTest, TheMetadataServerCanBeRuledOutOrMisnamed) {
   EXPECT_THAT(load(), HasSubstr("no credentials were found"));
 }
 
+TEST_F(LookupTest, AManifestGivesOnlyATokenOrAKeyThatGoesToGoogle) {
+  options.given = "its-token\n";
+  ASSERT_EQ(load(), "");
+  EXPECT_THAT(authorise(), HasSubstr("its-token"));
+  for (const auto& file : {key_file(), user_file(), external_file({{"file", "/etc/passwd"}})}) {
+    options.given = json::serialize(file);
+    EXPECT_THAT(load(), HasSubstr("must hold a service account's key as Google issues it"));
+  }
+  // The endpoint takes the place of the host that the key names.
+  options.given = json::serialize(with(key_file(), "token_uri", "https://oauth2.googleapis.com/token"));
+  ASSERT_EQ(load(), "");
+  authorise();
+  ASSERT_EQ(requests.size(), 1);
+  EXPECT_EQ(header(requests.front().headers, "Host"), "oauth2.googleapis.com");
+}
+
 TEST_F(LookupTest, AStandInGetsNoAmbientCredentials) {
   options.ambient = false;
   environment["GOOGLE_APPLICATION_CREDENTIALS"] = folder.write("named.json", json::serialize(user_file()));

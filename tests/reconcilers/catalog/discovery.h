@@ -60,6 +60,7 @@ class Service {
 
   // By a dotted path; "" is the schema itself. Empty if there is none.
   const json::object& property(const json::object& schema, std::string_view path) const {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every schema lives in the document.
     if (path.empty()) return schema;
     const auto dot = path.find('.');
     const auto& inner = resolved(member(find(schema, "properties"), path.substr(0, dot)));
