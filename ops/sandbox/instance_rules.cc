@@ -133,12 +133,15 @@ void complete_attached(const Subject& vm, json::object& disk) {
   }
 }
 
-void complete_nic(const Subject& vm, json::object& nic) {
+void complete_nic(const Subject& vm, json::object& nic, bool is_stopped) {
   const auto host = 2 + stable_hash(vm.name + std::string(text_at(nic, "name"))) % 250;
   nic.emplace("networkIP", fmt::format("10.128.0.{}", host));
   nic.emplace("stackType", "IPV4_ONLY");
-  for (json::object* config : entries(nic, "accessConfigs"))
+  for (json::object* config : entries(nic, "accessConfigs")) {
     config->emplace("natIP", fmt::format("203.0.113.{}", host));
+    // That range stands for the ephemeral addresses, which a stop takes away.
+    if (is_stopped && text_at(*config, "natIP").starts_with("203.0.113.")) config->erase("natIP");
+  }
   int block = 0;
   for (json::object* range : entries(nic, "aliasIpRanges")) {
     const std::string cidr(text_at(*range, "ipCidrRange"));
@@ -162,7 +165,8 @@ void complete_vm(const Subject& vm, json::object& after) {
   after.emplace("status", "RUNNING");
   after.emplace("cpuPlatform", "Intel Broadwell");
   for (json::object* disk : entries(after, "disks")) complete_attached(vm, *disk);
-  for (json::object* nic : entries(after, "networkInterfaces")) complete_nic(vm, *nic);
+  for (json::object* nic : entries(after, "networkInterfaces"))
+    complete_nic(vm, *nic, text_at(after, "status") == "TERMINATED");
   for (json::object* card : entries(after, "guestAccelerators")) {
     (*card)["acceleratorType"] = in_zone(vm, "acceleratorTypes", text_at(*card, "acceleratorType"));
   }

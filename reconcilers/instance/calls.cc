@@ -6,6 +6,7 @@
 #include <map>
 
 #include "reconcilers/core/requests.h"
+#include "reconcilers/instance/access.h"
 #include "reconcilers/instance/properties.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
@@ -106,7 +107,7 @@ class Planner {
   std::expected<Calls, Obstacle> run() {
     if (auto power = take("spec.desiredStatus"); !power.empty()) calls_.power = std::move(power.front());
     disks();
-    interfaces();
+    if (auto obstacle = interfaces()) return std::unexpected(std::move(*obstacle));
     policies();
     account();
     const auto whole = for_whole_update();
@@ -179,16 +180,21 @@ class Planner {
     return intent_for_call(context_, live_, {"attachDisk", "disks", {}, std::move(disk), differences});
   }
 
-  void interfaces() {
+  std::optional<Obstacle> interfaces() {
     const auto& live = array_of(find(live_, "networkInterfaces"));
     for (std::size_t i = 0; i < live.size(); ++i) {
       const auto path = index_path(kInterfaces, i);
       const auto& wanted = item_at(array_of(find(wanted_, "networkInterfaces")), i);
       if (const auto access = take(path + ".accessConfig"); !access.empty()) {
+        const auto& before = array_of(member(&live[i], "accessConfigs"));
+        if (!before.empty() && !same_address(array_of(find(wanted, "accessConfigs")), before)) {
+          if (auto obstacle = why_keep_address(context_, live_, i)) return obstacle;
+        }
         access_config(item_at(live, i), wanted, access);
       }
       if (const auto others = take(path); !others.empty()) patch_interface(item_at(live, i), wanted, others);
     }
+    return std::nullopt;
   }
 
   void access_config(const json::object& live, const json::object& wanted, const std::vector<Difference>& differences) {

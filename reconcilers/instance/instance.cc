@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "reconcilers/core/requests.h"
+#include "reconcilers/instance/access.h"
 #include "reconcilers/instance/calls.h"
 #include "reconcilers/instance/properties.h"
 #include "reconcilers/schema/meaning.h"
@@ -280,6 +281,14 @@ class InstanceFamily : public Family {
     }
   }
 
+  void look(Context& context, const Search& search, Look& look) const override {
+    Family::look(context, search, look);
+    if (!look.is_present()) return;
+    note_dns_names(context, look.sighting.resource);
+    // The start of a VM that kedge has stopped must not hang on another read.
+    if (!owes_start(context, look.sighting.resource)) look_for_addresses(context, look);
+  }
+
   void to_view(const Context& context, json::object& resource) const override {
     Family::to_view(context, resource);
     view_disks(resource);
@@ -292,6 +301,7 @@ class InstanceFamily : public Family {
       complete_interfaces(context, resource);
     }
     for (const auto* view : {"bootDisk", "attachedDisk", "scratchDisk", "desiredStatus"}) resource.erase(view);
+    resource.erase(kFreeAddresses);
     if (auto* account = object_in(resource, "serviceAccount")) account->emplace("email", "default");
     Family::to_api(context, resource);
     sort_metadata(resource);
@@ -310,6 +320,7 @@ class InstanceFamily : public Family {
     }
     if (!live) return;
     follow_live(*live, *spec);
+    follow_access(context, *live, *spec, ownership);
     const auto nics = items_in(*spec, "networkInterface");
     for_interface_lists(nics.size(), [&](std::size_t i, const char* name, const std::string& path) {
       if (!ownership.keep_on_remove && ownership.owned.contains(path)) nics[i]->emplace(name, json::array());
@@ -321,6 +332,7 @@ class InstanceFamily : public Family {
     for_interface_lists(nics.size(), [&](std::size_t i, const char* name, const std::string& path) {
       if (member(&nics[i], name)) diff.owned.insert(path);
     });
+    own_dns_names(context, live, diff);
     if (!live) return;
     itemise_interfaces(context, *live, diff);
     const bool is_ours_to_start = owes_start(context, *live);

@@ -8,12 +8,16 @@
 #include "reconcilers/core/requests.h"
 #include "reconcilers/schema/text.h"
 #include "reconcilers/sql/instance.h"
+#include "reconcilers/sql/settings.h"
 
 namespace kedge {
 namespace {
 
 // In place of a resource that cannot be read, and that its instance is about to take with it.
 constexpr std::string_view kGoesWithInstance = "goesWithInstance";
+// In the notes, while the protection of its instance holds a deletion back. It outlasts the instance's object, since
+// whoever abandons that, or applies it again, means to keep what is in the instance.
+constexpr std::string_view kHeldByInstance = "heldByInstance";
 
 // The objects, of either dialect, that stand for the instance.
 std::vector<pb::ObjectState> instance_objects(const Context& context, const std::string& name) {
@@ -31,10 +35,47 @@ std::string instance_name(const Identity& identity) {
 
 class SqlMember : public Family {
  public:
-  // The API refuses to look inside an instance that is missing or does not run, in words that tell neither from a
-  // wrong request or a lack of permission. The instance itself does tell.
   void look(Context& context, const Search& search, Look& look) const override {
     Family::look(context, search, look);
+    ask_instance_why(context, search, look);
+    if (!is_deleting(context.object.state)) {
+      context.notes.erase(kHeldByInstance);
+    } else if (look.is_present()) {
+      heed_protection(context, look);
+    }
+  }
+
+  Writes remove(Context& context, const json::object& live) const override {
+    if (context.notes.contains(kHeldByInstance)) {
+      return std::unexpected(Obstacle{
+          reason::kDeleteFailed,
+          fmt::format("It was deleted along with the instance {}, which has deletion protection. Turn that off to "
+                      "delete both, or keep this with `kedge delete --abandon`",
+                      context.identity.parameters.at("instance"))});
+    }
+    return live.contains(kGoesWithInstance) ? Intents() : Family::remove(context, live);
+  }
+
+ private:
+  // What is in an instance goes before it, so the instance's own refusal would come too late.
+  static void heed_protection(Context& context, Look& look) {
+    const auto name = instance_name(look.sighting.identity);
+    if (!context.notes.contains(kHeldByInstance) &&
+        std::ranges::none_of(instance_objects(context, name), is_deleting)) {
+      return;
+    }
+    const auto instance = look.fetch({"protection", api_url(context.kind, "{name}", {{"name", name}})});
+    if (!instance) return;
+    if (is_true(find(*instance, "settings.deletionProtectionEnabled"))) {
+      context.notes[kHeldByInstance] = true;
+    } else {
+      context.notes.erase(kHeldByInstance);
+    }
+  }
+
+  // The API refuses to look inside an instance that is missing or does not run, in words that tell neither from a
+  // wrong request or a lack of permission. The instance itself does tell.
+  static void ask_instance_why(const Context& context, const Search& search, Look& look) {
     const auto refused = look.sighting;
     const auto sort = refused.fault.sort;
     if (refused.result != Sighting::Result::kUnknown ||
@@ -60,10 +101,6 @@ class SqlMember : public Family {
     look.wait({reason::kDependencyNotReady,
                fmt::format("waiting for the instance {}, which is {}", place.parameters.at("instance"), state), false});
   }
-
-  Writes remove(Context& context, const json::object& live) const override {
-    return live.contains(kGoesWithInstance) ? Intents() : Family::remove(context, live);
-  }
 };
 
 class SqlDatabase : public SqlMember {
@@ -81,12 +118,37 @@ class SqlDatabase : public SqlMember {
   }
 };
 
+bool lacks_password(const json::object& manifest) {
+  const auto type = text_at(manifest, "spec.type");
+  return (type.empty() || type == "BUILT_IN") && !find(manifest, "spec.password");
+}
+
 class SqlUser : public SqlMember {
  public:
   void check(const json::object& manifest, Problems& problems) const override {
     if (find(manifest, "spec.password") && text_at(manifest, "spec.type").starts_with("CLOUD_IAM_")) {
       problems.error("spec.password", "a user that signs in through IAM has none");
     }
+    if (const auto* value = find(manifest, "spec.password.value"); value && *value == "") {
+      problems.error("spec.password.value", "is empty, which would let anyone sign in as this user");
+    }
+    // A manifest does not tell the engine, and a MySQL user need not have a host.
+    if (lacks_password(manifest)) {
+      problems.warn("spec.password", "is not given: on MySQL, a user that is made without one lets anyone sign in");
+    }
+  }
+
+  // The user that is gone may have had a password that was set by other means.
+  Writes create(Context& context, const Diff& diff) const override {
+    const auto& findings = context.object.state.findings();
+    const auto& consent = context.policy.recreate;
+    if (findings.seen() && lacks_password(context.object.manifest) &&
+        (consent.empty() || consent == findings.recreate_spent())) {
+      return std::unexpected(Obstacle{reason::kNeedsConsent,
+                                      "The user existed, and is gone. A new one would have no password: give "
+                                      "spec.password, or give the annotation kedge/recreate a new value"});
+    }
+    return Family::create(context, diff);
   }
 
   Writes update(Context& context, const json::object& live, const Diff& diff) const override {
@@ -120,6 +182,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kReplicaS
 class CrossplaneSqlInstance : public SqlInstance {
  public:
   void check(const json::object& manifest, Problems& problems) const override {
+    check_sql_settings(manifest, problems);
     const auto& given = object_of(find(manifest, "spec.forProvider"));
     for (const auto* field : {"replicaNames", "suspensionReason"}) {
       if (!given.contains(field)) continue;
@@ -148,8 +211,9 @@ class CrossplaneSqlInstance : public SqlInstance {
   }
 
   // The primary goes back to the field that the manifest gave it in, in the API's spelling.
-  void prepare(const Context& context, const json::object* /*live*/, json::object& desired,
-               Ownership& /*ownership*/) const override {
+  void prepare(const Context& context, const json::object* live, json::object& desired,
+               Ownership& ownership) const override {
+    SqlInstance::prepare(context, live, desired, ownership);
     const auto primary = Identity::parse(context.kind, text_at(desired, "spec.forProvider.masterInstanceRef"));
     if (!primary || !find(desired, "spec.forProvider.masterInstanceName")) return;
     erase(desired, split("spec.forProvider.masterInstanceRef", '.'));

@@ -4,11 +4,13 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "reconcilers/core/requests.h"
 #include "reconcilers/schema/text.h"
+#include "reconcilers/sql/settings.h"
 
 namespace kedge {
 namespace {
@@ -17,8 +19,6 @@ namespace {
 constexpr std::string_view kRemoveRoot = "remove the default root user";
 // Where `look` puts the host of that user, while the obligation lasts and the users can be read.
 constexpr std::string_view kRootHosts = "openRootHosts";
-// In the notes, from a create that got no answer until the instance is seen.
-constexpr std::string_view kRootInDoubt = "rootInDoubt";
 
 // The kind file's update calls.
 constexpr int kPut = 0;
@@ -49,13 +49,14 @@ bool disk_grows_by_itself(const json::object& instance) {
 
 // Another engine or an older version takes a new instance.
 bool is_out_of_reach(const std::string& from, const std::string& to) {
-  static const RE2 kVersion(R"(([A-Z]+)_(\d+)(?:_(\d+))?.*)");
+  static const RE2 kVersion(R"(([A-Z]+)_(\d+)(?:_(\d+))?(?:_(\d+))?.*)");
   const auto parts = [](const std::string& version) {
     std::string engine;
     std::string minor;
+    std::string patch;
     int major = 0;
-    RE2::FullMatch(version, kVersion, &engine, &major, &minor);
-    return std::pair(engine, std::pair(major, parse_integer(minor).value_or(0)));
+    RE2::FullMatch(version, kVersion, &engine, &major, &minor, &patch);
+    return std::pair(engine, std::tuple(major, parse_integer(minor).value_or(0), parse_integer(patch).value_or(0)));
   };
   const auto [old_engine, old_number] = parts(from);
   const auto [new_engine, new_number] = parts(to);
@@ -85,23 +86,6 @@ pb::Intent root_removal(const Context& context, const std::string& host, const j
                   .live = live};
   if (live) request.witnesses.emplace_back(kRootHosts);
   return intent_of(context, request);
-}
-
-// A create that got no answer is sent again if the instance does not show yet. When the first one is why the second is
-// refused, the instance is ours all the same, and so is its open root user.
-void recall_lost_create(Context& context, const Look& look) {
-  const auto& intent = context.last_intent();
-  const auto sort = context.last.fault.sort;
-  const bool is_create = intent.purpose() == pb::Intent::CREATE;
-  if (is_create && context.last.result == Outcome::Result::kUnknown) {
-    if (look.is_absent() && !intent.obliges().empty()) context.notes[kRootInDoubt] = true;
-  } else if (!is_create || context.last.result != Outcome::Result::kFailed || sort == Fault::Sort::kInvalid ||
-             sort == Fault::Sort::kDenied) {
-    context.notes.erase(kRootInDoubt);
-  }
-  if (look.is_present() && context.notes.erase(kRootInDoubt) > 0) {
-    context.obligations.emplace(kRemoveRoot);
-  }
 }
 
 // A clone starts with the settings of its source, and an update brings it to the manifest's.
@@ -215,9 +199,7 @@ std::string instance_address(const json::object& instance, std::string_view type
 }
 
 void SqlInstance::check(const json::object& manifest, Problems& problems) const {
-  if (array_of(find(manifest, "spec.settings.ipConfiguration.pscConfig")).size() > 1) {
-    problems.error("spec.settings.ipConfiguration.pscConfig", "takes one item at most");
-  }
+  check_sql_settings(manifest, problems);
   if (!find(manifest, "spec.cloneSource")) return;
   for (const auto* field : {"spec.masterInstanceRef", "spec.replicaConfiguration"}) {
     if (find(manifest, field)) problems.error(field, "a clone cannot be a replica; remove this or spec.cloneSource");
@@ -230,7 +212,6 @@ void SqlInstance::check(const json::object& manifest, Problems& problems) const 
 void SqlInstance::look(Context& context, const Search& search, Look& look) const {
   Family::look(context, search, look);
   auto& sighting = look.sighting;
-  recall_lost_create(context, look);
   if (!look.is_present() || !context.obligations.contains(kRemoveRoot) || is_deleting(context.object.state) ||
       text_at(sighting.resource, "state") != "RUNNABLE" || is_stopped_instance(sighting.resource)) {
     return;
@@ -260,20 +241,13 @@ void SqlInstance::to_api(const Context& context, json::object& resource) const {
   }
 }
 
-void SqlInstance::prepare(const Context& /*context*/, const json::object* live, json::object& desired,
+void SqlInstance::prepare(const Context& context, const json::object* live, json::object& desired,
                           Ownership& ownership) const {
-  // Private Service Connect is not turned off under its clients because a line was dropped, and the API shows
-  // nothing at all of one that is off.
-  constexpr std::string_view kPsc = "spec.settings.ipConfiguration.pscConfig";
-  ownership.owned.erase(std::string(kPsc));
-  if (!live || !array_of(find(*live, "pscConfig")).empty()) return;
-  const auto asks_nothing = [](const json::value& item) {
-    return !is_true(member(&item, "pscEnabled")) && array_of(member(&item, "allowedConsumerProjects")).empty();
-  };
-  if (std::ranges::all_of(array_of(find(desired, kPsc)), asks_nothing)) erase_at(desired, kPsc);
+  keep_unnamed_settings(context, live, desired, ownership);
 }
 
 void SqlInstance::judge(const Context& context, const json::object* live, Diff& diff) const {
+  complete_settings(context, live, diff);
   if (!live) return;
   const auto let_be = [&](std::string_view field) {
     std::erase_if(diff.differences, [&](const auto& difference) { return is_about(difference, field); });
@@ -284,15 +258,17 @@ void SqlInstance::judge(const Context& context, const json::object* live, Diff& 
   const auto version = text_at(*live, "databaseVersion");
   const auto new_version = text_at(diff.resource, "databaseVersion");
   if (version.starts_with("MYSQL_") && version.starts_with(new_version + "_")) let_be("databaseVersion");
+  const auto installed = text_at(*live, "databaseInstalledVersion");
+  const auto& running = installed.starts_with(version + "_") ? installed : version;
 
   const auto& findings = context.object.state.findings();
   for (auto& difference : diff.differences) {
     auto& change = difference.change;
     // Only the manifest of an instance that is being adopted can be behind a failover or Google's maintenance unawares.
-    if (findings.create_sent() || findings.has_settled()) difference.needs_consent = false;
-    if (is_about(difference, "databaseVersion") && is_out_of_reach(version, new_version)) {
+    if (findings.create_sent() || findings.managed()) difference.needs_consent = false;
+    if (is_about(difference, "databaseVersion") && is_out_of_reach(running, new_version)) {
       difference.refusal =
-          fmt::format("cannot go from {} to {}: only an upgrade is made in place", version, new_version);
+          fmt::format("cannot go from {} to {}: only an upgrade is made in place", running, new_version);
     }
     // Which flags restart the server depends on its engine and version, so each is taken to.
     if (change.field().contains(".databaseFlags") ||
