@@ -16,7 +16,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong)
+add_compile_options(-pthread -Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong)
 # g++ 12 reports overlaps and overreads inside std::string's own concatenation that cannot happen.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
@@ -30,7 +30,8 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these, ccache passes over every source that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 find_program(MOLD mold)
 if(MOLD)
@@ -64,11 +65,22 @@ function(kedge_library name folder)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# Most sources spend a third of their time to compile in these headers. Each still includes what it uses.
+file(CONFIGURE OUTPUT generated/empty.cc CONTENT "")
+add_library(kedge_headers OBJECT ${PROJECT_BINARY_DIR}/generated/empty.cc)
+target_link_libraries(kedge_headers PRIVATE Boost::json fmt::fmt protobuf::libprotobuf)
+target_precompile_headers(kedge_headers PRIVATE
+  <algorithm> <chrono> <expected> <filesystem> <functional> <map> <ranges> <set> <boost/json/value.hpp> <fmt/format.h>
+  <google/protobuf/extension_set.h> <google/protobuf/generated_message_reflection.h> <google/protobuf/message.h>)
+
 add_subdirectory(proto)
 add_subdirectory(store)
 add_subdirectory(reconcilers)
 add_subdirectory(daemon)
 add_subdirectory(ops)
+foreach(library schema core engine api metrics shell cli sandbox)
+  target_precompile_headers(kedge_${library} REUSE_FROM kedge_headers)
+endforeach()
 if(KEDGE_TESTS)
   enable_testing()
   add_subdirectory(tests)
