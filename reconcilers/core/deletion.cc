@@ -39,22 +39,25 @@ bool may_be_deleted(const Pass& pass) {
   return pass.last_intent().purpose() == pb::Intent::DELETE && pass.last.result != Outcome::Result::kFailed;
 }
 
+void let_go(Pass& pass, std::string_view outcome) {
+  pass.decision.steps.emplace_back().emplace<Remove>().outcome = outcome;
+}
+
 }  // namespace
 
 void decide_deletion(Pass& pass) {
   auto& findings = pass.findings();
   const bool is_paused = pass.policy.mode == Mode::kPaused;
-  auto kept = why_kept(pass);
+  const auto kept = why_kept(pass);
   if (!kept.empty() && (!is_paused || pass.object.state.abandon())) {
-    return pass.then(Remove{may_be_deleted(pass)
-                                ? "it was to be kept after all, but the resource's delete had been sent"
-                                : std::move(kept)});
+    return let_go(pass,
+                  may_be_deleted(pass) ? "it was to be kept after all, but the resource's delete had been sent" : kept);
   }
   if (is_paused) return pass.block({reason::kPaused, "It is paused; its deletion goes on once it is not"});
   if (pass.follow_write()) return;
 
   if (pass.context.identity.name.empty() || (!findings.managed() && !findings.create_sent())) {
-    return pass.then(Remove{"it never created or adopted a resource, so none was deleted"});
+    return let_go(pass, "it never created or adopted a resource, so none was deleted");
   }
   if (auto obstacle = check_fence(pass.world, pass.object, pass.context.identity)) {
     return pass.block({reason::kDeleteFailed, obstacle->message});
@@ -63,14 +66,14 @@ void decide_deletion(Pass& pass) {
 
   const auto& sighting = pass.sighting();
   if (sighting.result == Sighting::Result::kAbsent) {
-    return pass.then(Remove{may_be_deleted(pass) ? "the resource was deleted" : "the resource was already gone"});
+    return let_go(pass, may_be_deleted(pass) ? "the resource was deleted" : "the resource was already gone");
   }
   findings.set_name(sighting.identity.name);
   pass.context.identity = sighting.identity;
   auto intents = pass.family.remove(pass.context, sighting.resource);
   if (pass.look_up_numbers()) return;
   if (!intents) return pass.block(intents.error());
-  if (intents->empty()) return pass.then(Remove{"the resource stays, since it cannot or need not be deleted"});
+  if (intents->empty()) return let_go(pass, "the resource stays, since it cannot or need not be deleted");
   for (auto& intent : *intents) intent.set_cause(pb::DELETION);
   if (const auto obstacle = awaited_referrer(pass)) return pass.write_after(*obstacle, std::move(*intents));
   pass.write(std::move(*intents));
