@@ -127,7 +127,7 @@ class Convergence {
     creation_ = compare(context_, context_.desired, nullptr, {});
     if (const auto obstacle = why_not_created()) return pass_.block(*obstacle);
     if (kind_.api().server_id()) {
-      context_.identity.parameters["id"] = kUnknownId;
+      context_.identity.parameters.insert_or_assign("id", std::string(kUnknownId));
       context_.identity = Identity::of(kind_, context_.identity.parameters);
     } else {
       findings_.set_name(context_.identity.name);
