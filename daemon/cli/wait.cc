@@ -118,7 +118,7 @@ int wait_for(Client& client, const json::array& objects, Goal goal, std::int64_t
     }
     // The asking must leave the daemon most of its time.
     const auto pause_ms =
-        std::max(std::clamp<std::int64_t>((now_ms - began_ms) / 10, 10, 500), 3 * (now_ms - asked_ms));
+        std::max(std::clamp<std::int64_t>((now_ms - began_ms) / 20, 10, 500), 3 * (now_ms - asked_ms));
     std::this_thread::sleep_for(std::chrono::milliseconds(std::min(pause_ms, began_ms + timeout_ms - now_ms)));
   }
 }
