@@ -76,7 +76,8 @@ class KindCheck {
   }
 
   void url(std::string_view place, const std::string& path) {
-    require(RE2::FullMatch(path, R"([\w{}/:?&=.,@*-]+)"), fmt::format("api.{}: give a path such as {{name}}", place));
+    require(RE2::FullMatch(path, R"((}@|[\w{}/:?&=.,*-])+)"),
+            fmt::format("api.{}: give a path such as {{name}}", place));
     for (const auto& hole : parameters_in(path)) {
       if (hole != "name" && hole != "collection" && hole != "value")
         require_parameter(fmt::format("api.{}", place), hole);
