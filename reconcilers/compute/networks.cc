@@ -17,21 +17,13 @@ class Network : public ComputeFamily {
  public:
   void look(Context& context, const Search& search, Look& look) const override {
     Family::look(context, search, look);
-    if (!context.object.state.findings().create_sent()) context.notes.erase(kMayHaveLanded);
-    if (!look.is_present()) return;
-    if (context.notes.contains(kMayHaveLanded)) context.obligations.emplace(kObligation);
-    if (context.obligations.contains(kObligation)) list_default_routes(context, look);
+    if (look.is_present() && context.obligations.contains(kObligation)) list_default_routes(context, look);
   }
 
   Writes create(Context& context, const Diff& diff) const override {
     auto intents = Family::create(context, diff);
-    if (!intents || !is_true(find(context.desired, "spec.deleteDefaultRoutesOnCreate"))) {
-      context.notes.erase(kMayHaveLanded);
-      return intents;
-    }
-    intents->front().add_obliges(std::string(kObligation));
-    if (context.last.result == Outcome::Result::kUnknown && !context.last_intent().obliges().empty()) {
-      context.notes[kMayHaveLanded] = true;
+    if (intents && is_true(find(context.desired, "spec.deleteDefaultRoutesOnCreate"))) {
+      intents->front().add_obliges(std::string(kObligation));
     }
     return intents;
   }
@@ -45,18 +37,13 @@ class Network : public ComputeFamily {
                                             .live = &live,
                                             .witnesses = {std::string(kRoutes)}}));
     }
-    if (routes && intents.empty()) {
-      context.obligations.erase(std::string(kObligation));
-      context.notes.erase(kMayHaveLanded);
-    }
+    if (routes && intents.empty()) context.obligations.erase(std::string(kObligation));
     return intents;
   }
 
  private:
   static constexpr std::string_view kObligation = "delete the default routes";
   static constexpr std::string_view kRoutes = "defaultRoutes";
-  // A create that fails owes nothing, unless what it ran into is the work of an earlier one whose answer was lost.
-  static constexpr std::string_view kMayHaveLanded = "earlierCreateOwesRoutes";
   static constexpr std::int64_t kListingLagMs = 10'000;
 
   // Adds their names to the resource, unless it is too soon after the create to believe that there are none.
