@@ -126,11 +126,10 @@ void Engine::record(pb::Event event, std::int64_t now_ms, std::optional<pb::Obje
 void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
   const auto& [before, after] = object;
   if ((!before && !after) || event.has_answer()) return;
-  const bool is_news = !before || !after || before->manifest() != after->manifest() ||
-                       !same(before->findings().status(), after->findings().status()) ||
-                       before->findings().notes() != after->findings().notes();
+  const bool wishes_anew = !before || !after || before->findings().notes() != after->findings().notes();
+  const bool is_news = wishes_anew || before->manifest() != after->manifest() ||
+                       !same(before->findings().status(), after->findings().status());
   for (const auto& side : {&before, &after}) {
-    const bool wishes_anew = !before || !after || before->findings().notes() != after->findings().notes();
     if (*side && wishes_anew && !(*side)->findings().target().empty()) wake((*side)->findings().target());
   }
   // Nothing that waits for an object can go on before that one has begun its first write.

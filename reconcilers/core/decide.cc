@@ -122,7 +122,7 @@ class Convergence {
     findings_.mutable_status()->clear_fields();
     // A create that got no answer may yet land, and bring its obligations with it.
     if (vanished) context_.obligations.clear();
-    note_drift(vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{});
+    set_drift(findings_, vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{}, pass_.now_ms);
     if (pass_.back_off()) return;
     creation_ = compare(context_, context_.desired, nullptr, {});
     if (const auto obstacle = why_not_created()) return pass_.block(*obstacle);
@@ -188,7 +188,7 @@ class Convergence {
       intents.push_back(move());
     }
     for (const auto& difference : found.differences) pass_.decision.changes.push_back(difference.change);
-    note_drift(drifted_fields());
+    set_drift(findings_, drifted_fields(), pass_.now_ms);
 
     if (pass_.decision.changes.empty()) {
       if (!oblige(&found)) settle(found);
@@ -295,12 +295,6 @@ class Convergence {
       if (change.cause() == pb::DRIFT) fields.insert(change.field());
     }
     return fields;
-  }
-
-  void note_drift(const Paths& fields) {
-    findings_.mutable_drift()->Assign(fields.begin(), fields.end());
-    if (fields.empty() || findings_.drift_since_ms() == 0)
-      findings_.set_drift_since_ms(fields.empty() ? 0 : pass_.now_ms);
   }
 
   static std::optional<Obstacle> refusal(const Diff& found) {

@@ -44,6 +44,11 @@ void set_status(pb::Findings& findings, const pb::ObjectState& object, std::stri
   status.set_lasting(lasting);
 }
 
+void set_drift(pb::Findings& findings, const std::set<std::string, std::less<>>& fields, std::int64_t now_ms) {
+  findings.mutable_drift()->Assign(fields.begin(), fields.end());
+  if (fields.empty() || findings.drift_since_ms() == 0) findings.set_drift_since_ms(fields.empty() ? 0 : now_ms);
+}
+
 json::object status_fields(const Kind& kind, const Identity& identity, const json::object& resource) {
   json::value shown = resource;
   visit_sensitive(kind.fields(), shown,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace kedge {
 // Concludes the object's present generation. It is ready if the reason is UpToDate.
 void set_status(pb::Findings& findings, const pb::ObjectState& object, std::string_view reason, std::string message,
                 bool lasting, std::int64_t now_ms);
+
+// Drift dates from when it was first found, whichever fields it has spread to since.
+void set_drift(pb::Findings& findings, const std::set<std::string, std::less<>>& fields, std::int64_t now_ms);
 
 // The kind's own status fields.
 json::object status_fields(const Kind& kind, const Identity& identity, const json::object& resource);

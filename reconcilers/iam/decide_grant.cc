@@ -221,10 +221,7 @@ class GrantPass {
         return !wish_.grants.contains(grant.first) && !standing.surplus.contains(grant.first);
       });
     }
-    findings_.clear_drift();
-    if (is_drift && !changes.empty()) findings_.add_drift("bindings");
-    if (findings_.drift().empty() || findings_.drift_since_ms() == 0)
-      findings_.set_drift_since_ms(findings_.drift().empty() ? 0 : now_ms_);
+    set_drift(findings_, is_drift && !changes.empty() ? Paths{"bindings"} : Paths{}, now_ms_);
   }
 
   void settle(const pb::Findings& target) {
