@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # `replay --verify` holds a journal's decisions against this version: raise it in each release that changes `decide`.
-project(kedge VERSION 0.1.0 LANGUAGES CXX)
+project(kedge VERSION 0.2.0 LANGUAGES CXX)
 
 option(KEDGE_TESTS "Build the tests" ON)
 option(KEDGE_WERROR "Treat warnings as errors" OFF)
@@ -78,7 +78,7 @@ add_subdirectory(store)
 add_subdirectory(reconcilers)
 add_subdirectory(daemon)
 add_subdirectory(ops)
-foreach(library schema core engine api metrics shell cli sandbox)
+foreach(library schema generators core engine api metrics shell cli sandbox)
   target_precompile_headers(kedge_${library} REUSE_FROM kedge_headers)
 endforeach()
 if(KEDGE_TESTS)

@@ -6,7 +6,7 @@ target_compile_definitions(kedge_engine PRIVATE KEDGE_VERSION="${PROJECT_VERSION
 kedge_library(kedge_api api kedge_engine)
 kedge_library(kedge_metrics metrics kedge_engine prometheus-cpp::core)
 kedge_library(kedge_shell shell kedge_api kedge_auth kedge_metrics spdlog::spdlog PkgConfig::systemd)
-kedge_library(kedge_cli cli kedge_shell)
+kedge_library(kedge_cli cli kedge_shell kedge_generators)
 
 add_executable(kedge cli/main.cc)
 target_link_libraries(kedge PRIVATE kedge_cli CLI11::CLI11)

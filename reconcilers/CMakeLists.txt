@@ -13,3 +13,8 @@ kedge_library(kedge_core core kedge_schema)
 # The generic reconciler and the code of the kinds call each other, so they are one library.
 file(GLOB family_sources CONFIGURE_DEPENDS bigtable/*.cc compute/*.cc iam/*.cc instance/*.cc sql/*.cc storage/*.cc)
 target_sources(kedge_core PRIVATE ${family_sources})
+
+# The schema model, and all that `kedge schema` makes of it or into it.
+file(GLOB generator_sources CONFIGURE_DEPENDS schema/*/*.cc)
+add_library(kedge_generators STATIC ${generator_sources})
+target_link_libraries(kedge_generators PUBLIC kedge_schema)

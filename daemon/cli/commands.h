@@ -13,6 +13,24 @@ inline constexpr int kFailure = 1;
 inline constexpr int kMisuse = 2;
 inline constexpr int kHasChanges = 3;
 
+// The flags of `kedge schema`.
+struct SchemaArguments {
+  std::vector<std::string> kinds;
+  std::vector<std::string> mappings;
+  std::vector<std::string> crds;
+  std::string path;
+  std::string terraform;
+  std::string descriptors;
+  std::string message;
+  std::string discovery;
+  std::string resource;
+  std::string kind;
+  std::string out;
+  std::string before;
+  std::string after;
+  bool last_applied = false;
+};
+
 // The command line. Each command reads the part that it has flags for.
 struct Arguments {
   std::vector<std::string> files;
@@ -30,6 +48,7 @@ struct Arguments {
   std::string config;
   std::string until;
   Overrides settings;
+  SchemaArguments schema;
   std::int64_t timeout_ms = std::int64_t{30} * 60 * 1000;
   bool all_namespaces = false;
   bool direct = false;
@@ -53,5 +72,14 @@ int run_history(const Arguments& arguments);
 int run_connection(const Arguments& arguments);
 int run_kinds(const Arguments& arguments);
 int run_replay(const Arguments& arguments);
+int run_schema_crd(const Arguments& arguments);
+int run_schema_json(const Arguments& arguments);
+int run_schema_explain(const Arguments& arguments);
+int run_schema_reference(const Arguments& arguments);
+int run_schema_from_terraform(const Arguments& arguments);
+int run_schema_from_proto(const Arguments& arguments);
+int run_schema_import(const Arguments& arguments);
+int run_schema_diff(const Arguments& arguments);
+int run_schema_check(const Arguments& arguments);
 
 }  // namespace kedge

@@ -33,29 +33,36 @@ class CommandLine {
     kinds();
     resume();
     connection();
+    schema();
   }
 
   int run(int count, char** words) {
     try {
       app_.parse(count, words);
     } catch (const CLI::RequiredError& error) {
-      const auto strays = app_.remaining();
-      return misuse(app_.get_subcommands().empty() && !strays.empty() ? CLI::ExtrasError(strays)
-                                                                      : CLI::ParseError(error));
+      const auto strays = app_.remaining(true);
+      return misuse(!commands_.contains(chosen()) && !strays.empty() ? CLI::ExtrasError(strays)
+                                                                     : CLI::ParseError(error));
     } catch (const CLI::ParseError& error) {
       return misuse(error);
     }
     if (const char* socket = std::getenv("KEDGE_SOCKET"); socket && arguments_.socket.empty())
       arguments_.socket = socket;
-    return commands_.at(app_.get_subcommands().front())(arguments_);
+    return commands_.at(chosen())(arguments_);
   }
 
  private:
   int misuse(const CLI::ParseError& error) const { return app_.exit(error) == 0 ? kSuccess : kMisuse; }
 
+  const CLI::App* chosen() const {
+    const auto* command = &app_;
+    while (!command->get_subcommands().empty()) command = command->get_subcommands().front();
+    return command;
+  }
+
   CLI::App& command(const char* name, const char* description, int (*run)(const Arguments&),
-                    const std::string& examples) {
-    auto* command = app_.add_subcommand(name, description);
+                    const std::string& examples, CLI::App* group = nullptr) {
+    auto* command = (group ? group : &app_)->add_subcommand(name, description);
     command->footer("Examples:\n" + examples);
     commands_[command] = run;
     return *command;
@@ -253,6 +260,110 @@ class CommandLine {
     space(connection);
     output(connection);
     socket(connection);
+  }
+
+  void schema() {
+    auto& group = *app_.add_subcommand("schema", "Make CRDs, JSON Schema and kind files, and check their changes");
+    group.require_subcommand(1)->footer("`kedge schema COMMAND --help` says more.");
+    schema_out_of_kinds(group);
+    schema_into_crds(group);
+    schema_import(group);
+    schema_changes(group);
+  }
+
+  void out(CLI::App& command, const char* type, const char* description) {
+    command.add_option("--out", arguments_.schema.out, description)->type_name(type);
+  }
+
+  void schema_out_of_kinds(CLI::App& group) {
+    auto& crd = command("crd", "Print the CRDs of kinds", run_schema_crd, "  kedge schema crd PubSubTopic", &group);
+    auto& json = command("json", "Print JSON Schema, for editors and kubeconform", run_schema_json,
+                         R"(  kedge schema json > kedge.schema.json
+  kedge schema json --out schemas/)",
+                         &group);
+    auto& reference = command("reference", "Print the reference pages of kinds, in Markdown", run_schema_reference,
+                              "  kedge schema reference --out docs/reference", &group);
+    for (auto* each : {&crd, &json, &reference}) {
+      each->add_option("KIND", arguments_.schema.kinds, "All, if none is named");
+      out(*each, "DIR", "Write files into this folder, in place of printing");
+      kinds_dir(*each);
+    }
+    output(crd);
+    auto& explain = command("explain", "Show a field's type, its behaviour, and the API field behind it",
+                            run_schema_explain, "  kedge schema explain sqlinstance.spec.settings.diskSize", &group);
+    explain.add_option("FIELD", arguments_.schema.path, "KIND, or KIND.path")->required();
+    output(explain);
+    kinds_dir(explain);
+  }
+
+  void schema_into_crds(CLI::App& group) {
+    auto& flags = arguments_.schema;
+    auto& terraform = command("from-terraform", "Print CRDs for a Terraform provider's resources",
+                              run_schema_from_terraform, R"(  terraform providers schema -json > google.json
+  kedge schema from-terraform --schema google.json --mapping pubsub.yaml PubSubTopic)",
+                              &group);
+    terraform.add_option("--schema", flags.terraform, "The output of `terraform providers schema -json`")
+        ->required()
+        ->type_name("FILE");
+    mapping(terraform)->required();
+    terraform.add_option("KIND", flags.kinds, "All, if none is named");
+    kinds_dir(terraform);
+
+    auto& proto = command("from-proto", "Print the CRD for a protobuf message", run_schema_from_proto,
+                          R"(  protoc --include_imports --include_source_info -o team.binpb team.proto
+  kedge schema from-proto --descriptors team.binpb --message example.v1.Team)",
+                          &group);
+    descriptors(proto)->required();
+    proto.add_option("--message", flags.message, "The message's full name")->required()->type_name("NAME");
+    for (auto* each : {&terraform, &proto}) output(*each);
+  }
+
+  CLI::Option* mapping(CLI::App& command) {
+    return command.add_option("--mapping", arguments_.schema.mappings, "A ServiceMapping, or a folder of them")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+  }
+
+  CLI::Option* descriptors(CLI::App& command) {
+    return command.add_option("--descriptors", arguments_.schema.descriptors, "A descriptor set, as protoc writes it")
+        ->type_name("FILE");
+  }
+
+  CLI::Option* crds(CLI::App& command, const char* description) {
+    return command.add_option("--crd", arguments_.schema.crds, description)->type_name("FILE");
+  }
+
+  void schema_import(CLI::App& group) {
+    auto& flags = arguments_.schema;
+    auto& import =
+        command("import", "Make a kind file from Google's description of an API", run_schema_import,
+                "  kedge schema import --discovery logging.v2.json --resource projects.metrics --out kinds/", &group);
+    import.add_option("--discovery", flags.discovery, "The API's Discovery document")->required()->type_name("FILE");
+    import.add_option("--resource", flags.resource, "Such as projects.topics")->required()->type_name("PATH");
+    descriptors(import);
+    crds(import, "The CRD whose manifests the kind is to take");
+    mapping(import);
+    import.add_option("--kind", flags.kind, "The kind's name, where no CRD gives it")->type_name("KIND");
+    out(import, "PATH", "Write to this file or folder, and keep what a person has corrected there");
+  }
+
+  void schema_changes(CLI::App& group) {
+    auto& flags = arguments_.schema;
+    auto& diff = command("diff", "Sort a schema's changes into safe and breaking; exit 1 on breaking", run_schema_diff,
+                         "  kedge schema diff released/ new/", &group);
+    diff.add_option("OLD", flags.before, "CRDs or kind files: a file or a folder")->required();
+    diff.add_option("NEW", flags.after, "The same, or - for standard input")->required();
+
+    auto& check = command("check", "List the objects that a schema would refuse", run_schema_check,
+                          R"(  kubectl get pubsubtopics -A -o json | kedge schema check --crd new.yaml -f -
+  kedge schema check --crd new.yaml --data-dir /var/lib/kedge)",
+                          &group);
+    crds(check, "The new CRDs: a file or a folder")->required();
+    auto& objects = *check.add_option_group("objects")->require_option(1);
+    files(objects);
+    objects.add_option("--data-dir", arguments_.data_dir, "A daemon's data directory")->type_name("DIR");
+    check.add_flag("--last-applied", flags.last_applied, "Check kubectl's last-applied annotation of each object");
+    for (auto* each : {&diff, &check}) output(*each);
   }
 
   CLI::App app_;

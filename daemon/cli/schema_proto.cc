@@ -1,0 +1,8 @@
+#include "daemon/cli/commands.h"
+#include "daemon/cli/output.h"
+
+namespace kedge {
+
+int run_schema_from_proto(const Arguments& /*arguments*/) { return fail("this build does not have that command"); }
+
+}  // namespace kedge
