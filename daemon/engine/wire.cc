@@ -1,5 +1,7 @@
 #include "daemon/engine/wire.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <ctime>
@@ -36,6 +38,27 @@ void scrub(json::value& value, const std::string& secret) {
   }
 }
 
+// Each way in which an API may quote a secret of the call. The longest is first, since one may hold another.
+std::vector<std::string> echoes_of(const State& state, const Vault& vault, const pb::HttpCall& sent) {
+  std::vector<std::string> echoes;
+  auto request = parse_json(sent.body()).value_or(json::value());
+  visit_secrets(state, vault, sent, request, [&](json::value&, const std::string& secret, bool) {
+    if (secret.empty()) return;
+    const auto quoted = to_text(json::value(secret));
+    const auto in_json = quoted.substr(1, quoted.size() - 2);
+    // Google's JSON also escapes what means something in a web page.
+    auto for_web = in_json;
+    for (const char c : std::string_view("<>&='"))
+      boost::replace_all(for_web, std::string(1, c), fmt::format("\\u{:04x}", static_cast<int>(c)));
+    // Without its padding, which may be left out or escaped.
+    const auto encoded = boost::replace_all_copy(to_base64(secret), "=", "");
+    const auto for_url = boost::replace_all_copy(boost::replace_all_copy(encoded, "+", "-"), "/", "_");
+    echoes.insert(echoes.end(), {secret, in_json, for_web, encoded, for_url});
+  });
+  std::ranges::stable_sort(echoes, std::greater(), &std::string::size);
+  return echoes;
+}
+
 void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent, json::object& body) {
   const auto seal = [&](json::value& value, const std::string&, const pb::ApiField& field) {
     const auto text = text_of(&value);
@@ -51,15 +74,12 @@ void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::Htt
   body = std::move(whole.get_object());
 
   // Only where the API speaks freely: a short secret could also be a part of a name that must still compare.
-  auto request = parse_json(sent.body()).value_or(json::value());
-  visit_secrets(state, vault, sent, request, [&](json::value&, const std::string& secret, bool) {
-    for (const auto* key : {"error", "warnings", "metadata", "apiWarning", "httpErrorMessage", "statusMessage"}) {
-      auto* part = body.if_contains(key);
-      if (!part || secret.empty()) continue;
-      const auto in_json = to_text(json::value(secret));
-      for (const auto& form : {to_base64(secret), in_json.substr(1, in_json.size() - 2), secret}) scrub(*part, form);
-    }
-  });
+  const auto echoes = echoes_of(state, vault, sent);
+  for (const auto* key : {"error", "warnings", "metadata", "apiWarning", "httpErrorMessage", "statusMessage"}) {
+    auto* part = body.if_contains(key);
+    if (!part) continue;
+    for (const auto& echo : echoes) scrub(*part, echo);
+  }
 }
 
 std::int64_t retry_after_seconds(const std::string& text, std::int64_t now_ms) {
