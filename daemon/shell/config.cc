@@ -93,13 +93,16 @@ class FileReader {
   FileReader(Config& config, fs::path folder) : config_(config), folder_(std::move(folder)) {}
 
   void read(json::value& file) {
-    std::vector<std::string> known = {"budgets", "namespaces"};
+    std::vector<std::string> known = {"budgets", "crossplane", "namespaces"};
     for (const auto& [name, setter] : setters()) known.push_back(name);
     if (!expect_fields(file, known, "", problems)) return;
     for (auto& pair : file.get_object()) {
       const std::string name = pair.key();
       if (setters().contains(name)) {
         setting(name, pair.value());
+      } else if (name == "crossplane") {
+        // Its objects are the ones that have no namespace.
+        fence("", pair.value(), {"projects"}, name);
       } else if ((name == "budgets" || name == "namespaces") && expect_mapping(pair.value(), name, problems)) {
         for (auto& entry : pair.value().get_object()) {
           const auto path = child_path(name, entry.key());
@@ -147,18 +150,25 @@ class FileReader {
 
   void space(const std::string& name, json::value& value, const std::string& path) {
     if (!is_namespace_name(name)) report(path, quote(name) + " is not a namespace's name");
+    if (!fence(name, value, {"serviceAccount", "quotaProject", "projects"}, path)) return;
+    config_.namespaces[name] = {text(member(&value, "serviceAccount"), path + ".serviceAccount", check_account),
+                                text(member(&value, "quotaProject"), path + ".quotaProject", check_project)};
+  }
+
+  // Reads the `projects` of a mapping with these keys. Returns whether it is a mapping.
+  bool fence(const std::string& space, json::value& value, const std::vector<std::string>& known,
+             const std::string& path) {
     // With no value it would be dropped, and the namespace could touch every project.
     if (const auto* list = object_of(&value).if_contains("projects"); list && list->is_null())
       report(path + ".projects", "needs a list");
-    if (!expect_fields(value, {"serviceAccount", "quotaProject", "projects"}, path, problems)) return;
-    config_.namespaces[name] = {text(member(&value, "serviceAccount"), path + ".serviceAccount", check_account),
-                                text(member(&value, "quotaProject"), path + ".quotaProject", check_project)};
+    if (!expect_fields(value, known, path, problems)) return false;
     const auto* projects = member(&value, "projects");
-    if (!projects || !expect_list(*projects, path + ".projects", problems)) return;
+    if (!projects || !expect_list(*projects, path + ".projects", problems)) return true;
     auto& fence = *config_.settings.add_fences();
-    fence.set_namespace_(name);
+    fence.set_namespace_(space);
     for (const auto& project : projects->get_array())
       fence.add_projects(text(&project, path + ".projects", check_project));
+    return true;
   }
 
   Config& config_;

@@ -76,6 +76,21 @@ def test_a_namespace_touches_only_its_projects(kedge, sandbox):
     assert list(sandbox.resources()) == ["projects/payments-prod/topics/ledger"]
 
 
+def test_crossplane_objects_touch_only_their_projects(kedge, sandbox):
+    def database(project):
+        head = {"metadata": {"name": "default"}, "kind": "ProviderConfig", "apiVersion": "gcp.crossplane.io/v1beta1"}
+        provider = {**head, "spec": {"projectID": project, "credentials": {"source": "InjectedIdentity"}}}
+        head = {**head, "kind": "CloudSQLInstance", "apiVersion": "database.gcp.crossplane.io/v1beta1"}
+        wanted = {"region": "us-central1", "settings": {"tier": "db-g1-small"}}
+        return provider, {**head, "spec": {"forProvider": wanted}}
+
+    kedge.serve("--config", kedge.file({"crossplane": {"projects": ["data-prod"]}}))
+    assert 'Crossplane object may not touch the project "elsewhere"' in kedge.apply(*database("elsewhere"), status=1).err
+    assert sandbox.calls() == []
+    kedge.apply(*database("data-prod"), topic("unfenced"))
+    assert {"projects/data-prod/instances/default", TOPICS + "unfenced"} <= set(sandbox.resources())
+
+
 def test_a_spent_budget_holds_up_only_its_project(kedge, sandbox):
     # The budget allows one call at once, and the next a minute later.
     budgets = {"pubsub.googleapis.com": {"readsPerMinute": 6000, "writesPerMinute": 1}}
@@ -107,6 +122,7 @@ def test_flags_override_the_file(kedge, sandbox):
         ("resync: often\n", ["config.yaml:1:", "often"]),
         ("namespaces:\n  shop:\n    serviceAccount: nobody\n", ["config.yaml:3:", "namespaces.shop.serviceAccount"]),
         ("namespaces:\n  shop:\n    projects:\n", ["config.yaml:3:", "needs a list"]),
+        ("crossplane:\n  projects:\n", ["config.yaml:2:", "needs a list"]),
         ("budgets:\n  pubsub.googleapis.com:\n    callsPerMinute: 0\n", ["config.yaml:3:", "callsPerMinute"]),
         ("resync: 1m\nresync: 2m\n", ["config.yaml:2:", "resync"]),
         ("credentials: absent.json\n", ["absent.json"]),
