@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/json/parse.hpp>
 #include <tuple>
 #include <utility>
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/fields.h"
+#include "ops/sandbox/versions.h"
 
 namespace kedge::sandbox {
 namespace {
@@ -57,8 +59,9 @@ Verdict learn(Call& call, std::string_view place, const std::string& pattern, st
   std::optional<Parameters> given;
   if (is_hole && !call.kind->is_named_by(key)) {
     given = Parameters{{key, std::string(value)}};
-  } else if (is_hole && value.empty() && key != "id" && key != "project") {
-    given = Parameters{{key, std::string(kEmptyParameter)}};
+  } else if (is_hole && value != kEmptyParameter && key != "id" && key != "project" && key != "scope") {
+    const std::string text(value.empty() ? kEmptyParameter : value);
+    given = Parameters{{key, boost::replace_all_copy(text, "/", kSlashInParameter)}};
   } else if (value != kEmptyParameter) {
     given = match(format, value);
   }
@@ -197,9 +200,11 @@ Call read_call(const Kind& kind, const Route& route, Parameters parameters, cons
   call.path = route.method.path();
   call.kind = &kind;
   call.route = &route;
+  call.base_path = base_path_in(kind, url.path);
   call.parameters = std::move(parameters);
   call.verdict = read_url(call, url);
   if (call.verdict) call.verdict = read_body(call, request.body);
+  if (call.verdict) call.verdict = read_version(call);
   return call;
 }
 
@@ -248,9 +253,11 @@ Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, co
   for (auto at = path.find("%40"); at != std::string::npos; at = path.find("%40", at)) path.replace(at, 3, "@");
   Call best;
   for (const auto& [type, kind] : kinds) {
-    if ((!url.host.empty() && kind.api.host() != url.host) || !path.starts_with(kind.api.base_path())) continue;
+    const std::string_view base_path = base_path_in(kind, path);
+    if ((!url.host.empty() && kind.api.host() != url.host) || !path.starts_with(base_path)) continue;
+    const std::string routed = kind.api.base_path() + path.substr(base_path.size());
     for (const Route& route : kind.routes) {
-      auto parameters = route.method.verb() == request.method ? match(route.path, path) : std::nullopt;
+      auto parameters = route.method.verb() == request.method ? match(route.path, routed) : std::nullopt;
       if (!parameters) continue;
       Call call = read_call(kind, route, *std::move(parameters), request, url);
       if (best.kind == nullptr || fit_of(call) > fit_of(best)) best = std::move(call);

@@ -18,6 +18,7 @@ using Kinds = std::map<std::string, Kind, std::less<>>;  // by type
 struct Call : Request {
   const Kind* kind = nullptr;  // Null if no route matches.
   const Route* route = nullptr;
+  std::string_view base_path;  // of the version of the API that was called
   Verdict verdict;             // The first flaw in its form. What follows is then filled in only as far as it could be.
   Parameters parameters;       // of the name, decoded
   std::string name;            // Empty for a listing, and for a create until it has an id.

@@ -9,6 +9,7 @@
 #include "ops/sandbox/kind_file.h"
 #include "ops/sandbox/methods.h"
 #include "ops/sandbox/policies.h"
+#include "ops/sandbox/versions.h"
 #include "ops/sandbox/world.h"
 
 namespace kedge::sandbox {
@@ -49,6 +50,7 @@ Answer answer_for_kind(World& world, Call& call, const Fault& fault) {
 Answer answer_call(World& world, Call& call, const Fault& fault, const HttpRequest& request, const Url& url) {
   if (call.kind != nullptr) {
     Answer answer = answer_for_kind(world, call, fault);
+    if (answer) show_version(call, *answer);
     if (!answer && call.kind->is_legacy()) {
       Error& error = answer.error();
       if (error.reason.empty()) error.reason = reason_of(error.code);

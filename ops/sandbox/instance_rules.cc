@@ -234,6 +234,8 @@ Answer create_vm(const Subject& vm) {
   json::object whole = *found;
   json::object& body = object_at(whole, "properties");
   erase_at(body, "metadata.fingerprint");
+  body["machineType"] =
+      fmt::format("zones/{}/machineTypes/{}", parameter(vm.parameters, "zone"), text_at(body, "machineType"));
   for (json::object* disk : entries(body, "disks")) {
     disk->erase("index");
     if (!disk->contains("initializeParams")) continue;

@@ -48,6 +48,14 @@ std::string operation_name_of(const pb::Api& api) {
   }
 }
 
+std::string base_path_among(const Fields& fields) {
+  for (const pb::ApiField& field : fields) {
+    std::string path = field.base_path().empty() ? base_path_among(field.fields()) : field.base_path();
+    if (!path.empty()) return path;
+  }
+  return "";
+}
+
 void add_routes(Kind& kind) {
   const pb::Api& api = kind.api;
   const std::string& operation = kind.operation_name;
@@ -107,6 +115,7 @@ Kind::Kind(pb::Api description)
     : api(std::move(description)),
       type(fmt::format("{}/{}", api.host(), api.name())),
       operation_name(operation_name_of(api)),
+      other_base_path(base_path_among(api.fields())),
       rules(rules_for(type)),
       id_pattern(std::make_unique<RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet)) {
   add_routes(*this);

@@ -19,6 +19,9 @@ inline bool is_write(Action action) {
 // In a name, it stands for a parameter that is empty.
 inline constexpr std::string_view kEmptyParameter = "_";
 
+// In a name, it stands for a slash within a parameter that came in the query or the body.
+inline constexpr std::string_view kSlashInParameter = "%2F";
+
 // The parameter that Kind::operation_name ends in.
 inline constexpr std::string_view kOperationId = "operation_id";
 
@@ -62,8 +65,9 @@ struct Kind {
   std::string_view page_size_key() const { return is_legacy() || is_bigquery() ? "maxResults" : "pageSize"; }
 
   pb::Api api;
-  std::string type;            // names its table in the Store
-  std::string operation_name;  // a template below the base path; empty if the kind has no operations
+  std::string type;             // names its table in the Store
+  std::string operation_name;   // a template below the base path; empty if the kind has no operations
+  std::string other_base_path;  // of the version of the API that alone has some of its fields; may be empty
   Rules rules;
   std::vector<Route> routes;
   bool is_container = false;  // Every one exists, and none is stored.

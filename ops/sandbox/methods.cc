@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <utility>
 
 #include "ops/sandbox/document.h"
@@ -80,7 +81,8 @@ void stamp(const Subject& subject, json::object& resource) {
   if (find_field(kind.api.fields(), "name") != nullptr) resource["name"] = kind.name_value(subject.parameters);
   for (const auto& fill : kind.own_fills()) {
     const std::string value = expand(kind.in_full(fill.value()), subject.parameters);
-    if (!value.empty() && value != kEmptyParameter) place_at(resource, fill.path()) = value;
+    if (!value.empty() && value != kEmptyParameter)
+      place_at(resource, fill.path()) = boost::replace_all_copy(value, kSlashInParameter, "/");
   }
 }
 

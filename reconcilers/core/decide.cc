@@ -265,6 +265,7 @@ class Convergence {
     }
     auto fields = status_fields(kind_, identity, live());
     pass_.family.status(context_, live(), fields);
+    unversion_links(object_, fields);
     findings_.mutable_status()->set_fields(fields.empty() ? "" : to_text(fields));
     findings_.clear_connection();
     if (!find(object_.manifest, "spec.writeConnectionSecretToRef")) return;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/text.h"
@@ -90,6 +91,9 @@ class Naming {
   std::expected<Parameters, Obstacle> implied(const Object& object, const Policy& policy) const {
     const auto& kind = *object.kind;
     Parameters values = {{"id", kind.api().server_id() ? std::string(kUnknownId) : object.key.name}};
+    const auto* field_of_prefix = kind.id_prefix();
+    if (const auto prefix = field_of_prefix ? text_at(object.manifest, field_of_prefix->path) : ""; !prefix.empty())
+      values["id"] = prefixed_id(prefix, object.key.text());
     if (!policy.project.empty()) values["project"] = policy.project;
     if (const auto key = provider_config_key(object); !key.empty()) {
       const auto config = load_object(world_, key);
@@ -155,7 +159,13 @@ std::optional<Identity> Identity::parse(const Kind& kind, std::string_view name)
 
 Identity Identity::of(const Kind& kind, Parameters parameters) {
   add_places(parameters);
-  auto name = expand(kind.api().name(), parameters);
+  auto segments = parameters;
+  for (const auto& field : kind.file().spec()) {
+    if (!field.takes_slash()) continue;
+    boost::replace_all(segments[field.parameter()], "/", kSlashInName);
+    boost::replace_all(parameters[field.parameter()], kSlashInName, "/");
+  }
+  auto name = expand(kind.api().name(), segments);
   parameters["name"] = name;
   parameters["collection"] = name.substr(0, name.rfind('/'));
   return {std::move(name), std::move(parameters)};
@@ -216,11 +226,12 @@ std::optional<Obstacle> check_fence(const World& world, const Object& object, co
   const auto& fences = world.settings.fences();
   const auto fence = std::ranges::find(fences, object.key.space, &pb::Settings::Fence::namespace_);
   if (fence == fences.end() || std::ranges::count(fence->projects(), identity.project()) > 0) return std::nullopt;
-  return Obstacle{reason::kUpdateFailed,
-                  fmt::format("the namespace {} may not touch the project {}; the daemon's config allows it {}",
-                              object.key.space, quote(identity.project()),
-                              fence->projects().empty() ? "none" : fmt::to_string(fmt::join(fence->projects(), ", "))),
-                  true, "metadata"};
+  const auto who = object.key.space.empty() ? "a Crossplane object" : "the namespace " + object.key.space;
+  return Obstacle{
+      reason::kUpdateFailed,
+      fmt::format("{} may not touch the project {}; the daemon's config allows it {}", who, quote(identity.project()),
+                  fence->projects().empty() ? "none" : fmt::to_string(fmt::join(fence->projects(), ", "))),
+      true, "metadata"};
 }
 
 bool needs_move(const Kind& kind, const Identity& current, const Identity& wanted) {

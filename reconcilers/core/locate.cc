@@ -18,7 +18,7 @@ using Result = Sighting::Result;
 constexpr std::size_t kMostPages = 200;
 
 void get(Look& look, const Kind& kind, const Identity& place) {
-  auto resource = look.fetch({"get", api_url(kind, kind.api().get().path(), place.parameters)});
+  auto resource = look.fetch({"get", api_url(kind, look.object(), kind.api().get().path(), place.parameters)});
   if (!resource) return;
   if (find_api_field(kind.api().fields(), "name") && text_at(*resource, "name").empty()) {
     look.unknown("the answer holds no resource");
@@ -34,7 +34,7 @@ class Listings {
 
   // Leaves the sighting absent if the whole listing lacks the resource.
   void search(const std::string& path, const Identity& place, bool is_wide) {
-    const auto url = api_url(kind_, path, place.parameters);
+    const auto url = api_url(kind_, look_.object(), path, place.parameters);
     if (!searched_.insert(url).second) return;
     const auto body = look_.fetch_all(fmt::format("list {}", searched_.size()), url);
     if (!body) return;

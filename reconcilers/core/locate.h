@@ -73,6 +73,7 @@ class Look {
   // It cannot be read for now, as with the users of a stopped database. It is looked for again in a while.
   void wait(Obstacle obstacle);
 
+  const Object& object() const { return object_; }
   bool is_present() const { return sighting.result == Sighting::Result::kPresent; }
   bool is_absent() const { return sighting.result == Sighting::Result::kAbsent; }
 

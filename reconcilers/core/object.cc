@@ -51,6 +51,15 @@ bool is_pinned(const pb::ObjectState& object) {
          (findings.seen() || findings.create_sent() || findings.imported() || has_open_intent(object) || is_accepted);
 }
 
+std::string_view base_path_of(const Kind& kind, const Object& object) {
+  for (const auto* field : kind.versioned_fields()) {
+    const auto lies_in_it = [&](const std::string& path) { return covers(field->path, path); };
+    if (find(object.manifest, field->path) || std::ranges::any_of(object.state.findings().owned(), lies_in_it))
+      return field->base_path;
+  }
+  return kind.api().base_path();
+}
+
 Policy policy_of(const World& world, const Object& object) {
   const auto space = load_object(world, Key::of_namespace(object.key.space).text());
   const auto setting = [&](std::string_view name) {

@@ -38,6 +38,9 @@ inline bool is_deleting(const pb::ObjectState& object) { return object.deleted_m
 // Whether its resource's name can no longer follow the manifest.
 bool is_pinned(const pb::ObjectState& object);
 
+// Where its calls to that kind's API go: to the kind's own version, unless it names or still owns a field of another.
+std::string_view base_path_of(const Kind& kind, const Object& object);
+
 enum class Mode { kEnforce, kAdopt, kObserve, kPaused };
 
 // What the annotations of an object and its Namespace, and the settings, say about how to treat it.

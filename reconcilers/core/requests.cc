@@ -82,7 +82,7 @@ json::object body_of(const Request& request, const Parameters& parameters) {
 
 std::string url_of(const Context& context, const Request& request, const Parameters& parameters) {
   const auto& method = request.method;
-  auto url = api_url(context.kind, method.path(), parameters);
+  auto url = api_url(context.kind, context.object, method.path(), parameters);
   const auto add = [&](const std::string& pair) { url += (url.contains('?') ? "&" : "?") + pair; };
   if (method.mask() == pb::Method::IN_QUERY) add(fmt::format("{}={}", mask_name(method), fmt::join(request.mask, ",")));
   for (const auto& [name, value] : request.query) url = with_query(url, name, value);
@@ -285,6 +285,10 @@ class Updates {
 
 std::string api_url(const Kind& kind, std::string_view path, const Parameters& parameters) {
   return "https://" + kind.api().host() + kind.api().base_path() + expand_url(path, parameters);
+}
+
+std::string api_url(const Kind& kind, const Object& object, std::string_view path, const Parameters& parameters) {
+  return fmt::format("https://{}{}{}", kind.api().host(), base_path_of(kind, object), expand_url(path, parameters));
 }
 
 std::string with_query(const std::string& url, std::string_view name, std::string_view value) {

@@ -13,6 +13,8 @@ namespace kedge {
 
 // At Google's own host. `path` is a template from a kind's file.
 std::string api_url(const Kind& kind, std::string_view path, const Parameters& parameters);
+// The same in the version of the API that the object needs, for calls about its own resource.
+std::string api_url(const Kind& kind, const Object& object, std::string_view path, const Parameters& parameters);
 std::string with_query(const std::string& url, std::string_view name, std::string_view value);
 
 // The one of Api.calls with that label. A kind's code may count on its own file to have it.

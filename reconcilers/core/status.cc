@@ -30,6 +30,17 @@ void speak_crossplane(const pb::ObjectState& object, json::array& conditions) {
   conditions.push_back(std::move(synced));
 }
 
+void replace_base_path(json::value& value, std::string_view from, std::string_view to) {
+  if (auto* items = value.if_array()) {
+    for (auto& item : *items) replace_base_path(item, from, to);
+  } else if (auto* object = value.if_object()) {
+    for (auto& pair : *object) replace_base_path(pair.value(), from, to);
+  } else if (auto link = text_of(&value); link.starts_with("https://")) {
+    const auto path = std::min(link.find('/', link.find("//") + 2), link.size());
+    if (link.substr(path).starts_with(from)) value = json::string(link.replace(path, from.size(), to));
+  }
+}
+
 }  // namespace
 
 void set_status(pb::Findings& findings, const pb::ObjectState& object, std::string_view reason, std::string message,
@@ -65,6 +76,13 @@ json::object status_fields(const Kind& kind, const Identity& identity, const jso
     }
   }
   return fields;
+}
+
+void unversion_links(const Object& object, json::object& fields) {
+  const auto used = base_path_of(*object.kind, object);
+  const auto& own = object.kind->api().base_path();
+  if (used == own) return;
+  for (auto& pair : fields) replace_base_path(pair.value(), used, own);
 }
 
 json::object status_view(const pb::ObjectState& object, const Kind& kind) {

@@ -19,6 +19,8 @@ void set_drift(pb::Findings& findings, const std::set<std::string, std::less<>>&
 
 // The kind's own status fields.
 json::object status_fields(const Kind& kind, const Identity& identity, const json::object& resource);
+// Gives the links among them the kind's own version of the API, whichever they were read from.
+void unversion_links(const Object& object, json::object& fields);
 
 // The object's `status`, and the whole object, as the API and `kedge get` give them. No secret is in either.
 json::object status_view(const pb::ObjectState& object, const Kind& kind);

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <array>
+
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/spec_check.h"
@@ -29,12 +31,26 @@ void visit_members(const json::object& manifest, Visit visit) {
   }
 }
 
-// The object that `memberFrom` names, or "".
-std::string source_of(const json::value& entry, const Object& from) {
-  const auto* source = member(&entry, "memberFrom");
-  if (const auto* account = member(source, "serviceAccountRef")) return key_named(account, "IAMServiceAccount", from);
-  const auto* instance = member(source, "sqlInstanceRef");
-  return instance ? key_named(instance, "SQLInstance", from) : "";
+// An object that `memberFrom` names, and the field of its status that holds its account.
+struct MemberSource {
+  std::string key;
+  std::string status_field;
+};
+
+// Its key is "" if the entry gives the member itself.
+MemberSource source_of(const json::value& entry, const Object& from) {
+  static constexpr std::array<std::array<const char*, 3>, 5> kSources = {{
+      {"serviceAccountRef", "IAMServiceAccount", "email"},
+      {"sqlInstanceRef", "SQLInstance", "serviceAccountEmailAddress"},
+      {"logSinkRef", "LoggingLogSink", "writerIdentity"},
+      {"serviceIdentityRef", "ServiceIdentity", "email"},
+      {"bigQueryConnectionConnectionRef", "BigQueryConnectionConnection", "observedState.{type}.serviceAccountID"},
+  }};
+  for (const auto& [field, kind, status_field] : kSources) {
+    if (const auto* reference = member(member(&entry, "memberFrom"), field))
+      return {key_named(reference, kind, from), expand(status_field, {{"type", text_of(member(reference, "type"))}})};
+  }
+  return {};
 }
 
 std::expected<Object, Obstacle> load_named(const World& world, const std::string& key, const std::string& path) {
@@ -46,7 +62,7 @@ std::expected<Object, Obstacle> load_named(const World& world, const std::string
 std::expected<std::string, Obstacle> member_text(const World& world, const Object& object, const json::value& entry,
                                                  const std::string& path) {
   static const RE2 kMember(R"(allUsers|allAuthenticatedUsers|[a-zA-Z]+:\S(.*\S)?)");
-  const auto key = source_of(entry, object);
+  const auto [key, status_field] = source_of(entry, object);
   if (key.empty()) {
     auto text = text_of(entry.is_string() ? &entry : member(&entry, "member"));
     if (RE2::FullMatch(text, kMember)) return text;
@@ -55,12 +71,16 @@ std::expected<std::string, Obstacle> member_text(const World& world, const Objec
   }
   const auto source = load_named(world, key, path);
   if (!source) return std::unexpected(source.error());
+  // The name of a service account is its address, so it need not exist yet.
+  if (source->key.kind == "IAMServiceAccount") {
+    if (const auto identity = identity_of(world, *source))
+      return "serviceAccount:" + identity->name.substr(identity->name.rfind('/') + 1);
+  }
   const auto status = parse_object(source->state.findings().status().fields()).value_or(json::object());
-  if (const auto email = text_at(status, "serviceAccountEmailAddress"); !email.empty())
-    return "serviceAccount:" + email;
-  const auto identity = identity_of(world, *source);
-  if (identity && source->key.kind == "IAMServiceAccount")
-    return "serviceAccount:" + identity->name.substr(identity->name.rfind('/') + 1);
+  // A log sink's identity is a member already.
+  if (auto account = text_at(status, status_field); !account.empty())
+    return source->key.kind == "LoggingLogSink" && RE2::FullMatch(account, kMember) ? account
+                                                                                    : "serviceAccount:" + account;
   return std::unexpected(Obstacle{reason::kDependencyNotReady, "waiting for " + title_of(key), false, path});
 }
 
@@ -155,7 +175,7 @@ std::vector<std::string> references_of_grant(const Object& object) {
   if (member(reference, "name") && RE2::FullMatch(kind, R"([A-Z]\w*)"))
     keys.push_back(key_named(reference, kind, object));
   visit_members(object.manifest, [&](const json::value&, const json::value& entry, const std::string&) {
-    keys.push_back(source_of(entry, object));
+    keys.push_back(source_of(entry, object).key);
   });
   return keys;
 }

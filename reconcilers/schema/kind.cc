@@ -96,6 +96,7 @@ std::expected<void, std::string> follow_api_path(Field& field, const ApiFields& 
     field.write_only |= field.api->write_only();
     field.output_only |= field.api->output_only();
     field.after_create |= field.api->after_create();
+    if (!field.api->base_path().empty()) field.base_path = field.api->base_path();
     scope = &field.api->fields();
   }
   return {};
@@ -120,7 +121,8 @@ std::expected<Field, std::string> join(const pb::SpecField& spec, const ApiField
               .output_only = parent.output_only,
               .after_create = parent.after_create,
               .create_only = parent.create_only || spec.create_only(),
-              .is_own = parent.is_own || spec.has_own()};
+              .is_own = parent.is_own || spec.has_own(),
+              .base_path = parent.base_path};
   if (spec.has_own()) {
     field.api = &spec.own();
     field.api_path = {spec.name()};
@@ -139,6 +141,11 @@ std::expected<Field, std::string> join(const pb::SpecField& spec, const ApiField
 
 bool takes_secret(const Field& field) {
   return field.is_sensitive() || std::ranges::any_of(field.fields, takes_secret);
+}
+
+void find_versioned(const Field& field, std::vector<const Field*>& found) {
+  if (!field.base_path.empty()) found.push_back(&field);
+  for (const auto& child : field.fields) find_versioned(child, found);
 }
 
 std::expected<void, std::string> borrow_api(pb::Kind& file) {
@@ -189,6 +196,7 @@ std::expected<std::unique_ptr<const Kind>, std::string> Kind::compile(pb::Kind f
   auto root = join(kind->root_spec_, kind->fields_, &kind->fields_, Field{});
   if (!root) return std::unexpected(root.error());
   kind->root_ = std::move(*root);
+  find_versioned(kind->spec(), kind->versioned_fields_);
   kind->resource_name_ = NameTemplate(api.name());
   kind->has_secrets_ = any_sensitive(api.fields()) || takes_secret(kind->root_);
   kind->id_pattern_ = std::make_shared<const RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet);
@@ -203,7 +211,17 @@ const Field* Kind::spec_labels() const {
   return found == spec().fields.end() ? nullptr : &*found;
 }
 
+const Field* Kind::id_prefix() const {
+  const auto found = std::ranges::find_if(spec().fields, [](const Field& field) { return field.spec->id_prefix(); });
+  return found == spec().fields.end() ? nullptr : &*found;
+}
+
 bool Kind::accepts_id(std::string_view id) const { return is_segment(id) && RE2::FullMatch(id, *id_pattern_); }
+
+std::string prefixed_id(std::string_view prefix, std::string_view key) {
+  constexpr std::size_t kSuffixDigits = 8;
+  return std::string(prefix) + to_hex(digest(key)).substr(0, kSuffixDigits);
+}
 
 std::expected<pb::Kind, std::string> parse_kind_file(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);

@@ -34,7 +34,8 @@ struct Field {
   bool output_only = false;
   bool after_create = false;
   bool create_only = false;
-  bool is_own = false;  // Only the kind's code reads it.
+  bool is_own = false;         // Only the kind's code reads it.
+  std::string_view base_path;  // of the only version of the API that has it; empty if the kind's own does
 
   const std::string& name() const { return spec->name(); }
   bool is_reference() const { return spec->has_reference(); }
@@ -77,6 +78,11 @@ class Kind {
   // The spec field that takes the place of metadata.labels when it is given.
   const Field* spec_labels() const;
 
+  // The spec fields that have a `base_path`.
+  const std::vector<const Field*>& versioned_fields() const { return versioned_fields_; }
+
+  // The spec field that is an `id_prefix`, if there is one.
+  const Field* id_prefix() const;
   bool accepts_id(std::string_view id) const;
   bool has_secrets() const { return has_secrets_; }
 
@@ -90,10 +96,15 @@ class Kind {
   ApiFields fields_;
   pb::SpecField root_spec_;
   Field root_;
+  std::vector<const Field*> versioned_fields_;
   NameTemplate resource_name_;
   std::shared_ptr<const re2::RE2> id_pattern_;
   bool has_secrets_ = false;
 };
+
+// The id that a prefix gives the object with this key. It is the same in every plan and on every daemon, so the
+// resource is found again whatever is lost.
+std::string prefixed_id(std::string_view prefix, std::string_view key);
 
 // Reads protobuf's text format. The error starts with the line.
 std::expected<pb::Kind, std::string> parse_kind_file(std::string_view text);

@@ -8,10 +8,13 @@
 
 #include "reconcilers/schema/catalog.h"
 #include "reconcilers/schema/json.h"
+#include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
+
+bool is_base_path(const std::string& text) { return RE2::FullMatch(text, R"(/([\w.-]+/)*)"); }
 
 class KindCheck {
  public:
@@ -71,7 +74,7 @@ class KindCheck {
     if (kind_.is_grant()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
     require(RE2::FullMatch(api_.host(), R"(([a-z0-9-]+\.)+googleapis\.com)"), "api.host: must end in .googleapis.com");
-    require(RE2::FullMatch(api_.base_path(), R"(/([\w.-]+/)*)"), "api.base_path: give one such as /v1/");
+    require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");
     require(RE2::PartialMatch(api_.name(), "/{id}[^/]*$"), "api.name: must end in /{id}");
   }
 
@@ -130,6 +133,8 @@ class KindCheck {
               place + ": no sibling is named " + quote(field.swaps_with()));
       require(field.present_when().empty() || find_api_field(field.fields(), field.present_when()) != nullptr,
               place + ": has no field " + quote(field.present_when()));
+      require(field.base_path().empty() || is_base_path(field.base_path()),
+              place + ": give a base_path such as /v1beta1/");
       api_fields(field.fields());
     }
   }
@@ -139,6 +144,13 @@ class KindCheck {
     const bool in_name = !spec.parameter().empty() || spec.reference().parent();
     require(!in_name || depth == 2, field.path + ": only a field directly in spec can be a part of the name");
     require(!spec.plain_secret() || field.is_sensitive(), field.path + ": a plain secret needs a sensitive API field");
+    require(!spec.takes_slash() || (!spec.parameter().empty() && spec.parameter() != "id"),
+            field.path + ": only a parameter other than the id can take a slash");
+    require(!spec.id_prefix() || (depth == 2 && spec.has_own()),
+            field.path + ": only an `own` field directly in spec can be an id_prefix");
+    const auto has_other_path = [&](const Field* other) { return other->base_path != field.base_path; };
+    require(field.base_path.empty() || std::ranges::none_of(kind_.versioned_fields(), has_other_path),
+            field.path + ": one call must carry all fields, so they can name only one other base_path");
     if (!spec.parameter().empty()) {
       require_parameter(field.path, spec.parameter());
       given_.insert(spec.parameter());
@@ -159,6 +171,10 @@ class KindCheck {
     std::set<std::string> seen;
     for (const auto& child : field.fields) {
       require(seen.insert(child.name()).second, child.path + ": is given twice");
+      const auto lies_within = [&](const Field* other) { return covers(child.path, other->path); };
+      require(field.shape() == pb::ApiField::SINGLE || !field.base_path.empty() ||
+                  std::ranges::none_of(kind_.versioned_fields(), lies_within),
+              child.path + ": a field within a list or a map cannot have a base_path of its own");
       spec_field(child, depth + 1);
     }
   }

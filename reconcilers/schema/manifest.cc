@@ -108,6 +108,17 @@ void check_id(const Manifest& manifest, Problems& problems) {
                           : find(manifest.content, "spec.resourceID");
   if (!given && (kind.api().server_id() || !(kind.is_crossplane() || kind.spec().child("resourceID")))) return;
   if (given && !given->is_string()) return;
+  const auto* field = kind.id_prefix();
+  if (const auto prefix = field ? text_at(manifest.content, field->path) : ""; !prefix.empty()) {
+    if (given && !text_of(given).starts_with(prefix)) {
+      problems.error(field->path, "spec.resourceID does not start with it; give one of them");
+    } else if (const auto id = prefixed_id(prefix, manifest.key.text()); !given && !kind.accepts_id(id)) {
+      problems.error(field->path,
+                     fmt::format("it gives {}, which cannot be the id of a {}{}{}", quote(id), kind.name(),
+                                 kind.api().id_rule().empty() ? "" : ": that takes ", kind.api().id_rule()));
+    }
+    if (!given) return;
+  }
   const auto id = given ? text_of(given) : manifest.key.name;
   if (manifest.kind->accepts_id(id)) return;
   const auto& rule = manifest.kind->api().id_rule();

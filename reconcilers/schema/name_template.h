@@ -46,6 +46,9 @@ std::string expand_value(std::string_view text, const Parameters& values);
 std::string scope_of(std::string_view location);
 std::string escape_for_url(std::string_view text);
 
+// In a resource's name, it stands for a slash within a parameter that takes one.
+inline constexpr std::string_view kSlashInName = "%2F";
+
 // The relative name within a link such as https://www.googleapis.com/compute/v1/projects/p/... or //service/projects/p.
 std::string_view relative_name(std::string_view link);
 

@@ -22,6 +22,10 @@ class SpecCheck {
   void field(const Field& field, json::value& value, const std::string& path) {
     if (!field.spec->refused().empty()) {
       problems_.error(path, "kedge cannot honour this field: " + field.spec->refused());
+    } else if (const auto& kind = field.spec->needs_kind(); !kind.empty() && !catalog_.find(kind)) {
+      problems_.error(path, fmt::format("refers to a {}, a kind that kedge does not have; give the value itself, or "
+                                        "add that kind with --kinds-dir",
+                                        kind));
     } else if (field.is_list()) {
       if (expect_list(value, path, problems_)) list(field, value.get_array(), path);
     } else if (field.shape() != pb::ApiField::MAP) {
@@ -71,10 +75,16 @@ class SpecCheck {
       object(field, value, path);
     } else if (field.api) {
       scalar(*field.api, value, path);
-    } else if (expect_text(value, path, problems_) && field.spec->parameter() != "id" && !is_segment(text_of(&value)) &&
-               !(value.get_string().empty() && !field.spec->default_parameter().empty())) {
+    } else if (expect_text(value, path, problems_) && !is_name_part(*field.spec, text_of(&value))) {
       problems_.error(path, quote(text_of(&value)) + " cannot be a part of a resource's name");
     }
+  }
+
+  // An id has a check of its own.
+  static bool is_name_part(const pb::SpecField& spec, const std::string& text) {
+    if (spec.parameter() == "id" || (text.empty() && !spec.default_parameter().empty())) return true;
+    if (!spec.takes_slash()) return is_segment(text);
+    return !text.contains(kSlashInName) && std::ranges::all_of(split(text, '/'), is_segment) && !text.empty();
   }
 
   void object(const Field& field, json::value& value, const std::string& path) {

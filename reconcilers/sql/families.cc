@@ -132,6 +132,9 @@ class SqlUser : public SqlMember {
     if (const auto* value = find(manifest, "spec.password.value"); value && *value == "") {
       problems.error("spec.password.value", "is empty, which would let anyone sign in as this user");
     }
+    if (find(manifest, "spec.passwordPolicy.status")) {
+      problems.warn("spec.passwordPolicy.status", "has no effect: it is what Cloud SQL reports");
+    }
     // A manifest does not tell the engine, and a MySQL user need not have a host.
     if (lacks_password(manifest)) {
       problems.warn("spec.password", "is not given: on MySQL, a user that is made without one lets anyone sign in");

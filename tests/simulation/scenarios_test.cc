@@ -27,6 +27,7 @@ std::string short_url(std::string url) {
   static const RE2 kStart(R"(^https://[^/]+/(\w+/)?v\d\w*/(projects/demo/)?)");
   static const RE2 kRequestId("requestId=[-0-9a-f]+");
   RE2::Replace(&url, kStart, "");
+  RE2::Replace(&url, "^https://[^/]+/compute/beta/projects/demo/", "(beta) ");
   RE2::Replace(&url, kRequestId, "requestId=…");
   return url;
 }

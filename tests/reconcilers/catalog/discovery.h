@@ -34,6 +34,7 @@ class Service {
     auto& service = entry->second;
     if (is_new) {
       service.document_ = parse_object(text_of_file(discovery_folder() + "/" + entry->first)).value_or(json::object());
+      service.add_newer_fields();
       service.index(service.document_);
     }
     return text_at(service.document_, "rootUrl") == "https://" + host + "/" ? &service : nullptr;
@@ -81,6 +82,13 @@ class Service {
     if (!pattern.starts_with('{')) return pattern == segment;
     return !segment.empty() &&
            pattern.substr(pattern.find('}') + 1) == segment.substr(std::min(segment.find(':'), segment.size()));
+  }
+
+  // What Google's protos have (google/bigtable/admin/v2/table.proto), and its document of March 2026 does not yet.
+  void add_newer_fields() {
+    const std::string policy = "schemas.AutomatedBackupPolicy.properties";
+    if (text_at(document_, "name") != "bigtableadmin" || find(document_, policy + ".locations")) return;
+    put(document_, split(policy + ".locations", '.'), *parse_json(R"({"type": "array", "items": {"type": "string"}})"));
   }
 
   void index(const json::object& resource) {

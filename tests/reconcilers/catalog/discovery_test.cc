@@ -207,6 +207,8 @@ class Audit {
   void check_field(const pb::ApiField& field, const json::object& holder, const std::string& above, bool is_output) {
     const auto path = above + field.name();
     const auto* declared = member(find(holder, "properties"), field.name());
+    if (!field.base_path().empty() && field.base_path() != api_.base_path())
+      return require(!declared, fmt::format("{} needs no base_path: {} has it", path, api_.base_path()));
     if (!declared) return require(false, "the API has no field " + path);
     is_output = is_output || field.output_only();
     require(is_output || !is_true(member(declared, "readOnly")) || path == "name" || is_carried(path) ||
@@ -249,7 +251,7 @@ class Discovery : public EachKind {
     if (kind().is_grant() || !kind().file().api_of().empty()) GTEST_SKIP() << "it has no API of its own";
   }
 
-  // Runs a check for the kind and its parts, in each scope in which they can be read.
+  // Runs a check for the kind in each of its versions and for its parts, in each scope in which they can be read.
   Faults faults_of(void (Audit::*check)()) const {
     Faults faults;
     std::vector<pb::Api> apis = {kind().api()};
@@ -259,6 +261,8 @@ class Discovery : public EachKind {
       if (part.operations() == pb::SYNCHRONOUS) part.set_operations(kind().api().operations());
       apis.push_back(std::move(part));
     }
+    if (!kind().versioned_fields().empty())
+      apis.emplace_back(kind().api()).set_base_path(std::string(kind().versioned_fields().front()->base_path));
     for (const auto& api : apis) {
       const auto* service = Service::at(api.host(), api.base_path());
       if (!service) return {"there is no document for " + api.host() + api.base_path()};
