@@ -63,11 +63,21 @@ int fail(std::string_view message) {
   return kFailure;
 }
 
-void print_data(const json::value& value, std::string_view format) {
-  if (format == "yaml") return put_text(stdout, write_yaml(value));
+std::string data_text(const json::value& value, std::string_view format) {
+  if (format == "yaml") return write_yaml(value);
   std::string text;
   indent_json(value, 0, text);
-  put_text(stdout, text + "\n");
+  return text + "\n";
+}
+
+void print_data(const json::value& value, std::string_view format) { put_text(stdout, data_text(value, format)); }
+
+void print_documents(const json::array& objects, std::string_view format) {
+  if (format == "json" && objects.size() != 1) {
+    return print_data({{"apiVersion", "v1"}, {"kind", "List"}, {"items", objects}}, format);
+  }
+  const char* separator = "";
+  for (const auto& object : objects) put_text(stdout, std::exchange(separator, "---\n") + data_text(object, format));
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {

@@ -19,7 +19,10 @@ void print_progress(std::string_view text);
 int fail(std::string_view message);
 
 // `format` is "json" or "yaml".
+std::string data_text(const json::value& value, std::string_view format);
 void print_data(const json::value& value, std::string_view format);
+// As kubectl takes them: YAML documents, or in JSON the one object or else a List.
+void print_documents(const json::array& objects, std::string_view format);
 void print_table(const std::vector<std::vector<std::string>>& rows);
 // The objects of a List, one to a row.
 void print_objects(const json::array& objects, bool with_namespace, bool wide);
