@@ -17,4 +17,4 @@ target_sources(kedge_core PRIVATE ${family_sources})
 # The schema model, and all that `kedge schema` makes of it or into it.
 file(GLOB generator_sources CONFIGURE_DEPENDS schema/*/*.cc)
 add_library(kedge_generators STATIC ${generator_sources})
-target_link_libraries(kedge_generators PUBLIC kedge_schema)
+target_link_libraries(kedge_generators PUBLIC kedge_schema kedge_typed)

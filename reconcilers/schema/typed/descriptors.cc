@@ -1,7 +1,6 @@
 #include "reconcilers/schema/typed/descriptors.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/util/json_util.h>
 
@@ -93,6 +92,8 @@ std::string comment_at(const auto& definition) {
     line.erase(line.find_last_not_of(" \t\r") + 1);
     text += line.substr(line.starts_with(' ') ? 1 : 0) + "\n";
   }
+  // protoc passes a comment on in whatever encoding it has.
+  protobuf::internal::UTF8CoerceToStructurallyValid(std::string(text), text.data(), '?');
   // A block that opens with two stars keeps the second.
   return trim(text.starts_with("*\n") ? text.substr(2) : text);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <google/protobuf/descriptor.h>
+#include <google/protobuf/descriptor.pb.h>
 
 #include <expected>
 #include <memory>
