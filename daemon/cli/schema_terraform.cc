@@ -55,7 +55,7 @@ int run_schema_from_terraform(const Arguments& arguments) {
   auto made = terraform_crds(*providers, entries, arguments.schema.kinds, *catalog);
   json::array objects;
   for (const auto& crd : made.crds) objects.push_back(to_json(crd));
-  print_documents(objects, arguments.output);
+  print_documents(objects, arguments.output.empty() ? "yaml" : arguments.output);
   for (const auto& warning : made.warnings) print_progress("warning: " + warning);
   std::ranges::move(made.errors, std::back_inserter(errors));
   for (const auto& error : errors) fail(error);

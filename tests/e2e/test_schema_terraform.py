@@ -42,6 +42,7 @@ def generate(kedge):
 def test_it_prints_crds_and_nothing_else(generate):
     output = generate()
     assert output.err == ""
+    assert output.out.startswith("apiVersion: apiextensions.k8s.io/v1\n")
     assert "\x1b" not in output.out
     barn, silo = yaml.safe_load_all(output.out)
     assert [barn["metadata"]["name"], silo["spec"]["group"]] == ["farmbarns.farm.example.com", "farm.example.com"]
@@ -67,7 +68,9 @@ def test_mappings_may_be_repeated_or_in_a_folder_or_in_one_file(generate, kedge)
 
 
 @pytest.mark.parametrize(
-    "saved", [gzip.compress(SCHEMA.encode()), SCHEMA.encode("utf-8-sig"), SCHEMA.encode("utf-16")], ids=["gz", "bom", "16"]
+    "saved",
+    [gzip.compress(SCHEMA.encode()), SCHEMA.encode("utf-8-sig"), SCHEMA.encode("utf-16")],
+    ids=["gzip", "bom", "utf-16"],
 )
 def test_a_schema_is_read_however_it_was_saved(generate, saved):
     assert generate(schema=saved).out == generate().out

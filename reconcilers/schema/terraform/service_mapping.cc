@@ -180,7 +180,7 @@ void read_entry(MappingPart& part, MappingEntry& entry) {
 
 // A mapping is named for its API group. One that has a plain name, or none, is in Config Connector's domain.
 std::string read_group(MappingPart metadata, const std::string& service) {
-  const auto name = metadata.text("name");
+  auto name = metadata.text("name");
   if (!name.contains('.')) return lower(service) + ".cnrm.cloud.google.com";
   const auto is_label = [](const std::string& label) {
     return !label.empty() && !label.starts_with('-') && !label.ends_with('-') &&

@@ -149,9 +149,9 @@ TEST(ProviderSchemas, AFaultInTheFileNamesItsPlace) {
 TEST(ProviderSchemas, DeepFieldsAreCutSoThatTheCrdCanBeReadBack) {
   std::string block = "{}";
   for (int i = 0; i < 100; ++i) {
-    block = R"({"attributes": {"s": {"type": "string", "sensitive": true}},
-                "block_types": {"a": {"nesting_mode": "list", "block": )" +
-            block + "}}}";
+    block.insert(0, R"({"attributes": {"s": {"type": "string", "sensitive": true}},
+                "block_types": {"a": {"nesting_mode": "list", "block": )");
+    block += "}}}";
   }
   const auto providers = ProviderSchemas::read(
       R"({"provider_schemas": {"p": {"resource_schemas": {"r": {"block": )" + block + "}}}}}", "f");
