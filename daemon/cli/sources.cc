@@ -43,35 +43,47 @@ std::expected<std::set<fs::path>, std::string> files_in(const std::string& path)
   return files;
 }
 
-Documents documents_in(const fs::path& file) {
-  const auto text = read_file(file == "-" ? "/dev/stdin" : file);
+Documents documents_in(const fs::path& file, bool is_dump) {
+  const auto text = read_file(file == "-" ? "/dev/stdin" : file, is_dump ? limits::kDumpBytes : limits::kFileBytes);
   if (!text) return std::unexpected(text.error());
+  const auto read = is_dump ? read_dump : read_manifests;
+  if (file != "-") return read(*text, file.string());
   // Standard input has no name to tell its format by. JSON is nearly YAML, but for its escapes of surrogates.
-  const bool is_json = file == "-" && parse_json(*text).has_value();
-  return read_manifests(*text, file != "-" ? file.string() : is_json ? "(stdin).json" : "(stdin)");
+  if (auto documents = read(*text, "(stdin).json")) return documents;
+  return read(*text, "(stdin)");
 }
 
-}  // namespace
-
-std::expected<Sources, std::string> Sources::read(const std::vector<std::string>& paths) {
-  Sources sources;
+Documents documents_at(const std::vector<std::string>& paths, bool is_dump) {
+  std::vector<Document> all;
   std::vector<std::string> faults;
   for (const auto& path : paths) {
     const auto files = files_in(path);
     if (!files) return std::unexpected(files.error());
     for (const auto& file : *files) {
-      if (auto documents = documents_in(file)) {
-        std::ranges::move(*documents, std::back_inserter(sources.documents_));
+      if (auto documents = documents_in(file, is_dump)) {
+        std::ranges::move(*documents, std::back_inserter(all));
       } else if (faults.size() < limits::kProblemsShown) {
         faults.push_back(documents.error());
       }
-      if (sources.documents_.size() > limits::kApplyObjects) {
+      if (!is_dump && all.size() > limits::kApplyObjects) {
         return std::unexpected(
             fmt::format("there are more than {} objects; apply them in parts", limits::kApplyObjects));
       }
     }
   }
   if (!faults.empty()) return std::unexpected(fmt::to_string(fmt::join(faults, "\n")));
+  return all;
+}
+
+}  // namespace
+
+Documents read_dumps(const std::vector<std::string>& paths) { return documents_at(paths, true); }
+
+std::expected<Sources, std::string> Sources::read(const std::vector<std::string>& paths) {
+  auto documents = documents_at(paths, false);
+  if (!documents) return std::unexpected(documents.error());
+  Sources sources;
+  sources.documents_ = std::move(*documents);
   return sources;
 }
 

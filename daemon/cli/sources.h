@@ -28,4 +28,7 @@ class Sources {
   std::vector<Document> documents_;
 };
 
+// As Sources::read, for objects that are only looked at, and so may be more.
+Documents read_dumps(const std::vector<std::string>& paths);
+
 }  // namespace kedge

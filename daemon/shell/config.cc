@@ -242,18 +242,30 @@ std::optional<std::int64_t> parse_duration_ms(std::string_view text) {
   return static_cast<std::int64_t>(std::ceil(total));
 }
 
-std::expected<std::string, std::string> read_file(const fs::path& file) {
+std::expected<std::string, std::string> read_file(const fs::path& file, std::size_t most_bytes) {
   std::ifstream in(file, std::ios::binary);
   std::string text;
-  for (std::array<char, 65536> piece{}; in && text.size() <= limits::kFileBytes;) {
+  for (std::array<char, 65536> piece{}; in && text.size() <= most_bytes;) {
     in.read(piece.data(), piece.size());
     text.append(piece.data(), in.gcount());
   }
   if (!in.is_open() || in.bad()) return std::unexpected(fmt::format("{}: {}", file.string(), std::strerror(errno)));
-  if (text.size() > limits::kFileBytes) {
-    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file.string(), limits::kFileBytes >> 20));
+  if (text.size() > most_bytes) {
+    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file.string(), most_bytes >> 20));
   }
   return text;
+}
+
+std::expected<void, std::string> add_kind_file(const fs::path& file, Catalog& catalog) {
+  const auto text = read_file(file);
+  if (!text) return std::unexpected(text.error());
+  const auto kind = parse_kind_file(*text);
+  if (!kind) return std::unexpected(fmt::format("{}:{}", file.string(), kind.error()));
+  if (const auto added = catalog.add(*kind); !added)
+    return std::unexpected(fmt::format("{}: {}", file.string(), added.error()));
+  if (!family_of(*catalog.find(kind->kind())))
+    return std::unexpected(fmt::format("{}: kedge has no code named {}", file.string(), quote(kind->code())));
+  return {};
 }
 
 std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir) {
@@ -267,14 +279,7 @@ std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir) {
   }
   if (error) return std::unexpected(fmt::format("{}: {}", kinds_dir, error.message()));
   for (const auto& file : files) {
-    const auto text = read_file(file);
-    if (!text) return std::unexpected(text.error());
-    const auto kind = parse_kind_file(*text);
-    if (!kind) return std::unexpected(fmt::format("{}:{}", file.string(), kind.error()));
-    if (const auto added = catalog.add(*kind); !added)
-      return std::unexpected(fmt::format("{}: {}", file.string(), added.error()));
-    if (!family_of(*catalog.find(kind->kind())))
-      return std::unexpected(fmt::format("{}: kedge has no code named {}", file.string(), quote(kind->code())));
+    if (const auto added = add_kind_file(file, catalog); !added) return std::unexpected(added.error());
   }
   return catalog;
 }

@@ -12,6 +12,7 @@
 #include "daemon/engine/budgets.h"
 #include "proto/event.pb.h"
 #include "reconcilers/schema/catalog.h"
+#include "reconcilers/schema/limits.h"
 
 namespace kedge {
 
@@ -46,8 +47,12 @@ std::string check_setting(const std::string& name, const std::string& value);
 // "500ms", "2s", "1h30m" or "0".
 std::optional<std::int64_t> parse_duration_ms(std::string_view text);
 
-// The error names the file. It reads no more than a manifest file may hold.
-std::expected<std::string, std::string> read_file(const std::filesystem::path& file);
+// The error names the file.
+std::expected<std::string, std::string> read_file(const std::filesystem::path& file,
+                                                  std::size_t most_bytes = limits::kFileBytes);
+
+// The error names the file.
+std::expected<void, std::string> add_kind_file(const std::filesystem::path& file, Catalog& catalog);
 
 // The built-in kinds, and those of the folder if one is given.
 std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir);

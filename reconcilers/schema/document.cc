@@ -34,6 +34,19 @@ void flatten(Document document, std::vector<Document>& into) {
   }
 }
 
+Documents read_flattened(std::string_view text, const std::string& file, std::size_t most_bytes, Lines lines) {
+  if (text.size() > most_bytes) {
+    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file, most_bytes >> 20));
+  }
+  // Only the YAML parser reads UTF-16, which is how PowerShell saves JSON too.
+  const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+  auto read = lower(file).ends_with(".json") && !is_utf16 ? read_json(text, file, lines) : read_yaml(text, file, lines);
+  if (!read) return read;
+  std::vector<Document> documents;
+  for (auto& document : *read) flatten(std::move(document), documents);
+  return documents;
+}
+
 }  // namespace
 
 std::string Document::locate(std::string_view path) const {
@@ -46,16 +59,13 @@ std::string Document::locate(std::string_view path) const {
 }
 
 Documents read_manifests(std::string_view text, const std::string& file) {
-  if (text.size() > limits::kFileBytes) {
-    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file, limits::kFileBytes >> 20));
-  }
-  // Only the YAML parser reads UTF-16, which is how PowerShell saves JSON too.
-  const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
-  auto read = lower(file).ends_with(".json") && !is_utf16 ? read_json(text, file) : read_yaml(text, file);
-  if (!read) return read;
-  std::vector<Document> documents;
-  for (auto& document : *read) flatten(std::move(document), documents);
-  return documents;
+  return read_flattened(text, file, limits::kFileBytes, Lines::kOfAllValues);
+}
+
+Documents read_dump(std::string_view text, const std::string& file) {
+  constexpr std::size_t kLargeBytes = std::size_t{1} << 20;
+  return read_flattened(text, file, limits::kDumpBytes,
+                        text.size() > kLargeBytes ? Lines::kOfObjects : Lines::kOfAllValues);
 }
 
 }  // namespace kedge

@@ -14,10 +14,16 @@ constexpr std::size_t kPathBytes = 256;
 
 }  // namespace
 
+bool DocumentBuilder::notes_next() const {
+  constexpr std::size_t kItemDepth = 2;  // of a List's items
+  if (noted_ == Lines::kOfObjects && open_.size() > kItemDepth) return false;
+  return open_.empty() || open_.back().path.size() <= kPathBytes;
+}
+
 std::string DocumentBuilder::next_path() const {
   if (open_.empty()) return {};
   const auto& frame = open_.back();
-  if (frame.path.size() > kPathBytes) return frame.path;
+  if (!notes_next()) return frame.path;
   if (frame.value.is_array()) return index_path(frame.path, frame.value.get_array().size());
   return child_path(frame.path, frame.key.value_or(""));
 }
@@ -37,7 +43,7 @@ bool DocumentBuilder::open(json::value empty, int line) {
     return fail(line, fmt::format("nested deeper than {} levels", limits::kNesting));
   }
   auto path = next_path();
-  lines_.emplace(path, line);
+  if (notes_next()) lines_.emplace(path, line);
   open_.push_back({std::move(empty), std::move(path)});
   return true;
 }
@@ -47,7 +53,7 @@ bool DocumentBuilder::key(std::string name, int line) {
   if (name.size() > kKeyBytes) return fail(line, fmt::format("a key is longer than {} bytes", kKeyBytes));
   auto& frame = open_.back();
   frame.key = std::move(name);
-  if (frame.path.size() > kPathBytes) {
+  if (!notes_next()) {
     return !frame.value.get_object().contains(*frame.key) || fail(line, quote(*frame.key) + ": duplicate key");
   }
   const auto [first, is_new] = lines_.emplace(next_path(), line);
@@ -80,7 +86,7 @@ bool DocumentBuilder::add(json::value value, int line) {
   }
   auto& frame = open_.back();
   if (auto* array = frame.value.if_array()) {
-    lines_.emplace(next_path(), line);
+    if (notes_next()) lines_.emplace(next_path(), line);
     array->push_back(std::move(value));
     return true;
   }

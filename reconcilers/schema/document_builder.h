@@ -12,7 +12,7 @@ namespace kedge {
 // A call that returns false has failed, and `error` says why.
 class DocumentBuilder {
  public:
-  explicit DocumentBuilder(std::string file) : file_(std::move(file)) {}
+  DocumentBuilder(std::string file, Lines lines) : file_(std::move(file)), noted_(lines) {}
 
   bool open(json::value empty, int line);
   bool key(std::string name, int line);
@@ -37,10 +37,12 @@ class DocumentBuilder {
     json::object merged;
   };
 
+  bool notes_next() const;
   std::string next_path() const;
   bool merge(Frame& frame, const json::value& value, int line);
 
   std::string file_;
+  Lines noted_;
   std::vector<Frame> open_;
   std::map<std::string, int, std::less<>> lines_;
   std::vector<Document> documents_;

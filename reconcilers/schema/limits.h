@@ -6,6 +6,7 @@
 namespace kedge::limits {
 
 inline constexpr std::size_t kFileBytes = std::size_t{64} << 20;
+inline constexpr std::size_t kDumpBytes = std::size_t{512} << 20;  // a file that is only checked against a schema
 inline constexpr std::size_t kObjectBytes = std::size_t{2} << 20;
 inline constexpr std::size_t kApplyObjects = 200'000;
 inline constexpr std::size_t kApplyBytes = std::size_t{128} << 20;

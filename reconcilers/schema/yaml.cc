@@ -69,7 +69,7 @@ Extent extent_of(const json::value& value) {
 
 class YamlReader {
  public:
-  YamlReader(std::string_view text, const std::string& file) : text_(text), builder_(file) {
+  YamlReader(std::string_view text, const std::string& file, Lines lines) : text_(text), builder_(file, lines) {
     yaml_parser_initialize(&parser_);
     // libyaml asserts that its input is not null, which an empty view's may be.
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data()),
@@ -267,7 +267,9 @@ class YamlWriter {
 
 }  // namespace
 
-Documents read_yaml(std::string_view text, const std::string& file) { return YamlReader(text, file).read(); }
+Documents read_yaml(std::string_view text, const std::string& file, Lines lines) {
+  return YamlReader(text, file, lines).read();
+}
 
 std::string write_yaml(const json::value& value) { return YamlWriter(value).text(); }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reconcilers/schema/path.h"
+#include "reconcilers/schema/shape_check.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -30,9 +31,13 @@ json::object to_json(const Crd::Version& version) {
   return object;
 }
 
-std::vector<std::string> texts_at(const json::object& object, std::string_view dotted) {
+std::vector<std::string> texts_at(const json::object& object, const std::string& dotted, Problems& problems) {
   std::vector<std::string> texts;
-  for (const auto& item : array_of(find(object, dotted))) texts.push_back(text_of(&item));
+  const auto* list = find(object, dotted);
+  if (list == nullptr || !expect_list(*list, dotted, problems)) return texts;
+  for (const auto& item : list->get_array()) {
+    if (expect_text(item, dotted, problems)) texts.push_back(text_of(&item));
+  }
   return texts;
 }
 
@@ -48,6 +53,9 @@ Crd::Version read_version(const json::object& object, const std::string& path, P
                        .storage = is_true(find(object, "storage")),
                        .has_status = find(object, "subresources.status") != nullptr};
   if (version.name.empty()) problems.error(path + ".name", "is required");
+  for (const auto* key : {"served", "storage"}) {
+    if (const auto* truth = find(object, key)) expect_bool(*truth, child_path(path, key), problems);
+  }
   for (const auto& item : array_of(find(object, "additionalPrinterColumns"))) {
     const auto& column = object_of(&item);
     version.columns.push_back({text_at(column, "name"), text_at(column, "type"), text_at(column, "jsonPath"),
@@ -65,6 +73,10 @@ Crd::Version read_version(const json::object& object, const std::string& path, P
 
 const Crd::Version& Crd::stored() const { return *std::ranges::find(versions, true, &Version::storage); }
 
+std::string Crd::singular_name() const { return singular.empty() ? lower(kind) : singular; }
+
+std::string Crd::list_kind_name() const { return list_kind.empty() ? kind + "List" : list_kind; }
+
 json::object to_json(const Crd& crd) {
   json::object metadata;
   for (const auto& [key, text] : crd.annotations)
@@ -74,9 +86,9 @@ json::object to_json(const Crd& crd) {
 
   json::object names;
   if (!crd.categories.empty()) names["categories"] = json::array(crd.categories.begin(), crd.categories.end());
-  names.insert({{"kind", crd.kind}, {"listKind", crd.kind + "List"}, {"plural", crd.plural}});
+  names.insert({{"kind", crd.kind}, {"listKind", crd.list_kind_name()}, {"plural", crd.plural}});
   if (!crd.short_names.empty()) names["shortNames"] = json::array(crd.short_names.begin(), crd.short_names.end());
-  names["singular"] = lower(crd.kind);
+  names["singular"] = crd.singular_name();
 
   json::object spec{{"group", crd.group}, {"names", names}, {"scope", crd.namespaced ? "Namespaced" : "Cluster"}};
   auto& versions = spec["versions"].emplace_array();
@@ -102,14 +114,21 @@ std::expected<Crd, std::string> read_crd(const Document& document) {
   Crd crd{.group = required("spec.group"),
           .kind = required("spec.names.kind"),
           .plural = required("spec.names.plural"),
-          .short_names = texts_at(object, "spec.names.shortNames"),
-          .categories = texts_at(object, "spec.names.categories"),
+          .short_names = texts_at(object, "spec.names.shortNames", problems),
+          .categories = texts_at(object, "spec.names.categories", problems),
           .namespaced = text_at(object, "spec.scope") != "Cluster",
           .labels = text_map_at(object, "metadata.labels"),
-          .annotations = text_map_at(object, "metadata.annotations")};
+          .annotations = text_map_at(object, "metadata.annotations"),
+          .singular = text_at(object, "spec.names.singular"),
+          .list_kind = text_at(object, "spec.names.listKind")};
+  if (const auto* scope = find(object, "spec.scope"); scope && *scope != "Cluster" && *scope != "Namespaced") {
+    problems.error("spec.scope", "must be Namespaced or Cluster");
+  }
   for (const auto& version : array_of(find(object, "spec.versions"))) {
-    crd.versions.push_back(
-        read_version(object_of(&version), index_path("spec.versions", crd.versions.size()), problems));
+    const auto path = index_path("spec.versions", crd.versions.size());
+    const auto& name = crd.versions.emplace_back(read_version(object_of(&version), path, problems)).name;
+    if (std::ranges::count(crd.versions, name, &Crd::Version::name) > 1)
+      problems.error(path + ".name", "is given twice");
   }
   if (std::ranges::count(crd.versions, true, &Crd::Version::storage) != 1) {
     problems.error("spec.versions", "exactly one must have `storage: true`");

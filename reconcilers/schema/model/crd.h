@@ -29,6 +29,8 @@ struct Crd {
 
   // The version that is stored. There is always one.
   const Version& stored() const;
+  std::string singular_name() const;
+  std::string list_kind_name() const;
 
   std::string group;
   std::string kind;
@@ -39,6 +41,9 @@ struct Crd {
   std::map<std::string, std::string> labels;
   std::map<std::string, std::string> annotations;
   std::vector<Version> versions;
+  // Empty where they follow from `kind`.
+  std::string singular;
+  std::string list_kind;
 };
 
 json::object to_json(const Crd& crd);

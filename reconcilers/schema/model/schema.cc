@@ -68,6 +68,7 @@ struct Writer {
   json::value operator()(const Schema::Rule& rule) const {
     json::object object;
     if (!rule.message.empty()) object["message"] = rule.message;
+    if (rule.optional_old_self) object["optionalOldSelf"] = true;
     object["rule"] = rule.expression;
     return object;
   }
@@ -96,7 +97,10 @@ struct Reader {
     if (expect_number(value, path, problems)) number = value.to_number<double>();
   }
   void operator()(std::optional<std::int64_t>& count) const {
-    if (auto whole = value; expect_whole(whole, path, problems)) count = whole.to_number<std::int64_t>();
+    auto whole = value;
+    if (!expect_whole(whole, path, problems)) return;
+    if (!whole.is_int64() || whole.get_int64() < 0) return problems.error(path, "must be from 0 to 2^63 - 1");
+    count = whole.get_int64();
   }
   void operator()(Schema::Type& type) const {
     if (!expect_text(value, path, problems)) return;
@@ -107,7 +111,8 @@ struct Reader {
     type = static_cast<Schema::Type>(found - kTypeNames.begin());
   }
   void operator()(Schema::Rule& rule) const {
-    rule = {text_of(member(&value, "rule")), text_of(member(&value, "message"))};
+    rule = {text_of(member(&value, "rule")), text_of(member(&value, "message")),
+            is_true(member(&value, "optionalOldSelf"))};
     if (rule.expression.empty()) problems.error(path, "needs a `rule`");
   }
   void operator()(decltype(Schema::properties)& properties) const {
@@ -201,6 +206,17 @@ Schema read_schema(const json::value& value, const std::string& path, Problems& 
   for (const auto& pair : value.get_object()) {
     if (!pair.value().is_null())
       read_keyword(schema, pair.key(), {pair.value(), child_path(path, pair.key()), problems});
+  }
+  // `each` stands for either keyword, and the type says for which.
+  const bool is_object = schema.type == Schema::Type::kObject;
+  if (member(&value, "items") != nullptr && schema.type != Schema::Type::kArray && schema.type != Schema::Type::kAny) {
+    problems.error(path + ".items", "is only for an array");
+  }
+  if (const auto* values = member(&value, "additionalProperties"); values != nullptr && *values != false) {
+    if (!is_object) problems.error(path + ".additionalProperties", "needs `type: object` beside it");
+    if (!schema.properties.empty() && *values != true) {
+      problems.error(path + ".additionalProperties", "cannot stand beside `properties`");
+    }
   }
   return schema;
 }

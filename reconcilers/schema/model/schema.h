@@ -55,6 +55,7 @@ struct Schema {
   struct Rule {
     std::string expression;  // CEL
     std::string message;
+    bool optional_old_self = false;  // It also applies where there is no earlier object.
   };
   std::vector<Rule> rules;  // x-kubernetes-validations
 };
