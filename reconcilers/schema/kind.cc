@@ -178,7 +178,9 @@ const Field* Field::key() const {
 
 std::optional<Field::Reference> Field::parse_reference(std::string_view text) const {
   for (std::size_t i = 0; i < spellings.size(); ++i) {
-    if (auto values = spellings[i].match(relative_name(text))) return Reference{formats[i], std::move(*values)};
+    const bool as_it_is = spellings[i].text().contains(kAnyPath);
+    if (auto values = spellings[i].match(as_it_is ? text : relative_name(text)))
+      return Reference{formats[i], std::move(*values)};
   }
   return std::nullopt;
 }

@@ -76,6 +76,7 @@ class KindCheck {
     require(RE2::FullMatch(api_.host(), R"(([a-z0-9-]+\.)+googleapis\.com)"), "api.host: must end in .googleapis.com");
     require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");
     require(RE2::PartialMatch(api_.name(), "/{id}[^/]*$"), "api.name: must end in /{id}");
+    require(!api_.name().contains(kAnyPath), "api.name: only a reference may use {path*}");
   }
 
   void url(std::string_view place, const std::string& path) {

@@ -40,7 +40,11 @@ std::string value_or_empty(std::string_view hole, const Parameters& values) {
 NameTemplate::NameTemplate(std::string text) : text_(std::move(text)), parameters_(parameters_in(text_)) {
   pattern_ = std::make_shared<const RE2>(render(
       text_, [](std::string_view part) { return RE2::QuoteMeta(part); },
-      [](std::string_view hole) { return hole == "scope" ? "(global|(?:regions|zones)/[a-z0-9-]+)" : "([^/]+)"; }));
+      [](std::string_view hole) {
+        return hole == "scope"    ? "(global|(?:regions|zones)/[a-z0-9-]+)"
+               : hole == kAnyPath ? "([^[:cntrl:]]+)"
+                                  : "([^/]+)";
+      }));
 }
 
 std::optional<Parameters> NameTemplate::match(std::string_view name) const {
@@ -51,7 +55,7 @@ std::optional<Parameters> NameTemplate::match(std::string_view name) const {
   Parameters values;
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     std::string value(groups[i + 1]);
-    if (parameters_[i] != "scope" && !is_segment(value)) return std::nullopt;
+    if (parameters_[i] != "scope" && parameters_[i] != kAnyPath && !is_segment(value)) return std::nullopt;
     if (values.try_emplace(parameters_[i], value).first->second != value) return std::nullopt;
   }
   return values;

@@ -15,6 +15,9 @@ namespace kedge {
 
 using Parameters = std::map<std::string, std::string, std::less<>>;
 
+// The hole of a reference that takes a name of any form, as it is.
+inline constexpr std::string_view kAnyPath = "path*";
+
 // Text with holes: "projects/{project}/topics/{id}".
 class NameTemplate {
  public:

@@ -1,0 +1,222 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reconcilers/schema/import/matching.h"
+#include "reconcilers/schema/import/parents.h"
+#include "reconcilers/schema/import/shape.h"
+#include "reconcilers/schema/import/words.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge::importing {
+namespace {
+
+using SpecFields = google::protobuf::RepeatedPtrField<pb::SpecField>;
+
+// An object of the manifest, and the API's object behind it.
+struct Level {
+  const Schema* schema;
+  ApiFields* fields;
+  std::vector<std::string> names;  // from below `spec` or `status`
+  std::string api_path;            // "" or with a last dot
+};
+
+const Schema& inside(const Schema& schema) { return schema.each.empty() ? schema : schema.each.front(); }
+
+class CrdShape {
+ public:
+  CrdShape(const Crd& crd, const std::vector<MappingEntry>& mapping, Draft& draft)
+      : mapping_(mapping),
+        draft_(draft),
+        service_(crd.kind.substr(0, std::min(crd.group.find('.'), crd.kind.size()))) {}
+
+  void spec(const Schema& schema) {
+    const Level top{&schema, draft_.api().mutable_fields(), {}, ""};
+    auto wanted = wanted_in(top);
+    std::erase_if(wanted, [](const Wanted& each) { return each.name == "resourceID"; });
+    add_name_fields(wanted, schema.required, true, draft_);
+    auto offers = offers_in(top);
+    std::erase_if(offers, [&](const Offer& offer) {
+      return follows_from_name(draft_.api(), offer.path.substr(0, offer.path.find('.')));
+    });
+    fields(top, wanted, offers, *draft_.kind.mutable_spec());
+  }
+
+  void status(const Level& level) {
+    auto wanted = wanted_in(level);
+    const bool is_top = level.names.empty();
+    std::erase_if(wanted, [&](const Wanted& each) {
+      return is_top && (each.name == "conditions" || each.name == "observedGeneration");
+    });
+    auto offers = offers_in(level);
+    std::erase_if(offers, [](const Offer& offer) { return offer.path.contains('.'); });
+    const auto pairs = match_fields(wanted, offers);
+    for (const auto& each : wanted) {
+      Level inner{each.schema, level.fields, level.names, level.api_path};
+      inner.names.push_back(each.name);
+      const auto name = fmt::to_string(fmt::join(inner.names, "."));
+      const auto pair = pairs.find(each.name);
+      auto* field = pair != pairs.end() ? pair->second.field : loosely_for_status(level, each.name);
+      if (name == "observedState") {
+        status(inner);
+      } else if (name == "externalRef" || (name == "selfLink" && !field)) {
+        draft_.kind.add_status()->set_name(name);
+      } else if (!field) {
+        draft_.notes.push_back(fmt::format("status.{}: is not matched, and stays empty", name));
+      } else if (!each.schema->properties.empty() && field->shape() == pb::ApiField::SINGLE &&
+                 !field->fields().empty()) {
+        inner.fields = field->mutable_fields();
+        inner.api_path += field->name() + ".";
+        status(inner);
+      } else {
+        auto& entry = *draft_.kind.add_status();
+        entry.set_name(name);
+        entry.set_api(level.api_path + field->name());
+      }
+    }
+  }
+
+ private:
+  // Status is only read, so a looser match does no harm. Config Connector renames what Kubernetes reserves.
+  static pb::ApiField* loosely_for_status(const Level& level, const std::string& name) {
+    for (auto& field : *level.fields) {
+      if (stem_of(field.name()) == stem_of(name)) return &field;
+    }
+    const auto last = words_of(name).back();
+    for (auto& field : *level.fields) {
+      if (field.output_only() && stem_of(field.name()) == last && words_of(name).size() == 2) return &field;
+    }
+    return nullptr;
+  }
+
+  std::vector<Wanted> wanted_in(const Level& level) const {
+    std::vector<Wanted> wanted;
+    for (const auto& [name, schema] : level.schema->properties) {
+      auto path = level.names;
+      path.push_back(name);
+      wanted.push_back({name, &schema, std::nullopt});
+      if (is_reference(schema)) wanted.back().target = target_of(schema, path, service_, mapping_);
+    }
+    return wanted;
+  }
+
+  std::vector<Offer> offers_in(const Level& level) const {
+    std::vector<Offer> offers;
+    for (auto& field : *level.fields) {
+      offers.push_back({&field, field.name(), draft_.prose[level.api_path + field.name()]});
+      if (field.shape() != pb::ApiField::SINGLE || field.output_only()) continue;
+      for (auto& inner : *field.mutable_fields()) {
+        const auto path = field.name() + "." + inner.name();
+        offers.push_back({&inner, path, draft_.prose[level.api_path + path]});
+      }
+    }
+    return offers;
+  }
+
+  void fields(const Level& level, const std::vector<Wanted>& wanted, std::vector<Offer> offers, SpecFields& specs) {
+    const auto pairs = match_fields(wanted, offers);
+    for (const auto& pair : pairs) {
+      const auto& path = pair.second.path;
+      std::erase_if(offers, [&](const Offer& each) { return each.path == path || each.path.starts_with(path + "."); });
+    }
+    for (const auto& each : wanted) {
+      auto& spec = *specs.Add();
+      spec.set_name(each.name);
+      spec.set_required(level.schema->required.contains(each.name));
+      Level inner{&inside(*each.schema), level.fields, level.names, level.api_path};
+      inner.names.push_back(each.name);
+      if (const auto pair = pairs.find(each.name); pair != pairs.end()) {
+        join(each, pair->second, std::move(inner), spec);
+      } else if (!group(each, inner, offers, spec)) {
+        refuse(inner, why_unmatched(level, each), spec);
+      }
+    }
+  }
+
+  // An object that the API does not have may only gather fields that the API has side by side.
+  bool group(const Wanted& each, const Level& inner, std::vector<Offer>& offers, pb::SpecField& spec) {
+    if (each.target || each.schema->properties.empty() || is_secret(*each.schema)) return false;
+    const auto wanted = wanted_in(inner);
+    const auto pairs = match_fields(wanted, offers);
+    if (pairs.size() < wanted.size()) return false;
+    spec.set_api(".");
+    fields(inner, wanted, offers, *spec.mutable_fields());
+    for (const auto& pair : pairs)
+      std::erase_if(offers, [&](const Offer& offer) { return offer.path == pair.second.path; });
+    return true;
+  }
+
+  std::string why_unmatched(const Level& level, const Wanted& each) const {
+    const auto own = stem_of(without_ref(each.name));
+    if (level.names.empty() && each.target &&
+        (own == "project" || own == "folder" || own == "organization" || own == "billingaccount")) {
+      return "this file is for resources named " + draft_.api().name();
+    }
+    const auto is_twin = [&](const pb::ApiField& field) { return stem_of(field.name()) == own; };
+    return std::ranges::any_of(*level.fields, is_twin) ? "the API's field of this name has another type or use"
+                                                       : "no API field is known for it";
+  }
+
+  void refuse(const Level& level, const std::string& why, pb::SpecField& spec) {
+    spec.clear_api();
+    spec.clear_required();
+    spec.set_refused(why);
+    draft_.notes.push_back(fmt::format("spec.{}: is not matched: {}", fmt::join(level.names, "."), why));
+  }
+
+  void join(const Wanted& each, const Offer& offer, Level inner, pb::SpecField& spec) {
+    auto& field = *offer.field;
+    if (offer.path != each.name) spec.set_api(offer.path);
+    if (field.output_only()) spec.set_checked(true);
+    if (each.schema->description.starts_with("Immutable.") && !field.output_only()) field.set_immutable(true);
+    if (each.target) {
+      if (field.sensitive()) field.clear_sensitive(), field.clear_write_only();
+      *spec.mutable_reference() = reference_to(*each.target, field, offer.prose);
+    } else if (is_secret(*each.schema)) {
+      if (field.in_query() || field.shape() != pb::ApiField::SINGLE)
+        return refuse(inner, "only a single string in the body can be a secret", spec);
+      field.set_sensitive(true);
+      field.set_write_only(!field.output_only());
+      field.clear_server_picks();
+    } else if (field.type() != pb::ApiField::OBJECT) {
+      spec.set_plain_secret(field.sensitive());
+      // It is text on the wire, so it can be text in the manifest.
+      if (field.type() == pb::ApiField::INT64 && inner.schema->type == Schema::Type::kString) field.clear_type();
+    } else if (each.schema->is_map() && field.shape() != pb::ApiField::MAP) {
+      field.clear_type();
+      field.set_shape(pb::ApiField::MAP);
+    } else if (field.fields().empty() && !field.whole()) {
+      refuse(inner, "this file does not describe what it holds", spec);
+    } else if (inner.schema->properties.empty()) {
+      field.set_whole(true);
+    } else {
+      inner.fields = field.mutable_fields();
+      inner.api_path += offer.path + ".";
+      fields(inner, wanted_in(inner), offers_in(inner), *spec.mutable_fields());
+    }
+  }
+
+  const std::vector<MappingEntry>& mapping_;
+  Draft& draft_;
+  const std::string service_;
+};
+
+// Of Config Connector's controllers, those built on Terraform or DCL send metadata.labels. The others have a field.
+bool sends_metadata_labels(const Crd& crd, const std::vector<MappingEntry>& mapping) {
+  if (!mapping.empty()) return !mapping.front().labels_field.empty();
+  return !crd.group.ends_with(".cnrm.cloud.google.com") || crd.labels.contains("cnrm.cloud.google.com/tf2crd") ||
+         crd.labels.contains("cnrm.cloud.google.com/dcl2crd");
+}
+
+}  // namespace
+
+void shape_like_crd(const Crd& crd, const std::vector<MappingEntry>& mapping, Draft& draft) {
+  const Schema nothing;
+  const auto& object = crd.stored().schema;
+  CrdShape shape(crd, mapping, draft);
+  shape.spec(object.property("spec") ? *object.property("spec") : nothing);
+  if (const auto* status = object.property("status")) shape.status({status, draft.api().mutable_fields(), {}, ""});
+  if (sends_metadata_labels(crd, mapping)) draft.kind.set_labels(labels_field(draft.api()));
+}
+
+}  // namespace kedge::importing
