@@ -11,6 +11,7 @@
 #include "reconcilers/schema/export/pages.h"
 #include "reconcilers/schema/spec_check.h"
 #include "reconcilers/schema/text.h"
+#include "reconcilers/schema/typed/builtin.h"
 
 namespace kedge {
 namespace {
@@ -74,7 +75,7 @@ class Definitions {
   }
 
   Catalog catalog_;
-  std::vector<Crd> typed_;
+  std::vector<Crd> typed_ = typed_crds();
 };
 
 using Files = std::map<std::string, std::string>;

@@ -103,11 +103,14 @@ json::object checked_metadata(json::value& metadata, const Manifest& manifest, P
 
 void check_id(const Manifest& manifest, Problems& problems) {
   const auto& kind = *manifest.kind;
+  const auto& fields = kind.spec().fields;
+  const auto id_field = std::ranges::find(fields, "id", [](const Field& field) { return field.spec->parameter(); });
+  const auto id_path = id_field == fields.end() ? "spec.resourceID" : id_field->path;
   const auto* given = kind.is_crossplane()
                           ? member(find(manifest.content, "metadata.annotations"), annotation::kExternalName)
-                          : find(manifest.content, "spec.resourceID");
+                          : find(manifest.content, id_path);
   if (!given && (kind.api().server_id() || !(kind.is_crossplane() || kind.spec().child("resourceID")))) return;
-  if (given && !given->is_string()) return;
+  if (given && (!given->is_string() || (*given == "" && id_path != "spec.resourceID"))) return;
   const auto* field = kind.id_prefix();
   if (const auto prefix = field ? text_at(manifest.content, field->path) : ""; !prefix.empty()) {
     if (given && !text_of(given).starts_with(prefix)) {
@@ -122,7 +125,7 @@ void check_id(const Manifest& manifest, Problems& problems) {
   const auto id = given ? text_of(given) : manifest.key.name;
   if (manifest.kind->accepts_id(id)) return;
   const auto& rule = manifest.kind->api().id_rule();
-  problems.error(given && !kind.is_crossplane() ? "spec.resourceID" : "metadata.name",
+  problems.error(given && !kind.is_crossplane() ? id_path : "metadata.name",
                  fmt::format("{} cannot be the id of a {}{}{}", quote(id), manifest.key.kind,
                              rule.empty() ? "" : ", which takes " + rule, given ? "" : "; set spec.resourceID"));
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/schema/export/code_rules.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
@@ -46,6 +47,7 @@ class FieldFacts {
     shape();
     if (field_.api) values(*field_.api);
     if (field_.api) changes(*field_.api);
+    rules();
     risk();
     if (field_.api && !field_.is_own) removal(*field_.api);
   }
@@ -129,6 +131,13 @@ class FieldFacts {
           {"guard", json::object{{"apiField", guard.api()}, {"equals", guard.equals()}},
            fmt::format("It does not change while `{}` holds other than `{}`.", guard.api(), guard.equals())});
     }
+  }
+
+  void rules() {
+    std::vector<std::string> sentences;
+    for (const auto& rule : code_rules_of(kind_, field_)) sentences.push_back(rule.sentence);
+    if (sentences.empty()) return;
+    facts.push_back({"rules", array_from(sentences), fmt::to_string(fmt::join(sentences, " "))});
   }
 
   void risk() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "reconcilers/schema/export/code_rules.h"
 #include "reconcilers/schema/export/facts.h"
 #include "reconcilers/schema/export/texts.h"
 #include "reconcilers/schema/model/conventions.h"
@@ -28,10 +29,6 @@ Schema whole_number(std::string format) { return {.type = kInteger, .format = st
 Schema shaped(pb::ApiField::Shape shape, Schema single) {
   if (shape == pb::ApiField::SINGLE) return single;
   return shape == pb::ApiField::MAP ? Schema::map_of(std::move(single)) : Schema::list_of(std::move(single));
-}
-
-void require_one_of(Schema& object, const std::vector<std::string>& names) {
-  for (const auto& name : names) object.one_of.push_back({.required = {name}});
 }
 
 Schema scalar_schema(const pb::ApiField& api) {
@@ -78,6 +75,11 @@ class SpecSchema {
       schema.none_of = {Schema()};
     schema.description = description_of(facts_of(kind_, trail_), api_field_of(kind_, trail_));
     if (const auto* key = field.key(); key && field.is_list()) add_key(schema, key->name());
+    for (const auto& rule : code_rules_of(kind_, field)) {
+      auto& target = rule.of_each && field.is_list() ? schema.each.front() : schema;
+      if (rule.schema.rules.empty()) target.all_of.push_back(rule.schema);
+      std::ranges::copy(rule.schema.rules, std::back_inserter(target.rules));
+    }
     if (is_fixed(kind_, field)) add_transition_rule(schema);
     trail_.pop_back();
     return schema;
@@ -99,15 +101,10 @@ class SpecSchema {
 
   Schema object(const Field& parent) {
     auto schema = Schema::of(kObject);
-    std::vector<std::string> names;
     for (const auto& child : parent.fields) {
-      schema.properties[names.emplace_back(child.name())] = field(child);
+      schema.properties[child.name()] = field(child);
       if (child.spec->required()) schema.required.insert(child.name());
-    }
-    if (parent.spec->exactly_one()) require_one_of(schema, names);
-    // Whom a grant is for.
-    if (kind_.is_grant() && parent.child("member") && parent.child("memberFrom")) {
-      require_one_of(schema, {"member", "memberFrom"});
+      if (parent.spec->exactly_one()) schema.one_of.push_back({.required = {child.name()}});
     }
     return schema;
   }
@@ -161,20 +158,10 @@ class SpecSchema {
   int rules_ = 0;
 };
 
-// What the dialect and the grants ask beyond their fields' types.
-void add_names(const Kind& kind, Schema& spec) {
-  const auto name_an_object = [](Schema& reference) {
-    if (auto* name = reference.property("name")) *name = object_name_schema("The object's name.");
-  };
-  if (auto* secret = spec.property("writeConnectionSecretToRef"); secret && kind.is_crossplane()) {
-    name_an_object(*secret);
-    secret->properties["namespace"] = namespace_name_schema("The object's namespace.");
-  }
-  if (auto* resource = spec.property("resourceRef"); resource && kind.is_grant()) {
-    name_an_object(*resource);
-    require_one_of(*resource, {"name", "external"});
-    resource->none_of = {{.properties = {{"kind", {.values = {"Project"}}}}, .required = {"kind", "name"}}};
-  }
+void add_connection_secret(Schema& spec) {
+  auto& secret = *spec.property("writeConnectionSecretToRef");
+  secret.properties["name"] = object_name_schema("The Secret's name.");
+  secret.properties["namespace"] = namespace_name_schema("The Secret's namespace.");
 }
 
 // Without a resourceID, the object's name is the id. Only a rule can join `metadata` to `spec`.
@@ -235,8 +222,8 @@ std::vector<Crd::Column> columns_of(const Kind& kind) {
 
 Crd crd_of(const Kind& kind, const Catalog& catalog) {
   auto spec = SpecSchema(kind, catalog).field(kind.spec());
-  spec.description = "What the resource is to be like.";
-  add_names(kind, spec);
+  spec.description = trim("What the resource is to be like. " + spec.description);
+  if (kind.is_crossplane()) add_connection_secret(spec);
   auto object = object_schema(std::move(spec), status_of(kind));
   object.description = sentences_of(facts_of(kind));
   add_id_rule(kind, object);

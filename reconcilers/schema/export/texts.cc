@@ -95,9 +95,11 @@ Schema parameter_schema(const Kind& kind, const pb::SpecField& spec) {
     if (spec.takes_slash()) text.none_of.front().pattern += fmt::format("|{}", kSlashInName);
     return text;
   }
-  auto id = segments(whole(kSegment));
+  // Under another name than resourceID, an empty one counts as left out.
+  const auto anchored = spec.name() == "resourceID" ? whole : whole_or_empty;
+  auto id = segments(anchored(kSegment));
   if (!kind.api().id_pattern().empty()) {
-    id.all_of = {{.pattern = std::exchange(id.pattern, whole(kind.api().id_pattern()))}};
+    id.all_of = {{.pattern = std::exchange(id.pattern, anchored(kind.api().id_pattern()))}};
   }
   return id;
 }
