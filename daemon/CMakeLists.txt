@@ -8,7 +8,8 @@ kedge_library(kedge_metrics metrics kedge_engine prometheus-cpp::core)
 kedge_library(kedge_shell shell kedge_api kedge_auth kedge_metrics spdlog::spdlog PkgConfig::systemd)
 kedge_library(kedge_cli cli kedge_shell kedge_generators)
 
-add_executable(kedge cli/main.cc)
+file(GLOB flag_sources CONFIGURE_DEPENDS cli/flags/*.cc)
+add_executable(kedge cli/main.cc ${flag_sources})
 target_link_libraries(kedge PRIVATE kedge_cli CLI11::CLI11)
 # Parsing a command line needs no speed, and CLI11 takes a long time to optimise.
-set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(kedge PRIVATE -O0)
