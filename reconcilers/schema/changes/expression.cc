@@ -131,6 +131,14 @@ class ExpressionParser {
   bool failed_ = false;
 };
 
+// The operands of a chain of one operator.
+std::vector<const Expression*> links_of(const Expression& chain, std::string_view sign) {
+  if (chain.form != Expression::Form::kCall || chain.text != sign) return {&chain};
+  auto links = links_of(chain.operands.at(0), sign);
+  std::ranges::copy(links_of(chain.operands.at(1), sign), std::back_inserter(links));
+  return links;
+}
+
 }  // namespace
 
 std::vector<std::string> tokens_of_expression(std::string_view text) {
@@ -146,6 +154,19 @@ std::optional<Expression> parse_expression(std::string_view text) {
   auto tokens = tokens_of_expression(text);
   if (tokens.size() > kMostTokens) return std::nullopt;
   return ExpressionParser(std::move(tokens)).whole();
+}
+
+bool implies(const Expression& premise, const Expression& conclusion) {
+  const auto follows = [&](const Expression* part) { return implies(premise, *part); };
+  const auto leads = [&](const Expression* part) { return implies(*part, conclusion); };
+  if (const auto cases = links_of(premise, "||"); cases.size() > 1) return std::ranges::all_of(cases, leads);
+  if (const auto needs = links_of(conclusion, "&&"); needs.size() > 1) return std::ranges::all_of(needs, follows);
+  // Going down one side only keeps the work small. The other is searched for an equal part.
+  const auto facts = links_of(premise, "&&");
+  const auto ways = links_of(conclusion, "||");
+  if (ways.size() == 1) return facts.size() > 1 ? std::ranges::any_of(facts, leads) : premise == conclusion;
+  return std::ranges::any_of(ways, follows) ||
+         std::ranges::any_of(facts, [&](const Expression* fact) { return *fact == conclusion; });
 }
 
 bool uses_old_self(std::string_view text) { return std::ranges::count(tokens_of_expression(text), "oldSelf") > 0; }

@@ -28,50 +28,20 @@ Texts enum_texts(const Schema& schema) {
   return texts;
 }
 
-// Each rule by its text, with no white space but that in its strings.
-std::map<std::string, std::string> rules_of(const Schema& schema) {
-  std::map<std::string, std::string> rules;
-  for (const auto& rule : schema.rules) {
-    auto key =
-        fmt::format("{}{}", fmt::join(tokens_of_expression(rule.expression), " "), rule.optional_old_self ? " ?" : "");
-    rules[key == "oldSelf == self" ? "self == oldSelf" : key] = trim(rule.expression);
-  }
-  return rules;
+bool is_immutability(const Schema::Rule& rule) {
+  const auto tokens = fmt::to_string(fmt::join(tokens_of_expression(rule.expression), " "));
+  return tokens == "self == oldSelf" || tokens == "oldSelf == self";
 }
 
-// A branch of a junctor in a form that can be compared. Alternatives that ask for a field which no object of `old`
-// can have are left out: they let nothing in, and keep nothing out.
-Schema bare_branch(Schema branch, const Schema& old, const Schema& now) {
-  const auto is_impossible = [&](const std::string& name) {
-    const auto* added = now.property(name);
-    return !old.properties.empty() && !old.keeps_unknown && !old.embedded_resource && old.property(name) == nullptr &&
-           old.type == Schema::Type::kObject && added != nullptr && !added->default_value;
-  };
-  const auto is_dead = [&](const Schema& each) { return std::ranges::any_of(each.required, is_impossible); };
-  branch.description.clear();
-  for (auto* list : {&branch.any_of, &branch.one_of}) {
-    if (!std::ranges::all_of(*list, is_dead)) std::erase_if(*list, is_dead);
-  }
-  for (auto* list : {&branch.all_of, &branch.any_of, &branch.one_of, &branch.none_of}) {
-    for (auto& inner : *list) inner = bare_branch(std::move(inner), old, now);
-  }
-  for (auto& [name, inner] : branch.properties) inner = bare_branch(std::move(inner), {}, {});
-  for (auto& inner : branch.each) inner = bare_branch(std::move(inner), {}, {});
-  return branch;
-}
-
-Schema junctors_of(const Schema& schema) {
-  Schema junctors{.all_of = schema.all_of, .any_of = schema.any_of, .one_of = schema.one_of, .none_of = schema.none_of};
-  // The customary way to spell int-or-string out says nothing more.
-  const Schema spelt{.any_of = {Schema::of(Schema::Type::kInteger), Schema::of(Schema::Type::kString)}};
-  if (schema.int_or_string && to_json(Schema{.any_of = schema.any_of}) == to_json(spelt)) junctors.any_of.clear();
-  return junctors;
-}
-
-std::multiset<std::string> branch_texts(const std::vector<Schema>& branches) {
-  std::multiset<std::string> texts;
-  for (const auto& branch : branches) texts.insert(identity_of(to_json(branch)));
-  return texts;
+// Whether an object that passes the one rule passes the other.
+bool ensures(const Schema::Rule& rule, const Schema::Rule& other) {
+  if (rule.optional_old_self != other.optional_old_self) return false;
+  if (is_immutability(rule) && is_immutability(other)) return true;
+  if (tokens_of_expression(rule.expression) == tokens_of_expression(other.expression)) return true;
+  const auto premise = parse_expression(rule.expression);
+  const auto conclusion = parse_expression(other.expression);
+  return premise && conclusion && uses_old_self(rule.expression) == uses_old_self(other.expression) &&
+         implies(*premise, *conclusion);
 }
 
 class KeywordComparison {
@@ -93,7 +63,6 @@ class KeywordComparison {
     };
     note_change(true, "default", default_text(before_), default_text(after_));
     compare_merging();
-    compare_junctors();
     compare_rules();
     return std::move(changes_);
   }
@@ -172,37 +141,16 @@ class KeywordComparison {
     note_change(true, "the map type", map_text(before_), map_text(after_));
   }
 
-  void compare_junctors() {
-    const auto before = junctors_of(before_);
-    const auto after = junctors_of(after_);
-    const auto old = bare_branch(before, before_, after_);
-    const auto now = bare_branch(after, before_, after_);
-    const auto compare = [&](std::string_view keyword, std::vector<Schema> Schema::* list, const auto& is_wider) {
-      const auto texts = [&](const Schema& junctors) { return branch_texts(bare_branch(junctors, {}, {}).*list); };
-      if (texts(before) == texts(after)) return;
-      const auto* how = (before.*list).empty() ? "is added" : "changes";
-      if ((after.*list).empty()) return changes_.push_back({false, fmt::format("{} is removed", keyword)});
-      const bool is_safe = !(before.*list).empty() && is_wider(branch_texts(old.*list), branch_texts(now.*list));
-      changes_.push_back({!is_safe, fmt::format("{} {}", keyword, how)});
-    };
-    compare("allOf", &Schema::all_of, [](const auto& a, const auto& b) { return std::ranges::includes(a, b); });
-    compare("anyOf", &Schema::any_of, [](const auto& a, const auto& b) { return std::ranges::includes(b, a); });
-    compare("oneOf", &Schema::one_of, std::equal_to());
-    compare("not", &Schema::none_of, std::equal_to());
-  }
-
   void compare_rules() {
-    constexpr std::string_view kImmutable = "self == oldSelf";
-    const auto before = rules_of(before_);
-    const auto after = rules_of(after_);
-    for (const auto& [key, text] : after) {
-      if (before.contains(key)) continue;
-      changes_.push_back({true, key == kImmutable ? "becomes immutable" : fmt::format("the rule {} is added", text)});
-    }
-    for (const auto& [key, text] : before) {
-      if (after.contains(key)) continue;
+    for (const auto& rule : after_.rules) {
+      if (std::ranges::any_of(before_.rules, [&](const auto& old) { return ensures(old, rule); })) continue;
       changes_.push_back(
-          {false, key == kImmutable ? "is no longer immutable" : fmt::format("the rule {} is removed", text)});
+          {true, is_immutability(rule) ? "becomes immutable" : "gains the rule " + trim(rule.expression)});
+    }
+    for (const auto& rule : before_.rules) {
+      if (std::ranges::any_of(after_.rules, [&](const auto& now) { return ensures(now, rule); })) continue;
+      changes_.push_back(
+          {false, is_immutability(rule) ? "is no longer immutable" : "no longer needs " + trim(rule.expression)});
     }
   }
 

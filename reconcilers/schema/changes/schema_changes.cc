@@ -55,6 +55,9 @@ class SchemaComparison {
 
     setting.kept_unknown = setting.kept_unknown || before.keeps_unknown;
     setting.keeps_unknown = setting.keeps_unknown || after.keeps_unknown;
+    for (auto& change : junctor_changes(before, after, setting.kept_unknown)) {
+      note(change.is_breaking, setting.path, std::move(change.message));
+    }
     compare_unknown(before, after, setting);
     setting.is_watched = setting.is_watched || setting.is_ruled || !after.values.empty() || after.max_properties ||
                          after.list_type == "set" || looks_inside(after);
@@ -126,23 +129,29 @@ class SchemaComparison {
       for (const auto& [name, field] : schema->properties) names.insert(name);
     }
     for (const auto& name : names) {
-      const auto inner = field_setting(setting, name);
-      const auto* implied = setting.path.empty() || after.embedded_resource ? header_field(name) : nullptr;
-      const auto* old = before.property(name) != nullptr ? before.property(name) : implied;
-      const auto* now = after.property(name) != nullptr ? after.property(name) : implied;
-      const bool is_required = after.required.contains(name) && (now == nullptr || !now->default_value);
-      if (old == nullptr && now != nullptr) {
-        note_added(*now, is_required, setting.kept_unknown, inner);
-      } else if (old != nullptr && now == nullptr) {
-        note(true, inner.path, "the field is removed");
-      } else {
-        if (!before.required.contains(name) && after.required.contains(name))
-          note(is_required, inner.path, "becomes required");
-        if (before.required.contains(name) && !after.required.contains(name))
-          note(inner.is_status, inner.path, "is no longer required");
-        if (old != nullptr) compare(*old, *now, inner);
-      }
+      compare_field(before, after, name, setting);
     }
+  }
+
+  void compare_field(const Schema& before, const Schema& after, const std::string& name, const Setting& outer) {
+    const auto setting = field_setting(outer, name);
+    const auto* implied = outer.path.empty() || outer.path == "metadata" || after.embedded_resource
+                              ? header_field(outer.path == "metadata" ? setting.path : name)
+                              : nullptr;
+    const auto* old = before.property(name) != nullptr ? before.property(name) : implied;
+    const auto* now = after.property(name) != nullptr ? after.property(name) : implied;
+    const bool is_required = after.required.contains(name) && (now == nullptr || !now->default_value);
+    const bool was_refused = old != nullptr && admits_nothing(*old);
+    if (now != nullptr && (old == nullptr || (was_refused && !admits_nothing(*now)))) {
+      return note_added(*now, is_required, old == nullptr && outer.kept_unknown, setting);
+    }
+    if (old != nullptr && now == nullptr) return note(true, setting.path, "the field is removed");
+    if (before.required.contains(name) != after.required.contains(name)) {
+      const bool was_required = before.required.contains(name);
+      note(was_required ? setting.is_status : is_required, setting.path,
+           was_required ? "is no longer required" : "becomes required");
+    }
+    if (old != nullptr && !was_refused) compare(*old, *now, setting);
   }
 
   // A resource has these whether or not its schema lists them.
@@ -150,7 +159,8 @@ class SchemaComparison {
     static const auto kText = Schema::of(Schema::Type::kString);
     static const auto kMetadata = Schema::of(Schema::Type::kObject);
     if (name == "metadata") return &kMetadata;
-    return name == "apiVersion" || name == "kind" ? &kText : nullptr;
+    static const std::set<std::string> kTexts = {"apiVersion", "kind", "metadata.generateName", "metadata.name"};
+    return kTexts.contains(name) ? &kText : nullptr;
   }
 
   void note_added(const Schema& field, bool is_required, bool was_free, const Setting& setting) {
