@@ -240,11 +240,16 @@ json::object describe(const CallLog::Entry& entry, std::int64_t n) {
           {"userProject", entry.user_project}};
 }
 
+// A host may start with the location of the resource.
+bool answers_at(const Kind& kind, std::string_view host) {
+  const std::string_view own = kind.api.host();
+  return own.starts_with('{') ? host.ends_with(own.substr(own.find('-') + 1)) : own == host;
+}
+
 }  // namespace
 
 bool serves_host(const Kinds& kinds, std::string_view host) {
-  const auto first = kinds.lower_bound(fmt::format("{}/", host));
-  return first != kinds.end() && first->second.api.host() == host;
+  return std::ranges::any_of(kinds, [&](const auto& each) { return answers_at(each.second, host); });
 }
 
 Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, const Url& url) {
@@ -254,7 +259,7 @@ Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, co
   Call best;
   for (const auto& [type, kind] : kinds) {
     const std::string_view base_path = base_path_in(kind, path);
-    if ((!url.host.empty() && kind.api.host() != url.host) || !path.starts_with(base_path)) continue;
+    if ((!url.host.empty() && !answers_at(kind, url.host)) || !path.starts_with(base_path)) continue;
     const std::string routed = kind.api.base_path() + path.substr(base_path.size());
     for (const Route& route : kind.routes) {
       auto parameters = route.method.verb() == request.method ? match(route.path, routed) : std::nullopt;

@@ -1,5 +1,6 @@
 #include "reconcilers/core/family.h"
 
+#include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/text.h"
@@ -23,13 +24,16 @@ json::value view_of(const pb::View& view, const json::value* value) {
   json::array items;
   if (view.how() == pb::View::LISTED) items.push_back(*value);
   for (const auto& entry : object_of(view.how() == pb::View::ENTRIES ? value : nullptr)) {
-    items.emplace_back(object_of(&entry.value())).get_object()[view.field().key()] = entry.key();
+    auto item = entry.value().is_object() ? entry.value().get_object() : json::object{{"value", entry.value()}};
+    item[view.field().key()] = entry.key();
+    items.emplace_back(std::move(item));
   }
   return items;
 }
 
 // `before` is what the API's field holds.
-json::value api_value_of(const pb::View& view, const json::value* shown, const json::value* before) {
+json::value api_value_of(const pb::View& view, const pb::ApiField& api, const json::value* shown,
+                         const json::value* before) {
   if (view.how() == pb::View::TRANSLATED) return translated(view, shown, false);
   if (view.how() == pb::View::LISTED) return array_of(shown).empty() ? json::value() : array_of(shown).front();
   if (view.how() == pb::View::FIRST) {
@@ -42,7 +46,8 @@ json::value api_value_of(const pb::View& view, const json::value* shown, const j
   for (const auto& item : array_of(shown)) {
     auto entry = object_of(&item);
     entry.erase(view.field().key());
-    entries[text_of(member(&item, view.field().key()))] = std::move(entry);
+    entries[text_of(member(&item, view.field().key()))] =
+        api.type() == pb::ApiField::OBJECT ? json::value(std::move(entry)) : json::value(text_at(entry, "value"));
   }
   return shown ? json::value(std::move(entries)) : json::value();
 }
@@ -78,8 +83,10 @@ void Family::to_view(const Context& context, json::object& resource) const {
 void Family::to_api(const Context& context, json::object& resource) const {
   for (const auto& view : context.kind.file().views()) {
     if (view.how() == pb::View::BY_CODE || view.field().output_only()) continue;
-    put_or_erase(resource, view.of(),
-                 api_value_of(view, find(resource, view.field().name()), find(resource, view.of())));
+    const auto* api = find_api_field(context.kind.api().fields(), view.of());
+    put_or_erase(
+        resource, view.of(),
+        api_value_of(view, api ? *api : view.field(), find(resource, view.field().name()), find(resource, view.of())));
   }
 }
 
@@ -106,7 +113,7 @@ Writes Family::remove(Context& context, const json::object& live) const {
 
 const Family* family_of(const Kind& kind) {
   static const Family kGeneric;
-  if (kind.file().code().empty()) return &kGeneric;
+  if (kind.file().code().empty()) return kind.api().server_id() ? &made_ids_family() : &kGeneric;
   for (const auto family_named :
        {bigtable_family, compute_family, iam_family, instance_family, sql_family, storage_family}) {
     if (const auto* family = family_named(kind.file().code())) return family;

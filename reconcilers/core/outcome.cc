@@ -59,7 +59,9 @@ void follow(Outcome& outcome, const State& state, const Object& object, const js
   if (!RE2::FullMatch(path, kPath)) return give_up(outcome, "the answer names no operation");
   const auto accepted_ms = outcome.time_ms;
   outcome.result = Result::kRunning;
-  outcome.poll = Read{std::string(kSlot), api_url(*object.kind, object, path, {})};
+  const auto identity = Identity::parse(*object.kind, object.state.findings().name());
+  outcome.poll =
+      Read{std::string(kSlot), api_url(*object.kind, object, path, identity ? identity->parameters : Parameters())};
   outcome.poll_ms = accepted_ms + kFirstPollMs;
 
   const auto* poll = reading_in(object.state, kSlot);

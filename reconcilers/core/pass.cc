@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
@@ -112,10 +113,8 @@ void Pass::take_in_write() {
   findings().set_seen(true);
   findings().set_managed(true);
   auto identity = kind.api().server_id() ? Identity::parse(kind, findings().name()) : std::nullopt;
-  const auto answer =
-      identity ? parse_object(world.state.body(object.state.write().answer().http().body())) : std::nullopt;
-  if (const auto name = answer ? text_at(*answer, "name") : ""; is_segment(name.substr(name.rfind('/') + 1))) {
-    identity->parameters["id"] = name.substr(name.rfind('/') + 1);
+  if (const auto id = identity ? made_id(context) : ""; !id.empty()) {
+    identity->parameters["id"] = id;
     findings().set_name(Identity::of(kind, identity->parameters).name);
   }
 }

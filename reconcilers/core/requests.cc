@@ -55,6 +55,15 @@ void point_at_secrets(const Context& context, const pb::Method& method, json::va
   }
 }
 
+// What is global has no regional host.
+std::string host_for(const Kind& kind, const Parameters& parameters) {
+  const auto& host = kind.api().host();
+  if (!host.starts_with('{')) return host;
+  const auto location = parameters.find("location");
+  const bool is_global = location == parameters.end() || location->second == "global";
+  return is_global ? host.substr(host.find('-') + 1) : expand_url(host, parameters);
+}
+
 void carry(const pb::Method& method, const json::object& live, json::object& body) {
   for (const auto& path : method.carry()) {
     if (const auto* value = find(live, path); value && !find(body, path)) put(body, split(path, '.'), *value);
@@ -284,11 +293,12 @@ class Updates {
 }  // namespace
 
 std::string api_url(const Kind& kind, std::string_view path, const Parameters& parameters) {
-  return "https://" + kind.api().host() + kind.api().base_path() + expand_url(path, parameters);
+  return "https://" + host_for(kind, parameters) + kind.api().base_path() + expand_url(path, parameters);
 }
 
 std::string api_url(const Kind& kind, const Object& object, std::string_view path, const Parameters& parameters) {
-  return fmt::format("https://{}{}{}", kind.api().host(), base_path_of(kind, object), expand_url(path, parameters));
+  return fmt::format("https://{}{}{}", host_for(kind, parameters), base_path_of(kind, object),
+                     expand_url(path, parameters));
 }
 
 std::string with_query(const std::string& url, std::string_view name, std::string_view value) {

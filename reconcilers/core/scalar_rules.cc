@@ -16,7 +16,12 @@ bool same_reference(const Field& field, const std::string& desired, const std::s
   const auto parsed = field.parse_reference(desired);
   const auto other = field.parse_reference(live);
   // The API marks a target that is gone with a word between underscores, which could pass for a short name.
-  if (!parsed || !other || parsed->format != other->format || live.starts_with('_')) return false;
+  if (!parsed || !other || live.starts_with('_')) return false;
+  if (parsed->parameters.contains(kAnyPath) || other->parameters.contains(kAnyPath)) {
+    if (desired.contains('/') && live.contains('/')) return numbers.same_name(desired, live);
+    return desired.substr(desired.rfind('/') + 1) == live.substr(live.rfind('/') + 1);
+  }
+  if (parsed->format != other->format) return false;
   const auto& ours = parsed->parameters;
   const auto& theirs = other->parameters;
   const auto agrees = [&](const auto& part) {

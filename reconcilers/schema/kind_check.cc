@@ -73,7 +73,9 @@ class KindCheck {
     require(!file.versions().empty(), "versions: give at least one");
     if (kind_.is_grant()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
-    require(RE2::FullMatch(api_.host(), R"(([a-z0-9-]+\.)+googleapis\.com)"), "api.host: must end in .googleapis.com");
+    require(RE2::FullMatch(api_.host(), R"((\{location\}-)?([a-z0-9-]+\.)+googleapis\.com)"),
+            "api.host: must end in .googleapis.com");
+    require(!api_.host().contains('{') || api_.name().contains("{location}"), "api.host: api.name has no {location}");
     require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");
     require(RE2::PartialMatch(api_.name(), "/{id}[^/]*$"), "api.name: must end in /{id}");
     require(!api_.name().contains(kAnyPath), "api.name: only a reference may use {path*}");
@@ -111,11 +113,12 @@ class KindCheck {
     if (api_.has_create() || !has_code) method("create", api_.create());
     const auto gives_id = [](const pb::Method::Fill& fill) { return fill.value().contains("{id}"); };
     require(api_.create().path().contains("{id}") || api_.create().path().contains("{name}") ||
-                !api_.create().name_value().empty() || std::ranges::any_of(api_.create().fill(), gives_id) || has_code,
+                !api_.create().name_value().empty() || std::ranges::any_of(api_.create().fill(), gives_id) ||
+                has_code || api_.server_id(),
             "api.create: must send the id, or a lost answer could make the resource twice");
     for (const auto& update : api_.update()) method("update", update);
     if (api_.has_delete_()) method("delete", api_.delete_());
-    require(!api_.server_id() || has_code, "api.server_id: it takes code to find such a resource after a lost answer");
+
     for (const auto& field : api_.unique_by()) require_api_field("api.unique_by", field);
   }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
@@ -127,7 +128,8 @@ class SecretVersions : public Family {
   void look(Context& context, const Search& search, Look& look) const override {
     const auto& place = search.places.front();
     const bool has_id = place.parameters.at("id") != kUnknownId;
-    if (is_in_doubt(context) && !(has_id && is_named(context.object.manifest))) return find_lost(context, place, look);
+    if (is_create_in_doubt(context) && !(has_id && is_named(context.object.manifest)))
+      return find_lost(context, place, look);
     if (has_id) {
       Family::look(context, search, look);
       if (look.is_present()) recognise(context, look);
@@ -146,7 +148,7 @@ class SecretVersions : public Family {
     if (!live) return;
     if (text_at(*live, "state") == "DESTROYED") ownership.ignored.emplace_back("spec.enabled");
     // The version that was found holds what was sent, even if the manifest has moved on since.
-    if (is_in_doubt(context) && !is_named(context.object.manifest)) {
+    if (is_create_in_doubt(context) && !is_named(context.object.manifest)) {
       for (const auto& value : context.last_intent().values()) ownership.values[value.path()] = value.json();
     }
   }
@@ -191,13 +193,6 @@ class SecretVersions : public Family {
 
  private:
   static bool is_named(const json::object& manifest) { return find(manifest, "spec.resourceID") != nullptr; }
-
-  static bool is_in_doubt(const Context& context) {
-    const auto& findings = context.object.state.findings();
-    if (context.last_intent().purpose() != pb::Intent::CREATE || findings.present()) return false;
-    return context.last.result == Outcome::Result::kUnknown ||
-           (context.last.result == Outcome::Result::kFailed && findings.create_sent());
-  }
 
   static std::optional<json::array> list(const Context& context, const Identity& place, Look& look) {
     const auto& listing = context.kind.api().list();

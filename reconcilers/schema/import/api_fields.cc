@@ -103,6 +103,7 @@ class FieldReader {
     const protobuf::Descriptor* message = nullptr;
     std::string path;  // "" or with a last dot
     bool is_output = false;
+    bool is_in_list = false;
   };
 
   static bool repeats(const Trail& trail, const json::value* type) {
@@ -130,8 +131,8 @@ class FieldReader {
     trail_.pop_back();
     // Google serves the keys of a document in any order.
     std::sort(fields.pointer_begin(), fields.pointer_end(), [](const auto* a, const auto* b) {
-      return std::tuple(a->name() != "name", a->output_only(), std::cref(a->name()).get()) <
-             std::tuple(b->name() != "name", b->output_only(), std::cref(b->name()).get());
+      return std::tuple(a->name() != "name", a->output_only(), a->name()) <
+             std::tuple(b->name() != "name", b->output_only(), b->name());
     });
   }
 
@@ -143,6 +144,7 @@ class FieldReader {
     const auto path = within.path + field.name();
     const auto* definition = definition_in(within.message, field.name());
     behaviour(property, draft.prose[path] = text_of(member(&property, "description")), definition, field);
+    take_implied_behaviour(draft.prose[path], within.is_in_list, field);
     const bool is_output = within.is_output || field.output_only();
     if (is_output) keep_what_a_read_needs(field, within.is_output);
     if (text_at(schema, "type") != "object" ||
@@ -154,7 +156,8 @@ class FieldReader {
     }
     const auto* message = definition ? definition->message_type() : nullptr;
     if (message && definition->is_map()) message = message->map_value()->message_type();
-    object(*item, {message, path + ".", is_output}, *field.mutable_fields(), draft);
+    object(*item, {message, path + ".", is_output, within.is_in_list || is_list(field)}, *field.mutable_fields(),
+           draft);
     // That it is there is all that such an object says.
     const bool is_mark = std::ranges::all_of(field.fields(), &pb::ApiField::output_only);
     field.set_whole(!is_output && (is_mark || !field.one_of().empty()));
@@ -168,7 +171,6 @@ class FieldReader {
     }
     const auto* choice = definition ? definition->real_containing_oneof() : nullptr;
     if (choice && choice->field_count() > 1) field.set_one_of(camel(choice->name()));
-    take_implied_behaviour(prose, field);
   }
 
   static void keep_what_a_read_needs(pb::ApiField& field, bool is_enclosed) {

@@ -30,16 +30,19 @@ bool looks_secret(std::string_view prose, const pb::ApiField& field) {
          !RE2::PartialMatch(prose, kPointer);
 }
 
-void take_default(std::string_view prose, pb::ApiField& field) {
+void take_default(std::string_view prose, bool is_in_list, pb::ApiField& field) {
   static const RE2 kDefault(
-      R"((?i)default|\b(if|when) (\w+ ){0,4}(not|un-?) ?(specified|set|provided|given)|\bif (\w+ ){0,3}(omitted|empty|blank)|)"
+      R"((?i)default|\b(if|when) (\w+ ){0,4}(not|un-?) ?(specified|set|provided|given)|)"
+      R"(\bif (\w+ ){0,3}(omitted|empty|blank)|)"
       R"(automatically (\w+ )?(assign|generat|select|cho|allocat|pick)|auto-?(generated|assigned))");
   static const RE2 kStated(
       R"((?i)default(?:s| value)?(?: is| to|:)(?: set to)? ['"`]?(true|false|0|empty)(?:[^\w.]|\.\s|\.?$))");
   std::string stated;
   RE2::PartialMatch(prose, kStated, &stated);
-  if (field.shape() != pb::ApiField::SINGLE || field.type() == pb::ApiField::OBJECT) return;
-  if (field.type() == pb::ApiField::BOOL) {
+  if (field.shape() != pb::ApiField::SINGLE || field.type() == pb::ApiField::OBJECT) {
+    // Only within a list is all that a manifest leaves out cleared.
+    if (is_in_list && RE2::PartialMatch(prose, kDefault)) field.set_server_picks(true);
+  } else if (field.type() == pb::ApiField::BOOL) {
     if (lower(stated) == "true") field.set_default_("true");
   } else if (stated.empty() && (!field.values().empty() || RE2::PartialMatch(prose, kDefault))) {
     // To clear what the server fills in again would never end.
@@ -78,20 +81,32 @@ bool take_declared_behaviour(const Descriptors& descriptors, const protobuf::Fie
   return !declared.empty();
 }
 
-void take_implied_behaviour(std::string_view prose, pb::ApiField& field) {
+void take_implied_behaviour(std::string_view prose, bool is_in_list, pb::ApiField& field) {
   field.set_sensitive(looks_secret(prose, field));
   if (field.output_only()) return;
   // Few APIs give a secret back, and to compare one that is not returned would write it for ever.
   if (field.sensitive()) field.set_write_only(true);
-  if (!field.required() && !field.write_only()) take_default(prose, field);
+  if (!field.required() && !field.write_only()) take_default(prose, is_in_list, field);
+  // These go in by their short names, and come back as links.
+  static const RE2 kOfCompute(".*(machine|disk|accelerator)type(uri)?");
+  if (is_one_text(field) && field.values().empty() && RE2::FullMatch(stem_of(field.name()), kOfCompute))
+    field.set_link("{value}");
 }
 
 bool is_made_by_server(std::string_view prose) {
   static const RE2 kServer(
       R"((?i)(assigned|generated|populated|chosen|set) by (the )?(server|system|service|google)|)"
-      R"((server|system|auto)[- ]?(generated|assigned|defined)|(is|be) (automatically )?(assigned|generated)|)"
-      R"(ignored (on|when|during|in|for) (\w+ )?creat|(not|never) be (set|provided|specified) (on|when|during|in) (\w+ )?creat)");
+      R"((server|system|auto)[- ]?(generated|assigned|defined)|(is|be) (automatically |the )?(assigned|generated)|)"
+      R"(should be omitted|)"
+      R"(ignored (on|when|during|in|for) (\w+ )?creat|)"
+      R"((not|never) be (set|provided|specified) (on|when|during|in) (\w+ )?creat)");
   return RE2::PartialMatch(prose, kServer);
+}
+
+bool is_named_by_client(std::string_view prose, bool is_newer_api) {
+  static const RE2 kClient("(?i)required|immutable|must|user|client|caller|specif|provid");
+  const bool is_bare = prose.empty() || prose.starts_with("Identifier.");
+  return !is_made_by_server(prose) && (!is_newer_api || !is_bare || RE2::PartialMatch(prose, kClient));
 }
 
 }  // namespace kedge::importing

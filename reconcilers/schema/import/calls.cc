@@ -50,6 +50,7 @@ class ApiReader {
     RE2::FullMatch(text_at(discovery_.root(), "rootUrl"), kHost, api().mutable_host(), &root);
     api().set_base_path("/" + root + text_at(discovery_.root(), "servicePath") + name_.prefix());
     api().set_name(name_.text());
+    take_places(placement);
     import_fields(discovery_, *type_, descriptors, draft_);
     operations();
     if (placement.in_any_scope && api().operations() == pb::COMPUTE) join_scopes();
@@ -102,6 +103,18 @@ class ApiReader {
     if (!is_foreign) return;
     draft_.notes.emplace_back(
         "api.operations: kedge cannot poll this service's operations, so only a later read shows how a write ended");
+  }
+
+  void take_places(const Placement& placement) {
+    static const RE2 kOnlyGlobal("/locations/global/");
+    if (placement.in_any_scope) RE2::Replace(api().mutable_name(), kOnlyGlobal, "/locations/{location}/");
+    const auto is_regional = [&](const json::value& endpoint) {
+      return text_of(member(&endpoint, "endpointUrl")) ==
+             fmt::format("https://{}-{}/", text_of(member(&endpoint, "location")), api().host());
+    };
+    if (api().name().contains("{location}") &&
+        std::ranges::any_of(array_of(find(discovery_.root(), "endpoints")), is_regional))
+      api().set_host("{location}-" + api().host());
   }
 
   void join_scopes() {
@@ -171,6 +184,7 @@ class ApiReader {
       query.erase(id);
     } else if (const auto key = id_among(beside); !key.empty()) {
       fill(*made, key, "{id}");
+      if (field("name") && field("name")->required()) made->set_name_value(name_value());
     } else if (!made->path().starts_with("{name}")) {
       id_in_resource(*made);
     }
@@ -182,7 +196,10 @@ class ApiReader {
     }
     *api().mutable_create() = std::move(*made);
     query_fields(query);
-    if (auto* name = field("name")) name->clear_required(), name->clear_server_picks();
+    if (auto* name = field("name")) {
+      name->clear_required();
+      name->clear_server_picks();
+    }
     return {};
   }
 
@@ -221,7 +238,7 @@ class ApiReader {
     const auto prefix = made.envelope().empty() ? "" : made.envelope() + ".";
     const auto* name = field("name");
     const auto* id = field("id");
-    if (name && !name->output_only() && !is_made_by_server(draft_.prose["name"])) {
+    if (name && !name->output_only() && is_named_by_client(draft_.prose["name"], is_named_whole_)) {
       made.set_name_value(name_value());
       return take_id_pattern();
     }
@@ -237,6 +254,8 @@ class ApiReader {
       fill(made, prefix + "id", "{id}");
     } else {
       api().set_server_id(true);
+      draft_.notes.emplace_back(
+          "api.server_id: the create has no sure place for an id, so the server is taken to pick it");
     }
   }
 

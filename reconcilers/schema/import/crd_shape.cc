@@ -5,6 +5,7 @@
 #include "reconcilers/schema/import/matching.h"
 #include "reconcilers/schema/import/parents.h"
 #include "reconcilers/schema/import/shape.h"
+#include "reconcilers/schema/import/views.h"
 #include "reconcilers/schema/import/words.h"
 #include "reconcilers/schema/text.h"
 
@@ -19,6 +20,7 @@ struct Level {
   ApiFields* fields;
   std::vector<std::string> names;  // from below `spec` or `status`
   std::string api_path;            // "" or with a last dot
+  bool is_within = false;          // a list, a map or a view, where no further view can reach
 };
 
 const Schema& inside(const Schema& schema) { return schema.each.empty() ? schema : schema.each.front(); }
@@ -27,14 +29,17 @@ class CrdShape {
  public:
   CrdShape(const Crd& crd, const std::vector<MappingEntry>& mapping, Draft& draft)
       : mapping_(mapping),
+        kind_words_(words_of(crd.kind)),
         draft_(draft),
         service_(crd.kind.substr(0, std::min(crd.group.find('.'), crd.kind.size()))) {}
 
-  void spec(const Schema& schema) {
+  void spec(const Schema& schema, bool has_default_project) {
     const Level top{&schema, draft_.api().mutable_fields(), {}, ""};
     auto wanted = wanted_in(top);
     std::erase_if(wanted, [](const Wanted& each) { return each.name == "resourceID"; });
-    add_name_fields(wanted, schema.required, true, draft_);
+    auto required = schema.required;
+    if (has_default_project) required.erase("projectRef");
+    add_name_fields(wanted, required, true, draft_);
     auto offers = offers_in(top);
     std::erase_if(offers, [&](const Offer& offer) {
       return follows_from_name(draft_.api(), offer.path.substr(0, offer.path.find('.')));
@@ -48,15 +53,14 @@ class CrdShape {
     std::erase_if(wanted, [&](const Wanted& each) {
       return is_top && (each.name == "conditions" || each.name == "observedGeneration");
     });
-    auto offers = offers_in(level);
-    std::erase_if(offers, [](const Offer& offer) { return offer.path.contains('.'); });
-    const auto pairs = match_fields(wanted, offers);
+    const auto pairs = match_fields(wanted, offers_in(level));
     for (const auto& each : wanted) {
       Level inner{each.schema, level.fields, level.names, level.api_path};
       inner.names.push_back(each.name);
       const auto name = fmt::to_string(fmt::join(inner.names, "."));
       const auto pair = pairs.find(each.name);
       auto* field = pair != pairs.end() ? pair->second.field : loosely_for_status(level, each.name);
+      const auto path = pair != pairs.end() ? pair->second.path : field ? field->name() : "";
       if (name == "observedState") {
         status(inner);
       } else if (name == "externalRef" || (name == "selfLink" && !field)) {
@@ -66,12 +70,12 @@ class CrdShape {
       } else if (!each.schema->properties.empty() && field->shape() == pb::ApiField::SINGLE &&
                  !field->fields().empty()) {
         inner.fields = field->mutable_fields();
-        inner.api_path += field->name() + ".";
+        inner.api_path += path + ".";
         status(inner);
       } else {
         auto& entry = *draft_.kind.add_status();
         entry.set_name(name);
-        entry.set_api(level.api_path + field->name());
+        entry.set_api(level.api_path + path);
       }
     }
   }
@@ -94,7 +98,9 @@ class CrdShape {
     for (const auto& [name, schema] : level.schema->properties) {
       auto path = level.names;
       path.push_back(name);
-      wanted.push_back({name, &schema, std::nullopt});
+      auto words = words_of(without_ref(name));
+      while (words.size() > 1 && std::ranges::count(kind_words_, words.front()) > 0) words.erase(words.begin());
+      wanted.push_back({name, &schema, std::nullopt, fmt::to_string(fmt::join(words, "_"))});
       if (is_reference(schema)) wanted.back().target = target_of(schema, path, service_, mapping_);
     }
     return wanted;
@@ -123,14 +129,53 @@ class CrdShape {
       auto& spec = *specs.Add();
       spec.set_name(each.name);
       spec.set_required(level.schema->required.contains(each.name));
-      Level inner{&inside(*each.schema), level.fields, level.names, level.api_path};
+      Level inner{&inside(*each.schema), level.fields, level.names, level.api_path, level.is_within};
       inner.names.push_back(each.name);
       if (const auto pair = pairs.find(each.name); pair != pairs.end()) {
         join(each, pair->second, std::move(inner), spec);
-      } else if (!group(each, inner, offers, spec)) {
+      } else if (!choice(each, inner, offers, spec) && !view(each, inner, offers, spec) &&
+                 !group(each, inner, offers, spec)) {
         refuse(inner, why_unmatched(level, each), spec);
       }
     }
+  }
+
+  static const Offer* namesake(const Wanted& each, const std::vector<Offer>& offers) {
+    const auto found =
+        std::ranges::find(offers, stem_of(each.name), [](const Offer& offer) { return stem_of(offer.path); });
+    return found == offers.end() ? nullptr : &*found;
+  }
+
+  // One of several references gives one string. Only a mapping, or Compute's links, say how each is spelt.
+  bool choice(const Wanted& each, const Level& inner, const std::vector<Offer>& offers, pb::SpecField& spec) {
+    const auto* offer = namesake(each, offers);
+    if (!offer || !is_one_text(*offer->field) || each.target || each.schema->properties.empty()) return false;
+    const auto ways = wanted_in(inner);
+    const auto is_known = [&](const Wanted& way) {
+      return way.target && fits(*way.schema, *offer->field) &&
+             (!way.target->api_name.empty() || draft_.api().operations() == pb::COMPUTE);
+    };
+    if (!std::ranges::all_of(ways, is_known)) return false;
+    spec.set_api(".");
+    spec.set_exactly_one(true);
+    for (const auto& way : ways) {
+      auto& field = *spec.add_fields();
+      field.set_name(way.name);
+      join(way, *offer, inner, field);
+    }
+    return true;
+  }
+
+  bool view(const Wanted& each, Level inner, const std::vector<Offer>& offers, pb::SpecField& spec) {
+    const auto* offer = inner.is_within || each.target ? nullptr : namesake(each, offers);
+    auto made = offer ? view_for(*each.schema, inner.api_path + offer->path, draft_.kind.api()) : std::nullopt;
+    if (!made) return false;
+    inner.is_within = true;
+    join(each, {made->mutable_field(), offer->path, offer->prose}, std::move(inner), spec);
+    keep_secrets(made->field(), *offer->field);
+    spec.set_api("/" + made->field().name());
+    *draft_.kind.add_views() = std::move(*made);
+    return true;
   }
 
   // An object that the API does not have may only gather fields that the API has side by side.
@@ -170,7 +215,9 @@ class CrdShape {
     if (field.output_only()) spec.set_checked(true);
     if (each.schema->description.starts_with("Immutable.") && !field.output_only()) field.set_immutable(true);
     if (each.target) {
-      if (field.sensitive()) field.clear_sensitive(), field.clear_write_only();
+      field.set_write_only(field.write_only() && !field.sensitive());
+      field.clear_sensitive();
+      field.clear_link();
       *spec.mutable_reference() = reference_to(*each.target, field, offer.prose);
     } else if (is_secret(*each.schema)) {
       if (field.in_query() || field.shape() != pb::ApiField::SINGLE)
@@ -192,20 +239,24 @@ class CrdShape {
     } else {
       inner.fields = field.mutable_fields();
       inner.api_path += offer.path + ".";
+      inner.is_within |= field.shape() != pb::ApiField::SINGLE;
       fields(inner, wanted_in(inner), offers_in(inner), *spec.mutable_fields());
     }
   }
 
   const std::vector<MappingEntry>& mapping_;
+  const Words kind_words_;
   Draft& draft_;
   const std::string service_;
 };
 
-// Of Config Connector's controllers, those built on Terraform or DCL send metadata.labels. The others have a field.
-bool sends_metadata_labels(const Crd& crd, const std::vector<MappingEntry>& mapping) {
-  if (!mapping.empty()) return !mapping.front().labels_field.empty();
-  return !crd.group.ends_with(".cnrm.cloud.google.com") || crd.labels.contains("cnrm.cloud.google.com/tf2crd") ||
-         crd.labels.contains("cnrm.cloud.google.com/dcl2crd");
+// Config Connector's newer kinds have a field for labels instead.
+bool sends_metadata_labels(const Crd& crd, const std::vector<MappingEntry>& mapping, const pb::ApiField& labels) {
+  if (!mapping.empty() && !mapping.front().is_direct) return !mapping.front().labels_field.empty();
+  const auto* spec = crd.stored().schema.property("spec");
+  // Labels that cannot change would block the adoption of a resource that was made without them.
+  return (!labels.immutable() && !(spec && spec->property("labels"))) ||
+         crd.labels.contains("cnrm.cloud.google.com/tf2crd") || crd.labels.contains("cnrm.cloud.google.com/dcl2crd");
 }
 
 }  // namespace
@@ -214,9 +265,13 @@ void shape_like_crd(const Crd& crd, const std::vector<MappingEntry>& mapping, Dr
   const Schema nothing;
   const auto& object = crd.stored().schema;
   CrdShape shape(crd, mapping, draft);
-  shape.spec(object.property("spec") ? *object.property("spec") : nothing);
+  // Config Connector fills in a projectRef from an annotation before the CRD is asked.
+  const bool has_default_project =
+      crd.labels.contains("cnrm.cloud.google.com/dcl2crd") || (!mapping.empty() && !mapping.front().containers.empty());
+  shape.spec(object.property("spec") ? *object.property("spec") : nothing, has_default_project);
   if (const auto* status = object.property("status")) shape.status({status, draft.api().mutable_fields(), {}, ""});
-  if (sends_metadata_labels(crd, mapping)) draft.kind.set_labels(labels_field(draft.api()));
+  const auto* labels = find_api_field(draft.api().fields(), labels_field(draft.api()));
+  if (labels && sends_metadata_labels(crd, mapping, *labels)) draft.kind.set_labels(labels->name());
 }
 
 }  // namespace kedge::importing

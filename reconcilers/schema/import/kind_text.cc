@@ -129,8 +129,8 @@ class EntryWriter {
   static std::string part_of(const Entry& entry) {
     if (entry.key == "labels") return "spec";
     if (!entry.is_message) return "";
-    const bool stands_apart =
-        entry.key == "api" || entry.key == "fields" || entry.key == "spec" || entry.key == "status";
+    const bool stands_apart = entry.key == "api" || entry.key == "fields" || entry.key == "spec" ||
+                              entry.key == "status" || entry.key == "views";
     return stands_apart ? entry.key : "calls";
   }
 

@@ -51,15 +51,24 @@ struct Spelling {
   std::string core;
 };
 
+// The words in any order: `enableLogging` is `loggingEnabled`, and `logging.enable`.
+std::set<std::string> bag_of(std::string_view name) {
+  std::set<std::string> bag;
+  for (const auto& word : words_of(name)) bag.insert(word == "enabled" ? "enable" : word);
+  return bag;
+}
+
 struct Seeker {
   const Wanted* wanted;
   Spelling name;
+  std::set<std::string> bag;
 };
 
 struct Candidate {
   Offer offer;
   Spelling name;
   std::string joined;  // the stem of its whole path
+  std::set<std::string> bag;
   bool is_nested;
 };
 
@@ -70,7 +79,7 @@ bool ends_in(const Words& whole, const Words& end) {
 using Rule = bool (*)(const Seeker&, const Candidate&);
 
 // The last rules are for references alone, where the kind of the target bears the name out.
-constexpr std::array<Rule, 8> kMatchRules = {
+constexpr std::array<Rule, 10> kMatchRules = {
     [](const Seeker& a, const Candidate& b) { return !b.is_nested && a.name.plain == b.name.plain; },
     [](const Seeker& a, const Candidate& b) { return !b.is_nested && a.name.stem == b.name.stem; },
     [](const Seeker& a, const Candidate& b) {
@@ -78,6 +87,8 @@ constexpr std::array<Rule, 8> kMatchRules = {
     },
     [](const Seeker& a, const Candidate& b) { return !b.is_nested && a.name.core == b.name.core; },
     [](const Seeker& a, const Candidate& b) { return b.is_nested && a.name.stem == b.joined; },
+    [](const Seeker& a, const Candidate& b) { return a.bag == b.bag; },
+    [](const Seeker& a, const Candidate& b) { return !b.is_nested && stem_of(a.wanted->alias) == b.name.stem; },
     [](const Seeker& a, const Candidate& b) {
       return b.is_nested && a.name.words.size() > 1 &&
              (a.wanted->target ? a.name.core == b.name.core : a.name.stem == b.name.stem);
@@ -110,14 +121,14 @@ bool fits(const Schema& schema, const pb::ApiField& field) {
 std::map<std::string, Offer> match_fields(const std::vector<Wanted>& wanted, std::vector<Offer> offers) {
   std::vector<Seeker> seekers;
   for (const auto& each : wanted)
-    seekers.push_back({&each, Spelling(each.target ? without_ref(each.name) : each.name)});
+    seekers.push_back({&each, Spelling(each.target ? without_ref(each.name) : each.name), bag_of(each.name)});
   std::vector<Candidate> candidates;
   for (auto& offer : offers) {
     auto joined = offer.path;
     std::ranges::replace(joined, '.', '_');
     const bool is_nested = offer.path.contains('.');
     const Spelling name(offer.field->name());
-    candidates.push_back({std::move(offer), name, stem_of(joined), is_nested});
+    candidates.push_back({std::move(offer), name, stem_of(joined), bag_of(joined), is_nested});
   }
 
   std::map<std::string, Offer> pairs;

@@ -16,6 +16,7 @@ struct Wanted {
   std::string name;
   const Schema* schema = nullptr;
   std::optional<Target> target;  // of a reference
+  std::string alias;             // its name without the words that only repeat the kind's
 };
 
 // An API field that one may map to: one of an object's own, or of an object within it.

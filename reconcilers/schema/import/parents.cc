@@ -34,9 +34,11 @@ class NameFields {
         take(hole, [&](const Wanted& each) { return refers_to(each, hole); });
     }
     for (const auto& hole : holes_) {
-      if (!is_place(hole) || given_as_text_.contains(hole)) continue;
+      if (!is_place(hole)) continue;
       for (const auto* name : {"location", "region", "zone"}) {
-        if (take(hole, [&](const Wanted& each) { return each.name == name; }) && hole != "scope") break;
+        const auto* own = find_api_field(draft_.api().fields(), name);
+        const bool is_a_setting = given_as_text_.contains(hole) && hole != "scope" && own && !own->output_only();
+        if (!is_a_setting) take(hole, [&](const Wanted& each) { return each.name == name; });
       }
     }
   }
@@ -100,7 +102,8 @@ class NameFields {
       field.mutable_reference()->set_takes_kind(found->target->takes_kind);
     } else {
       field.set_parameter(hole);
-      if (hole == "scope" && !field.required() && !given_.contains(hole)) field.set_default_parameter("global");
+      if ((hole == "scope" || found->name == "location") && !field.required() && !given_.contains(hole))
+        field.set_default_parameter("global");
       given_.insert(hole);
       given_as_text_.insert(hole);
     }

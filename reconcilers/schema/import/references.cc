@@ -23,7 +23,8 @@ const Schema& item_of(const Schema& schema) {
 
 std::vector<std::string> formats_in(std::string_view prose) {
   static const RE2 kFormat(
-      R"(\b((?:projects|folders|organizations)/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*)(?:/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*|\w+))*))");
+      R"(\b((?:projects|folders|organizations)/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*))"
+      R"((?:/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*|\w+))*))");
   std::vector<std::string> formats;
   re2::StringPiece rest(prose);
   for (std::string found; RE2::FindAndConsume(&rest, kFormat, &found);) {
@@ -57,14 +58,15 @@ void read_mapping(const MappingEntry::Reference& reference, const std::vector<st
     if (!each.key.empty()) expected.push_back(each.key);
     if (!std::ranges::equal(expected, path, {}, stem_of, stem_of)) continue;
     if (!each.kind.empty()) target.kind = each.kind;
-    if (target.formats.empty()) target.field = each.target_field.empty() ? "name" : camel(each.target_field);
+    if (target.formats.empty() || !each.value_template.empty())
+      target.field = each.target_field.empty() ? "name" : camel(each.target_field);
     target.value_template = each.value_template;
     target.api_name = camel(steps.back());
   }
 }
 
 const Kind* built_in(const std::string& kind) {
-  // Parsing a kind's file is the costly part, and a CRD may refer to one kind many times.
+  // A CRD may refer to one kind many times, and the catalog parses each only once.
   thread_local const Catalog kCatalog;
   return kCatalog.find(kind);
 }
@@ -126,7 +128,7 @@ void as_name(const Target& target, const pb::ApiField& field, std::string_view p
 
 std::string Target::collection() const {
   const auto* known = built_in(kind);
-  const auto segments = split(!formats.empty() ? formats.front() : known ? known->api().name() : "", '/');
+  const auto segments = split(known ? known->api().name() : !formats.empty() ? formats.front() : "", '/');
   return segments.size() < 2 ? "" : segments[segments.size() - 2];
 }
 
@@ -150,7 +152,10 @@ Target target_of(const Schema& schema, const std::vector<std::string>& path, std
   }
   const auto own = capitalized(singular(without_ref(path.back())));
   if (own == "Project" || own == "Folder") target.kind = own;
-  if (target.kind.empty() && !target.takes_kind) target.kind = std::string(service) + own;
+  // Where the CRD says nothing at all, the target is of the same service. Some drop the start of a service's name.
+  const auto sibling = std::string(service) + own;
+  const bool is_unsaid = target.kind.empty() && !target.takes_kind && item.property("external")->description.empty();
+  if (is_unsaid || (target.kind.size() > own.size() && sibling.ends_with(target.kind))) target.kind = sibling;
   if (!item.property("name")) target.kind.clear();
   return target;
 }
@@ -161,12 +166,18 @@ pb::Reference reference_to(const Target& target, const pb::ApiField& field, std:
   reference.set_kind(target.kind);
   reference.set_takes_kind(target.takes_kind);
   const auto& around = target.value_template;
+  const bool is_whole = RE2::FullMatch(target.field, kWholeName);
   const bool shows_path = !target.collection().empty() && prose.contains("/" + target.collection() + "/");
   if (target.kind == "IAMServiceAccount" && around.empty()) {
     as_email(prose, reference);
   } else if ((target.kind == "Project" || target.kind == "Folder") && !around.starts_with("//")) {
     as_container(target, prose, reference);
-  } else if (RE2::FullMatch(target.field, kWholeName) || around.starts_with("projects/") ||
+  } else if (const auto start = std::min(around.find("projects/"), around.find("{{"));
+             !around.empty() && start > 0 && (is_whole || around.contains("projects/{{project}}"))) {
+    // "pubsub.googleapis.com/", before the target's name.
+    reference.set_format(fmt::format("{}{}", around.substr(0, start), kAnyName));
+    reference.add_accepts(fmt::format("projects/{1} => {0}projects/{1}", around.substr(0, start), kAnyName));
+  } else if (is_whole || around.starts_with("projects/") ||
              (target.field == "name" && around.empty() && (shows_path || prose.contains("projects/")))) {
     as_name(target, field, prose, reference);
   } else if (target.field == "name") {
@@ -177,9 +188,8 @@ pb::Reference reference_to(const Target& target, const pb::ApiField& field, std:
     reference.set_value(value);
   } else {
     reference.set_format(std::string(kAnyName));
-    reference.set_status_field(status_field_of(target));
-    // No key can put a text around a status field, so only `external` is sure to be right.
-    if (!around.empty()) reference.clear_kind(), reference.clear_status_field();
+    // No key can put a text around a status field, so then only `external` is sure to be right.
+    around.empty() ? reference.set_status_field(status_field_of(target)) : reference.clear_kind();
   }
   return reference;
 }

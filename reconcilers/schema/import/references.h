@@ -19,7 +19,7 @@ struct Target {
   std::string api_name;              // what the mapping calls the field behind the reference
   bool takes_kind = false;
 
-  // Of the first format: "topics".
+  // That holds such targets: "topics".
   std::string collection() const;
 };
 

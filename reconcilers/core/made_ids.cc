@@ -1,0 +1,85 @@
+#include "reconcilers/core/made_ids.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "reconcilers/core/fold.h"
+#include "reconcilers/core/requests.h"
+
+namespace kedge {
+namespace {
+
+std::string id_in(const json::object& resource) {
+  const auto name = text_at(resource, resource.contains("name") ? "name" : "id");
+  const auto id = name.substr(name.rfind('/') + 1);
+  return is_segment(id) ? id : "";
+}
+
+class MadeIds : public Family {
+ public:
+  void look(Context& context, const Search& search, Look& look) const override {
+    const auto& place = search.places.front();
+    const bool has_id = place.parameters.at("id") != kUnknownId;
+    const bool is_named = has_id && find(context.object.manifest, "spec.resourceID") != nullptr;
+    const bool in_doubt = !is_named && (is_create_in_doubt(context) || lacks_answered_id(context));
+    if (has_id && !in_doubt) return Family::look(context, search, look);
+    if (!context.kind.api().has_list()) return in_doubt ? ask_for_id(place, look) : look.absent();
+    // Even before a create, a read shows that the API answers, and dates the finding.
+    const auto& listing = context.kind.api().list();
+    const auto body = look.fetch_all("list", api_url(context.kind, context.object, listing.path(), place.parameters));
+    if (!body) return;
+    const auto is_free = [&](const json::value& item) { return is_unclaimed(context, place, object_of(&item)); };
+    if (in_doubt && std::ranges::any_of(array_of(find(*body, listing.items())), is_free))
+      return ask_for_id(place, look);
+    look.absent();
+  }
+
+ private:
+  static bool lacks_answered_id(const Context& context) {
+    return context.last_intent().purpose() == pb::Intent::CREATE && context.last.result == Outcome::Result::kLanded &&
+           made_id(context).empty() && !context.object.state.findings().present();
+  }
+
+  static bool is_unclaimed(const Context& context, Identity place, const json::object& item) {
+    place.parameters["id"] = id_in(item);
+    const auto claim = claim_on(context.kind, Identity::of(context.kind, std::move(place.parameters)));
+    return std::ranges::all_of(context.world.state.linked(Link::kClaims, claim),
+                               [&](const std::string& key) { return key == context.object.state.key(); });
+  }
+
+  static void ask_for_id(const Identity& place, Look& look) {
+    look.wait({reason::kNeedsConsent,
+               fmt::format("The create may have made a resource in {}, but no answer gave its id. Set spec.resourceID "
+                           "to that id; if it is not there, delete the object with --abandon and apply it again",
+                           place.parameters.at("collection"))});
+  }
+};
+
+}  // namespace
+
+const Family& made_ids_family() {
+  static const MadeIds kMadeIds;
+  return kMadeIds;
+}
+
+std::string made_id(const Context& context) {
+  const auto body_of = [&](const pb::Reading& reading) {
+    return parse_object(context.world.state.body(reading.http().body())).value_or(json::object());
+  };
+  auto answer = body_of(context.object.state.write().answer());
+  if (!context.last_intent().starts_operation()) return id_in(answer);
+  const auto* poll = context.last.poll ? reading_in(context.object.state, context.last.poll->slot) : nullptr;
+  if (poll) answer = body_of(*poll);
+  return id_in(answer.contains("targetLink") ? json::object{{"name", answer["targetLink"]}}
+                                             : object_of(find(answer, "response")));
+}
+
+bool is_create_in_doubt(const Context& context) {
+  const auto& findings = context.object.state.findings();
+  if (context.last_intent().purpose() != pb::Intent::CREATE || findings.present()) return false;
+  return context.last.result == Outcome::Result::kUnknown ||
+         (context.last.result == Outcome::Result::kFailed && findings.create_sent());
+}
+
+}  // namespace kedge
