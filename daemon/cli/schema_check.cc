@@ -65,6 +65,18 @@ std::string finding_line(const Key& key, const Survey::Finding& finding) {
   return fmt::to_string(fmt::join(parts, ": "));
 }
 
+std::string passed_over(const Survey& survey) {
+  constexpr std::size_t kMostNamed = 5;
+  if (survey.of_other_kinds() == 0) return {};
+  std::vector<std::string> kinds(survey.other_kinds().begin(), survey.other_kinds().end());
+  if (kinds.size() > kMostNamed) {
+    kinds.resize(kMostNamed);
+    kinds.emplace_back("...");
+  }
+  return fmt::format(" Passed over {} of other kinds ({}).", count_of(survey.of_other_kinds(), "object"),
+                     fmt::join(kinds, ", "));
+}
+
 void print_survey(const Survey& survey) {
   for (const auto& refusal : survey.refusals()) {
     for (const auto& finding : refusal.findings) print_line(finding_line(refusal.key, finding));
@@ -74,11 +86,9 @@ void print_survey(const Survey& survey) {
     print_line("unchecked: " + finding_line(gap.key, gap.finding) + others, Colour::kYellow);
   }
   const auto refused = survey.refusals().size();
-  const auto others = survey.of_other_kinds();
-  print_line(fmt::format(
-      "Checked {}: {} would be refused{}.{}", count_of(survey.checked(), "object"),
-      refused == 0 ? "none" : std::to_string(refused), survey.gaps().empty() ? "" : ", apart from what is unchecked",
-      others == 0 ? "" : fmt::format(" Passed over {} of other kinds.", count_of(others, "object"))));
+  print_line(fmt::format("Checked {}: {} would be refused{}.{}", count_of(survey.checked(), "object"),
+                         refused == 0 ? "none" : std::to_string(refused),
+                         survey.gaps().empty() ? "" : ", apart from what is unchecked", passed_over(survey)));
 }
 
 }  // namespace

@@ -43,9 +43,13 @@ std::expected<std::set<fs::path>, std::string> files_in(const std::string& path)
   return files;
 }
 
-Documents documents_in(const fs::path& file, bool is_dump) {
+Documents documents_in(const fs::path& file, bool is_dump, bool is_named) {
   const auto text = read_file(file == "-" ? "/dev/stdin" : file, is_dump ? limits::kDumpBytes : limits::kFileBytes);
   if (!text) return std::unexpected(text.error());
+  // A kubectl that fails prints nothing, which must not pass for a cluster with nothing wrong.
+  if (is_dump && is_named && text->find_first_not_of(" \t\r\n") == std::string::npos) {
+    return std::unexpected(fmt::format("{}: is empty", file == "-" ? "(stdin)" : file.string()));
+  }
   const auto read = is_dump ? read_dump : read_manifests;
   if (file != "-") return read(*text, file.string());
   // Standard input has no name to tell its format by. JSON is nearly YAML, but for its escapes of surrogates.
@@ -60,7 +64,7 @@ Documents documents_at(const std::vector<std::string>& paths, bool is_dump) {
     const auto files = files_in(path);
     if (!files) return std::unexpected(files.error());
     for (const auto& file : *files) {
-      if (auto documents = documents_in(file, is_dump)) {
+      if (auto documents = documents_in(file, is_dump, file == path)) {
         std::ranges::move(*documents, std::back_inserter(all));
       } else if (faults.size() < limits::kProblemsShown) {
         faults.push_back(documents.error());

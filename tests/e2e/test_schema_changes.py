@@ -46,7 +46,7 @@ def test_check_lists_each_refused_object_with_its_place(kedge):
     assert check(kedge, crd(size=SIZE), "-f", file, status=1).out.splitlines() == [
         f"{file}:7: Box shop/big: spec.size: must be at most 9",
         f'{file}:21: Box old: apiVersion: "example.test/v0" is not served; the CRD serves example.test/v1',
-        "Checked 3 objects: 2 would be refused. Passed over 1 object of other kinds.",
+        "Checked 3 objects: 2 would be refused. Passed over 1 object of other kinds (PubSubTopic.pubsub.cnrm.cloud.google.com).",
     ]
 
 
@@ -81,6 +81,11 @@ def test_check_can_take_the_last_applied_annotation_instead(kedge):
     result = check(kedge, *flags, "--last-applied", stdin=objects, status=1).json
     assert paths_in(result) == {"applied": ["spec.sise"], "garbled": [f'metadata.annotations["{LAST_APPLIED}"]']}
     assert [each["name"] for each in result["unchecked"]] == ["bare"]
+
+
+def test_check_takes_an_empty_list_but_not_the_silence_of_a_failed_kubectl(kedge):
+    assert check(kedge, crd(), "-f", "-", stdin=dump()).out == "Checked 0 objects: none would be refused.\n"
+    assert "(stdin): is empty" in check(kedge, crd(), "-f", "-", status=1).err
 
 
 def test_check_says_what_it_could_not_evaluate(kedge):

@@ -21,6 +21,8 @@ void Survey::add(Document document) {
     problems.error("kind", "is required");
   } else if (const auto* crd = crd_for(object); crd == nullptr) {
     ++of_other_kinds_;
+    const auto version = text_at(object, "apiVersion");
+    other_kinds_.insert(version.contains('/') ? key.kind + "." + version.substr(0, version.find('/')) : key.kind);
   } else if (last_applied_) {
     problems = check_last_applied(object, *crd);
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ class Survey {
 
   std::size_t checked() const { return checked_; }
   std::size_t of_other_kinds() const { return of_other_kinds_; }
+  // Each as "Kind.group", so that a slip in one is seen.
+  const std::set<std::string>& other_kinds() const { return other_kinds_; }
   const std::vector<Refusal>& refusals() const { return refusals_; }
   // By kind and message.
   const std::map<std::pair<std::string, std::string>, Gap>& gaps() const { return gaps_; }
@@ -49,6 +52,7 @@ class Survey {
   Validator validator_;
   std::size_t checked_ = 0;
   std::size_t of_other_kinds_ = 0;
+  std::set<std::string> other_kinds_;
   std::vector<Refusal> refusals_;
   std::map<std::pair<std::string, std::string>, Gap> gaps_;
 };
