@@ -120,6 +120,7 @@ bool fits(const Schema& schema, const pb::ApiField& field) {
 
 std::map<std::string, Offer> match_fields(const std::vector<Wanted>& wanted, std::vector<Offer> offers) {
   std::vector<Seeker> seekers;
+  seekers.reserve(wanted.size());
   for (const auto& each : wanted)
     seekers.push_back({&each, Spelling(each.target ? without_ref(each.name) : each.name), bag_of(each.name)});
   std::vector<Candidate> candidates;

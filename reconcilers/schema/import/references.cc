@@ -22,9 +22,8 @@ const Schema& item_of(const Schema& schema) {
 }
 
 std::vector<std::string> formats_in(std::string_view prose) {
-  static const RE2 kFormat(
-      R"(\b((?:projects|folders|organizations)/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*))"
-      R"((?:/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*|\w+))*))");
+  static const RE2 kFormat(R"(\b((?:projects|folders|organizations)/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*))"
+                           R"((?:/(?:\{+[\w-]+\}+|\[[\w-]+\]|\*|\w+))*))");
   std::vector<std::string> formats;
   re2::StringPiece rest(prose);
   for (std::string found; RE2::FindAndConsume(&rest, kFormat, &found);) {
@@ -38,7 +37,7 @@ void read_prose(const Schema& reference, Target& target) {
   static const RE2 kField(R"([`'](\w+)[`'] field of an? [`']([A-Z]\w+)[`'])");
   static const RE2 kKind(
       R"((?:externally.managed|name[`']?(?: field)? of an?|^The) [`']?([A-Z]\w*[a-z][A-Z]\w*|Project|Folder)\b)");
-  static const RE2 kTemplate("format `([^`]*)\\{\\{value\\}\\}([^`]*)`");
+  static const RE2 kTemplate(R"(format `([^`]*)\{\{value\}\}([^`]*)`)");
   const auto& external = reference.property("external")->description;
   const auto* name = reference.property("name");
   target.formats = formats_in(external);
