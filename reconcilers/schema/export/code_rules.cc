@@ -33,7 +33,9 @@ Schema has(std::string_view dotted, Schema value = {}) {
 
 Schema has_items(std::string_view dotted) { return has(dotted, {.min_items = 1}); }
 Schema has_text(std::string_view dotted) { return has(dotted, {.min_length = 1}); }
-Schema has_value(std::string_view dotted, json::value value) { return has(dotted, {.values = json::array(1, value)}); }
+Schema has_value(std::string_view dotted, const json::value& value) {
+  return has(dotted, {.values = json::array(1, value)});
+}
 
 Schema has_any(
     const Names& names, Schema (*given)(std::string_view) = [](std::string_view name) { return has(name); }) {
@@ -42,10 +44,10 @@ Schema has_any(
   return result;
 }
 
-CodeRule at_most_one(std::string path, const Names& names) {
+CodeRule at_most_one(const std::string& path, const Names& names) {
   Schema choice = one({no(has_any(names))});
   for (const auto& name : names) choice.one_of.push_back(has(name));
-  return {std::move(path), fmt::format("Takes at most one of `{}`.", fmt::join(names, "`, `")), choice};
+  return {path, fmt::format("Takes at most one of `{}`.", fmt::join(names, "`, `")), choice};
 }
 
 CodeRule either(std::string path, const std::string& first, const std::string& second, bool of_each = false) {

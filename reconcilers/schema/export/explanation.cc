@@ -117,6 +117,7 @@ void collect_named(const Explanation& parent, std::string_view name, std::vector
 
 std::string advice_for(const Explanation& kind, const Explanation& parent, std::string_view name) {
   std::vector<std::string> names;
+  names.reserve(parent.fields.size());
   for (const auto& field : parent.fields) names.push_back(field.name);
   if (auto hint = suggestion(name, names); !hint.empty()) return hint;
   std::vector<std::string> elsewhere;

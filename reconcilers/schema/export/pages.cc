@@ -32,6 +32,7 @@ std::string as_code(std::string_view text) { return text.empty() ? "" : as_markd
 
 std::string versions_of(const Crd& crd) {
   std::vector<std::string> names;
+  names.reserve(crd.versions.size());
   for (const auto& version : crd.versions) names.push_back(as_code(version.name));
   return fmt::to_string(fmt::join(names, ", "));
 }

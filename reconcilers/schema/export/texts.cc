@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kLabel = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 constexpr std::string_view kSegment = R"([^\x00-\x20/\x7f]+)";
+constexpr std::string_view kAnyText = R"([^\x00-\x1f\x7f]+)";
 constexpr std::string_view kDotsOrDash = R"((^|/)(\.\.?|-)(/|$))";
 constexpr std::string_view kDuration = R"([0-9]{1,11}(\.[0-9]{1,9})?s)";
 constexpr std::string_view kTime =
@@ -31,18 +32,22 @@ Schema segments(std::string pattern) {
   return text;
 }
 
+bool takes_any_path(const NameTemplate& spelling) { return spelling.text().contains(kAnyPath); }
+
 std::string pattern_of(const NameTemplate& spelling) {
   // RE2::QuoteMeta also escapes characters that JavaScript allows no backslash before.
   std::string literal;
+  bool in_hole = false;
   for (const char letter : spelling.text()) {
-    if (std::string_view(R"(\^$.|?*+()[])").contains(letter)) literal += '\\';
+    in_hole = letter == '{' || (in_hole && letter != '}');
+    if (!in_hole && std::string_view(R"(\^$.|?*+()[])").contains(letter)) literal += '\\';
     literal += letter;
   }
   Parameters holes = {{"scope", "(global|(regions|zones)/[a-z0-9-]+)"},
                       {"project", "([a-z0-9][-a-z0-9.]*:)?[a-z0-9][-a-z0-9]{0,62}"}};
-  for (const auto& hole : spelling.parameters()) holes.emplace(hole, kSegment);
+  for (const auto& hole : spelling.parameters()) holes.emplace(hole, hole == kAnyPath ? kAnyText : kSegment);
   const auto link = "//host/" + spelling.text();
-  const bool may_be_link = relative_name(link) == spelling.text();
+  const bool may_be_link = relative_name(link) == spelling.text() && !takes_any_path(spelling);
   return (may_be_link ? "((https:)?//.*/)?" : "") + expand(literal, holes);
 }
 
@@ -110,6 +115,7 @@ Schema external_schema(const Field& reference) {
     if (auto pattern = pattern_of(spelling); std::ranges::count(patterns, pattern) == 0) patterns.push_back(pattern);
   }
   auto external = segments(whole(fmt::to_string(fmt::join(patterns, "|"))));
+  if (std::ranges::any_of(reference.spellings, takes_any_path)) external.none_of.clear();
   external.description = fmt::format("The resource's name in the cloud: `{}`.", reference.spec->reference().format());
   return external;
 }

@@ -26,6 +26,7 @@ constexpr std::string_view kLamp = R"(
     fields { name: "light" type: OBJECT fields { name: "watts" type: INT32 default: "40" } }
     fields { name: "topic" }
     fields { name: "switch" }
+    fields { name: "maker" }
     fields { name: "code" sensitive: true write_only: true }
     fields { name: "bulbs" type: OBJECT shape: SET key: "slot" fields { name: "slot" immutable: true } }
     fields { name: "hours" type: INT64 output_only: true }
@@ -36,6 +37,7 @@ constexpr std::string_view kLamp = R"(
   spec { name: "power" api: "light.watts" risk { harm: DOWNTIME when: ON_DECREASE } }
   spec { name: "topicRef" api: "topic" reference { kind: "PubSubTopic" format: "projects/{project}/topics/{topic}" } }
   spec { name: "switchRef" api: "switch" reference { kind: "Switch" format: "switches/{switch}" accepts: "{switch}" } }
+  spec { name: "makerRef" api: "maker" reference { format: "{path*}" } }
   spec { name: "code" }
   spec { name: "bulbs" fields { name: "slot" } }
   spec { name: "shade" refused: "it is <b>not</b> a | lamp" }
@@ -81,12 +83,13 @@ TEST_F(Export, AReferenceTakesANameOnlyOfAKindThatThereIs) {
 }
 
 TEST_F(Export, ThePatternOfAReferenceTakesWhatItsFieldParses) {
-  for (const auto* name : {"topicRef", "switchRef"}) {
+  for (const auto* name : {"topicRef", "switchRef", "makerRef"}) {
     const auto& field = *kind->spec().child(name);
     const auto schema = external_schema(field);
     for (const auto* text : {"projects/p/topics/t", "//pubsub.googleapis.com/projects/p/topics/t", "t", "switches/a",
                              "projects/p/topics/..", "projects/p/topics/a b", "https://host/switches/a", "-", ""}) {
-      EXPECT_EQ(RE2::PartialMatch(text, schema.pattern) && !RE2::PartialMatch(text, schema.none_of.front().pattern),
+      const auto matches = [&](const Schema& part) { return RE2::PartialMatch(text, part.pattern); };
+      EXPECT_EQ(matches(schema) && std::ranges::none_of(schema.none_of, matches),
                 field.parse_reference(text).has_value())
           << name << " " << text;
     }
