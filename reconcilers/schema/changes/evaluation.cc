@@ -214,7 +214,7 @@ class Evaluator {
 
   // Over the items of a list, or the keys of a map.
   Term quantified(const std::string& name, const std::vector<Expression>& operands) {
-    const auto range = value_of(operands[0]);
+    auto range = value_of(operands[0]);
     if (!range.is_known()) return range;
     if (!range.get().is_structured()) return unknown();
     auto result = known(name == "all");

@@ -31,8 +31,8 @@ FormatTest uuid_of(std::string_view version, std::string_view variant) {
 bool is_date(const std::string& text) {
   static const RE2 kDate(R"((\d{4})-(\d\d)-(\d\d))");
   int year = 0;
-  unsigned month = 0;
-  unsigned day = 0;
+  int month = 0;
+  int day = 0;
   return RE2::FullMatch(text, kDate, &year, &month, &day) && (std::chrono::year(year) / month / day).ok();
 }
 
