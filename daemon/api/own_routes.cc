@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/api/pause_routes.h"
 #include "daemon/engine/history.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
@@ -39,17 +40,6 @@ std::expected<Key, std::string> key_from(const Catalog& catalog, std::string_vie
   if (name.contains('/') || space.contains('/'))
     return std::unexpected("a name holds no slash; give the namespace with -n");
   return Key{*kind, catalog.is_cluster_scoped(*kind) ? "" : std::move(space), std::move(name)};
-}
-
-std::expected<std::vector<Key>, std::string> keys_in(const Catalog& catalog, const json::object& body) {
-  std::vector<Key> keys;
-  for (const auto& item : array_of(find(body, "objects"))) {
-    auto key = key_from(catalog, text_of(member(&item, "kind")), text_of(member(&item, "namespace")),
-                        text_of(member(&item, "name")));
-    if (!key) return std::unexpected(key.error());
-    keys.push_back(std::move(*key));
-  }
-  return keys;
 }
 
 // Hands each document to `take`, which returns its key. The error is the response to give.
@@ -161,23 +151,6 @@ HttpResponse progress(Backend& backend, const json::object& body) {
   return json_response({{"objects", std::move(objects)}});
 }
 
-HttpResponse resume(Backend& backend, const ApiRequest& request, const json::object& body) {
-  const auto world = backend.engine().world();
-  const auto keys = keys_in(world.catalog, body);
-  if (!keys) return failure(400, "BadRequest", keys.error());
-  std::vector<std::string> held;
-  world.state.objects("", [&](const pb::ObjectState& object) {
-    const bool is_named = keys->empty() || std::ranges::count(*keys, object.key(), &Key::text) > 0;
-    if (is_named && object.findings().status().reason() == reason::kUpgradeHeld) held.push_back(object.key());
-  });
-  json::array results;
-  for (const auto& key : held) {
-    backend.engine().resume(key, request.caller, backend.now_ms());
-    results.push_back(key_view(Key::parse(key)));
-  }
-  return json_response({{"results", std::move(results)}});
-}
-
 HttpResponse objects(const World& world, const ApiRequest& request) {
   const auto word = request.parameter("kind");
   const auto name = request.parameter("name");
@@ -226,6 +199,17 @@ void history(Backend& backend, const ApiRequest& request, const Reply& reply) {
 
 }  // namespace
 
+std::expected<std::vector<Key>, std::string> keys_in(const Catalog& catalog, const json::object& body) {
+  std::vector<Key> keys;
+  for (const auto& item : array_of(find(body, "objects"))) {
+    auto key = key_from(catalog, text_of(member(&item, "kind")), text_of(member(&item, "namespace")),
+                        text_of(member(&item, "name")));
+    if (!key) return std::unexpected(key.error());
+    keys.push_back(std::move(*key));
+  }
+  return keys;
+}
+
 json::array problems_view(const Problems& problems) {
   json::array views;
   for (const auto& problem : problems.all()) {
@@ -262,6 +246,8 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
   if (route == "GET kinds") return reply(json_response(kinds_view(world.catalog)));
   if (route == "GET objects") return reply(objects(world, request));
   if (route == "GET connection") return reply(connection(backend.engine(), request));
+  if (route == "GET pauses") return reply(pauses_route(backend.engine()));
+  if (route == "POST pause") return reply(pause_route(backend, request));
   if (route == "GET history") return history(backend, request, reply);
 
   auto body = request.method == "POST" ? parse_object(request.body) : json::object();
@@ -279,7 +265,7 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
     return apply_or_plan(backend, request, std::move(*body), route == "POST plan", reply);
   if (route == "POST delete") return reply(delete_objects(backend, request, std::move(*body)));
   if (route == "POST progress") return reply(progress(backend, *body));
-  if (route == "POST resume") return reply(resume(backend, request, *body));
+  if (route == "POST resume") return reply(resume_route(backend, request, *body));
   reply(failure(404, "NotFound", "there is no such route"));
 }
 

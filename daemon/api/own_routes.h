@@ -13,6 +13,9 @@ json::object kinds_view(const Catalog& catalog);
 // The kind that a person means by the word. The error suggests one.
 std::expected<std::string, std::string> kind_named(const Catalog& catalog, std::string_view word);
 
+// The `objects` of a request's body.
+std::expected<std::vector<Key>, std::string> keys_in(const Catalog& catalog, const json::object& body);
+
 // As in the `results` of an apply.
 json::array problems_view(const Problems& problems);
 

@@ -12,14 +12,6 @@
 namespace kedge {
 namespace {
 
-json::object named_object(const Arguments& arguments) {
-  json::object body;
-  auto& objects = body["objects"].emplace_array();
-  if (!arguments.name.empty())
-    objects.push_back({{"kind", arguments.kind}, {"namespace", arguments.space}, {"name", arguments.name}});
-  return body;
-}
-
 bool confirms(const json::array& precious, const Arguments& arguments) {
   for (const auto& entry : precious) print_progress(key_of(entry).title() + " " + text_of(member(&entry, "why")) + ".");
   if (isatty(STDIN_FILENO) == 0 || std::ranges::count(arguments.files, "-") > 0) return false;
@@ -30,6 +22,14 @@ bool confirms(const json::array& precious, const Arguments& arguments) {
 }
 
 }  // namespace
+
+json::object named_object(const Arguments& arguments) {
+  json::object body;
+  auto& objects = body["objects"].emplace_array();
+  if (!arguments.name.empty())
+    objects.push_back({{"kind", arguments.kind}, {"namespace", arguments.space}, {"name", arguments.name}});
+  return body;
+}
 
 std::optional<Sources> read_sources(const Arguments& arguments) {
   auto sources = Sources::read(arguments.files);
@@ -106,15 +106,6 @@ int run_delete(const Arguments& arguments) {
     }
   }
   return arguments.wait ? std::max(status, wait_for(client, deleting, Goal::kGone, arguments.timeout_ms)) : status;
-}
-
-int run_resume(const Arguments& arguments) {
-  const auto answer = Client(arguments).post("resume", named_object(arguments));
-  if (!answer) return fail(answer.error().message);
-  const auto& results = array_of(find(*answer, "results"));
-  for (const auto& result : results) print_line(key_of(result).title() + " resumed");
-  if (results.empty()) print_progress("Nothing is held by an upgrade.");
-  return kSuccess;
 }
 
 }  // namespace kedge

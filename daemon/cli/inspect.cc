@@ -29,16 +29,31 @@ void print_event(const json::object& event) {
     detail(fmt::format("> {} {}", text_at(event, "request.method"), text_at(event, "request.url")));
 }
 
+// A table has no room for who paused, and why.
+void print_pauses_of(const json::array& objects, const json::object& in_force) {
+  for (const auto& pause : array_of(find(in_force, "pauses"))) {
+    const auto scope = key_of(pause);
+    const auto is_held = [&](const json::value& item) {
+      const auto& object = object_of(&item);
+      return (scope.space.empty() || scope.space == text_at(object, "metadata.namespace")) &&
+             (scope.kind.empty() ||
+              (scope.kind == text_at(object, "kind") && scope.name == text_at(object, "metadata.name")));
+    };
+    if (std::ranges::any_of(objects, is_held)) print_progress(text_of(member(&pause, "summary")));
+  }
+}
+
 }  // namespace
 
 int run_get(const Arguments& arguments) {
   const auto space = arguments.all_namespaces  ? ""
                      : arguments.space.empty() ? std::string(kDefaultNamespace)
                                                : arguments.space;
-  const auto answer = Client(arguments).get("objects", {{"kind", arguments.kind},
-                                                        {"name", arguments.name},
-                                                        {"namespace", space},
-                                                        {"labelSelector", arguments.selector}});
+  Client client(arguments);
+  const auto answer = client.get("objects", {{"kind", arguments.kind},
+                                             {"name", arguments.name},
+                                             {"namespace", space},
+                                             {"labelSelector", arguments.selector}});
   if (!answer) return fail(answer.error().message);
   if (arguments.output == "json" || arguments.output == "yaml") {
     print_data(*answer, arguments.output);
@@ -51,6 +66,7 @@ int run_get(const Arguments& arguments) {
                                  : fmt::format("No objects in the namespace {}; -A looks in all.", space));
   } else {
     print_objects(objects, arguments.all_namespaces, arguments.output == "wide");
+    print_pauses_of(objects, client.get("pauses").value_or(json::object()));
   }
   return kSuccess;
 }

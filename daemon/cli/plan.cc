@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "daemon/cli/change.h"
 #include "daemon/cli/output.h"
@@ -28,7 +29,9 @@ void print_entry(const json::object& entry, const std::string& action) {
   if (action == "none" && (why == "UpToDate" || why.empty()) && unchecked.empty()) return;
 
   const auto [sign, colour] = look_of(action);
-  print_line(fmt::format("{} {} {}", sign, action == "none" ? "leave" : action, key_of(entry).title()), colour);
+  print_line(fmt::format("{} {} {}", sign, action == "none" ? "leave" : action, key_of(entry).title()) +
+                 (entry.contains("paused") ? "   (paused)" : ""),
+             colour);
   const auto& requests = array_of(find(entry, "requests"));
   if (requests.empty() || (why != "Updating" && why != "Deleting")) print_line("    " + text_at(entry, "reason"));
   for (const auto& change : array_of(find(entry, "changes"))) {
@@ -48,13 +51,16 @@ int show(const json::object& plan, const Arguments& arguments) {
   const bool as_text = arguments.output.empty();
   std::map<std::string, std::size_t> counts;
   std::size_t risky = 0;
+  std::set<std::string> pauses;
   for (const auto& resource : array_of(find(plan, "resources"))) {
     const auto action = text_of(member(&resource, "action"));
     ++counts[action];
     risky += array_of(member(&resource, "risks")).empty() ? 0 : 1;
+    if (const auto* pause = member(&resource, "paused")) pauses.insert(text_of(member(pause, "summary")));
     if (as_text) print_entry(object_of(&resource), action);
   }
   if (as_text) {
+    for (const auto& pause : pauses) print_line("Paused: " + pause + ". The plan shows what follows a resume.");
     print_line(fmt::format("Plan: {} to create, {} to update, {} to delete, {} unchanged{}{}.", counts["create"],
                            counts["update"], counts["delete"], counts["none"],
                            counts["blocked"] == 0 ? "" : fmt::format(", {} blocked", counts["blocked"]),

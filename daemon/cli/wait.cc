@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
 
 #include "daemon/cli/output.h"
@@ -75,6 +76,8 @@ class Waiter {
     } else if (!is_stale && std::exchange(object.said, said) != said && is_narrated()) {
       print_progress(object.key.title() + ": " + said);
     }
+    if (is_paused && !is_narrated() && pauses_.size() < kMostNarrated && pauses_.insert(said).second)
+      print_progress(said);
     reached_ += has_reached ? 1 : 0;
     paused_ += is_paused ? 1 : 0;
     return has_reached || is_paused || has_failed;
@@ -86,6 +89,7 @@ class Waiter {
   std::size_t paused_ = 0;
   std::vector<Awaited> awaited_;
   std::vector<std::string> failures_;
+  std::set<std::string> pauses_;  // that have been told of
 };
 
 }  // namespace

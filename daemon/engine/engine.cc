@@ -6,6 +6,8 @@
 
 #include "daemon/engine/wire.h"
 #include "reconcilers/catalog/builtin_kinds.h"
+#include "reconcilers/core/outcome.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/schema/limits.h"
 
 namespace kedge {
@@ -65,6 +67,7 @@ std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64
   *started.mutable_settings() = settings_;
   started.mutable_user_kinds()->Assign(catalog_.user_kinds().begin(), catalog_.user_kinds().end());
   record(std::move(event), now_ms);
+  take_up_pauses();
 
   std::vector<std::string> open;
   state_.objects("", [&](const pb::ObjectState& object) {
@@ -80,6 +83,7 @@ std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64
 void Engine::start_rehearsal(pb::Settings settings) {
   settings_ = std::move(settings);
   rehearsed_.emplace();
+  put_pauses(state_, {});
 }
 
 void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
@@ -89,7 +93,13 @@ void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
   pb::Event event;
   event.set_key(key);
   // The daemon may be in the middle of a write. A plan starts from what the cloud shows now.
-  if (object->has_write()) record_answer(key, std::nullopt, failure(pb::HttpAnswer::NOT_SENT, ""), 0, now_ms);
+  // What an update may have left owing still counts, such as the start of a VM that it stopped.
+  if (object->has_write()) {
+    const auto& intent = object->write().intent();
+    const bool may_owe = !intent.obliges().empty() && intent.purpose() != pb::Intent::CREATE &&
+                         outcome_of(state_, load_object(world(), *object)).result != Outcome::Result::kFailed;
+    record_answer(key, std::nullopt, failure(may_owe ? pb::HttpAnswer::LOST : pb::HttpAnswer::NOT_SENT, ""), 0, now_ms);
+  }
   event.mutable_sync_asked();
   record(std::move(event), now_ms);
 }
@@ -118,7 +128,7 @@ void Engine::record(pb::Event event, std::int64_t now_ms, std::optional<pb::Obje
   stamp(event, state_, now_ms);
   const auto object = fold(state_, event, std::move(current));
   observer_.folded(event, object);
-  if (!event.has_started() && !event.has_answer() && !event.has_decided()) wake(event.key());
+  if (!event.key().empty() && !event.has_answer() && !event.has_decided()) wake(event.key());
   wake_neighbours(event, object);
   if (!rehearsed_) *pending_.add_events() = std::move(event);
 }
@@ -337,6 +347,7 @@ void Engine::send_synced_writes(std::int64_t now_ms) {
 
 Output Engine::poll(std::int64_t now_ms) {
   send_synced_writes(now_ms);
+  end_timed_pauses(now_ms);
   int steps = stopping_ ? 0 : kStepsPerPoll;
   while (!timers_.empty() && timers_.begin()->first <= now_ms && std::ssize(due_) < steps) {
     const auto key = timers_.begin()->second;
@@ -360,7 +371,8 @@ Output Engine::poll(std::int64_t now_ms) {
     output.commit = std::exchange(pending_, {});
   }
   if (stopping_) return output;
-  output.wake_ms = std::min(queue_.wake_ms(now_ms), timers_.empty() ? kNever : timers_.begin()->first);
+  output.wake_ms =
+      std::min({queue_.wake_ms(now_ms), timers_.empty() ? kNever : timers_.begin()->first, pause_ends_ms_});
   if (!due_.empty()) output.wake_ms = now_ms;
   return output;
 }

@@ -55,7 +55,7 @@ class Engine {
   std::expected<void, std::string> start(pb::Settings settings, std::int64_t now_ms);
 
   // In place of `start`, for a plan: nothing is committed, and only the objects given to `rehearse` are decided, each
-  // up to its first step that is not a read.
+  // up to its first step that is not a read, and as if `kedge pause` held none.
   void start_rehearsal(pb::Settings settings);
   void rehearse(const std::string& key, std::int64_t now_ms);
   const std::map<std::string, Decision>& rehearsed() const { return *rehearsed_; }
@@ -63,6 +63,12 @@ class Engine {
   // Unless it is refused, it is in the state at once, and acknowledged once `synced_seq` reaches the head.
   Admission submit(Submission submission, std::int64_t now_ms);
   void resume(const std::string& key, const std::string& caller, std::int64_t now_ms);
+
+  // From now on no write for its scope leaves the engine. It takes the place of a pause of the same scope.
+  void pause(pb::Pause pause, std::int64_t now_ms);
+  void unpause(const pb::Pause& scope, const std::string& caller, std::int64_t now_ms);
+  // The keys of those whose writes for that scope have left, and have no answer yet.
+  std::vector<std::string> unanswered_writes(const pb::Pause& scope) const;
 
   void answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms);
   void synced();
@@ -121,6 +127,10 @@ class Engine {
   void forget(const std::string& key);
   void send_synced_writes(std::int64_t now_ms);
 
+  bool is_made_for(const pb::Pause& scope, const std::string& writer) const;
+  void take_up_pauses();
+  void end_timed_pauses(std::int64_t now_ms);
+
   State state_;
   const Catalog& catalog_;
   const Vault& vault_;
@@ -133,6 +143,7 @@ class Engine {
   std::unordered_map<std::string, Target> targets_;
   std::deque<std::string> due_;
   std::set<std::pair<std::int64_t, std::string>> timers_;
+  std::int64_t pause_ends_ms_ = kNever;
 
   std::map<std::uint64_t, Flight> flights_;
   std::uint64_t last_call_id_ = 0;

@@ -7,6 +7,7 @@
 #include "daemon/engine/views.h"
 #include "reconcilers/core/fault.h"
 #include "reconcilers/core/fold.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
@@ -67,6 +68,9 @@ void Timeline::add(const pb::Event& event) {
       return applied(event);
     case pb::Event::kDecided:
       return decided(event);
+    case pb::Event::kPaused:
+    case pb::Event::kUnpaused:
+      return paused(event);
     case pb::Event::kAnswer:
       return answer(event);
     case pb::Event::kDeleteAsked:
@@ -110,6 +114,15 @@ void Timeline::applied(const pb::Event& event) {
   entry["apply"] = applied.apply_seq();
   entry["changes"] = std::move(edits);
   manifest_ = std::move(manifest);
+}
+
+void Timeline::paused(const pb::Event& event) {
+  const auto& pause = event.has_paused() ? event.paused() : event.unpaused();
+  if (!applies_to(pause, key_) || (manifest_.empty() && event.key().empty())) return;
+  auto& entry =
+      event.has_paused() ? open(event, "pause", pause_text(pause)) : open(event, "resume", unpause_text(pause));
+  entry["caller"] = pause.caller();
+  if (event.has_paused()) entry["pause"] = pause_view(pause);
 }
 
 void Timeline::decided(const pb::Event& event) {

@@ -11,20 +11,23 @@ namespace kedge {
 class Timeline {
  public:
   // Only the world's bodies and kinds are used.
-  Timeline(const World& world, const Key& key) : state_(world.state), kind_(world.catalog.find(key.kind)) {}
+  Timeline(const World& world, const Key& key)
+      : state_(world.state), key_(key.text()), kind_(world.catalog.find(key.kind)) {}
 
-  // Takes the object's events in order, and among them those of its target, if it has one.
+  // Takes the object's events in order, and among them those of its target, if it has one, and those of no object.
   void add(const pb::Event& event);
   json::array take() { return std::move(entries_); }
 
  private:
   json::object& open(const pb::Event& event, std::string_view type, std::string summary);
   void applied(const pb::Event& event);
+  void paused(const pb::Event& event);
   void decided(const pb::Event& event);
   void write(const pb::Event& event);
   void answer(const pb::Event& event);
 
   const State& state_;
+  std::string key_;
   const Kind* kind_;
   json::array entries_;
   json::object manifest_;

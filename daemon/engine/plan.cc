@@ -7,6 +7,7 @@
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/text.h"
@@ -97,7 +98,7 @@ void describe_unnamed(json::object& entry, const World& world, const Object& obj
 
 Plan::Plan(const Tables* below, const Catalog& catalog, const pb::Settings& settings, const Vault& vault,
            Budgets& budgets)
-    : is_direct_(below == nullptr), engine_(below, catalog, vault, budgets, nobody_) {
+    : is_direct_(below == nullptr), unplanned_(below), engine_(below, catalog, vault, budgets, nobody_) {
   engine_.start_rehearsal(settings);
 }
 
@@ -231,6 +232,7 @@ json::object Plan::entry(const Verdict& verdict) const {
     entry["reason"] = verdict.result == Result::kHandedOver ? "The object goes, and another takes over its resource"
                                                             : "It does not exist";
   }
+  if (const auto pause = pause_on(unplanned_, key)) entry["paused"] = pause_view(*pause);
   if (const auto paths = unchecked_.find(key); paths != unchecked_.end()) {
     entry["unchecked"] = json::array(paths->second.begin(), paths->second.end());
   }

@@ -1,5 +1,7 @@
 #include "daemon/engine/views.h"
 
+#include "reconcilers/core/pause.h"
+#include "reconcilers/core/status.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/text.h"
 
@@ -12,6 +14,18 @@ json::object change_view(const pb::Change& change) {
   view["from"] = parse_json(change.from()).value_or(json::value());
   view["to"] = parse_json(change.to()).value_or(json::value());
   view["cause"] = cause_text(change.cause());
+  return view;
+}
+
+json::object pause_view(const pb::Pause& pause) {
+  auto view = key_view(pause.object().empty() ? Key{.space = pause.namespace_()} : Key::parse(pause.object()));
+  view["scope"] = is_of_everything(pause) ? "everything" : pause.object().empty() ? "namespace" : "object";
+  view["title"] = scope_text(pause);
+  view["caller"] = pause.caller();
+  view["reason"] = pause.reason();
+  view["since"] = time_text(pause.since_ms());
+  if (pause.until_ms() != 0) view["until"] = time_text(pause.until_ms());
+  view["summary"] = pause_text(pause);
   return view;
 }
 

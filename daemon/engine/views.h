@@ -12,6 +12,8 @@ namespace kedge {
 
 json::object key_view(const Key& key);
 json::object change_view(const pb::Change& change);
+// Its kind, namespace and name are empty where its scope is wider than they are.
+json::object pause_view(const pb::Pause& pause);
 // With "(sensitive)" for each secret.
 json::object request_view(const pb::HttpCall& call);
 // The keys and values of the connection secret that the object writes; empty if there is none yet.

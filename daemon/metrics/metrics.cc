@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/engine/views.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/schema/text.h"
 
@@ -66,6 +68,9 @@ struct Metrics::Families {
   Family<Counter>& calls = counter("kedge_api_calls_total", "Calls to Google's APIs.");
   Family<Histogram>& call_time = histogram("kedge_api_call_duration_seconds", "Time that calls to Google's APIs took.");
   Family<Gauge>& queue = gauge("kedge_queue_depth", "Objects that wait for their turn to make a call.");
+  Family<Gauge>& pauses =
+      gauge("kedge_pause_until_timestamp_seconds", "When each pause in force ends; +Inf if it has no time.");
+  Family<Gauge>& pause_counts = gauge("kedge_pauses", "Pauses in force, by their scope.");
   Gauge& journal_size = gauge("kedge_journal_size_bytes", "Size of the journal's files.").Add({});
   Gauge& journal_seq = gauge("kedge_journal_sequence", "Number of the last event that is synced.").Add({});
   Histogram& sync_time =
@@ -73,7 +78,22 @@ struct Metrics::Families {
           .Add({}, Histogram::BucketBoundaries{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5});
   Family<Gauge>& build = gauge("kedge_build_info", "Always 1; the label gives the version.");
 
+  void show_pauses(const State& state) {
+    for (auto* shown : std::exchange(shown_pauses, {})) pauses.Remove(shown);
+    for (const auto* scope : {"everything", "namespace", "object"}) pause_counts.Add({{"scope", scope}}).Set(0);
+    for (const auto& pause : pauses_in(state)) {
+      const auto view = pause_view(pause);
+      pause_counts.Add({{"scope", text_at(view, "scope")}}).Increment();
+      prometheus::Labels labels;
+      for (const auto* label : {"scope", "kind", "namespace", "name", "caller", "reason"})
+        labels[label] = printable(text_at(view, label));
+      auto& shown = *shown_pauses.emplace_back(&pauses.Add(labels));
+      shown.Set(pause.until_ms() == 0 ? std::numeric_limits<double>::infinity() : seconds(pause.until_ms()));
+    }
+  }
+
   std::multiset<std::int64_t> drifting_since_ms;
+  std::vector<Gauge*> shown_pauses;
 };
 
 Metrics::Metrics() : families_(std::make_unique<Families>()) {
@@ -161,6 +181,7 @@ std::string Metrics::text(const Engine& engine, std::uint64_t journal_bytes, std
                                       std::pair(Urgency::kAsked, "asked"), std::pair(Urgency::kRoutine, "resync")}) {
     families_->queue.Add({{"urgency", name}}).Set(static_cast<double>(engine.queue().depth(urgency)));
   }
+  families_->show_pauses(engine.world().state);
   families_->journal_size.Set(static_cast<double>(journal_bytes));
   families_->journal_seq.Set(static_cast<double>(engine.synced_seq()));
   return prometheus::TextSerializer().Serialize(families_->registry.Collect());

@@ -8,7 +8,7 @@
 
 namespace kedge {
 
-// What the daemon exports to Prometheus. No label names a resource. docs/metrics.md lists them.
+// What the daemon exports to Prometheus. Only a pause's labels name an object. docs/metrics.md lists them.
 class Metrics : public Observer {
  public:
   Metrics();

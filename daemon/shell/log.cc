@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/engine/views.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/schema/key.h"
 #include "reconcilers/schema/text.h"
@@ -65,6 +66,10 @@ void log_event(const pb::Event& event, const Folded& object) {
     log_info(fmt::format("{}: applied by {}", title_of(event.key()), event.applied().caller()));
   } else if (event.has_delete_asked()) {
     log_info(fmt::format("{}: deletion asked by {}", title_of(event.key()), event.delete_asked().caller()));
+  } else if (event.has_paused()) {
+    log_info(pause_text(event.paused()));
+  } else if (event.has_unpaused()) {
+    log_info(unpause_text(event.unpaused()));
   } else if (event.has_decided() && object.before) {
     log_decision(title_of(event.key()), event.decided(), object.before->findings());
   }

@@ -8,6 +8,7 @@
 #include "reconcilers/core/consent.h"
 #include "reconcilers/core/deletion.h"
 #include "reconcilers/core/ownership.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
@@ -63,6 +64,7 @@ class Convergence {
   const json::object& live() const { return pass_.sighting().resource; }
 
   void pause() {
+    if (holds_still(pass_)) return;
     pass_.report(reason::kPaused, "It is paused: kedge neither reads nor writes its resource");
     pass_.then(Wait{});
   }
@@ -368,6 +370,8 @@ Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
   if (!object.kind) return decide_local(world, object, now_ms);
   if (object.kind->is_grant()) return decide_grant(world, object, now_ms);
   Pass pass(world, object, now_ms);
+  if (pass.findings().status().reason() == reason::kPaused)
+    pass.report(reason::kPending, "It is no longer paused, and its resource has yet to be read");
   is_deleting(object.state) ? decide_deletion(pass) : Convergence(pass).run();
   return pass.finish();
 }

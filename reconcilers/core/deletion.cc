@@ -1,5 +1,6 @@
 #include "reconcilers/core/deletion.h"
 
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/requests.h"
 
 namespace kedge {
@@ -53,6 +54,7 @@ void decide_deletion(Pass& pass) {
     return let_go(pass,
                   may_be_deleted(pass) ? "it was to be kept after all, but the resource's delete had been sent" : kept);
   }
+  if (is_paused && holds_still(pass)) return;
   if (is_paused) return pass.block({reason::kPaused, "It is paused; its deletion goes on once it is not"});
   if (pass.follow_write()) return;
 

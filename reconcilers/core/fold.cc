@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/pause.h"
+
 namespace kedge {
 namespace {
 
@@ -99,6 +101,37 @@ std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& e
   return object;
 }
 
+// It takes the place of a pause of the same scope.
+void begin_pause(State& state, const pb::Pause& pause) {
+  auto pauses = pauses_in(state);
+  std::erase_if(pauses, [&](const pb::Pause& other) { return have_same_scope(other, pause); });
+  pauses.push_back(pause);
+  put_pauses(state, std::move(pauses));
+}
+
+// People pause in order to work by hand, so no read from before counts any more.
+void end_pause(State& state, const pb::Event& event) {
+  auto pauses = pauses_in(state);
+  std::erase_if(pauses, [&](const pb::Pause& other) { return have_same_scope(other, event.unpaused()); });
+  put_pauses(state, std::move(pauses));
+  for (auto& object : objects_under(state, event.unpaused())) {
+    object.set_asked_seq(event.seq());
+    state.replace_object(&object, &object);
+  }
+}
+
+// A pause is for the sake of the resource, so it follows that to the renamed object.
+void hand_over_pause(State& state, const pb::Event& event) {
+  auto pauses = pauses_in(state);
+  const auto own = std::ranges::find(pauses, event.key(), &pb::Pause::object);
+  if (own == pauses.end()) return;
+  auto moved = *own;
+  moved.set_object(event.handed_over().to());
+  pauses.erase(own);
+  put_pauses(state, std::move(pauses));
+  begin_pause(state, moved);
+}
+
 std::string rules_of(pb::Started started) {
   started.clear_settings();
   return started.SerializeAsString();
@@ -112,10 +145,11 @@ Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState>
   head.set_time_ms(event.time_ms());
   if (event.has_started() && rules_of(event.started()) != rules_of(state.started())) head.set_upgrade_seq(event.seq());
   state.put_head(head);
-  if (event.has_started()) {
-    state.put_started(event.started());
-    return {};
-  }
+  if (event.has_started()) state.put_started(event.started());
+  if (event.has_paused()) begin_pause(state, event.paused());
+  if (event.has_unpaused()) end_pause(state, event);
+  if (event.has_handed_over()) hand_over_pause(state, event);
+  if (event.key().empty() || event.has_paused() || event.has_unpaused()) return {};
   Folded result{.before = current ? std::move(current) : state.object(event.key())};
   // An answer may outlive its object.
   if (!result.before && !event.has_applied()) return result;

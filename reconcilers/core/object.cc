@@ -4,6 +4,7 @@
 #include <set>
 
 #include "reconcilers/core/fold.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/path.h"
@@ -70,7 +71,8 @@ Policy policy_of(const World& world, const Object& object) {
   policy.namespace_seq = space ? space->state.applied_seq() : 0;
   policy.mode = mode_of(setting(annotation::kMode));
   // Pausing a Namespace is how a person stops everything in it, so no object's own mode overrides that.
-  if (setting(annotation::kCrossplanePaused) == "true" || (space && space->annotation(annotation::kMode) == "paused")) {
+  if (setting(annotation::kCrossplanePaused) == "true" || (space && space->annotation(annotation::kMode) == "paused") ||
+      pause_on(world.state, object.state.key())) {
     policy.mode = Mode::kPaused;
   }
   const auto on_remove = setting(annotation::kOnRemove);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/iam/iam.h"
@@ -62,7 +63,7 @@ class GrantPass {
     }
     auto obstacle = deleting_ ? std::nullopt : wish_for_manifest();
     if (deleting_ && !is_paused) wish({}, Stance::kEnforces, std::nullopt);
-    if (is_paused) obstacle = {reason::kPaused, "It is paused: its grants are neither added nor removed", deleting_};
+    if (is_paused) obstacle = {reason::kPaused, why_paused(), deleting_};
     if (obstacle) {
       wish_.stance = Stance::kHolds;
       decision_.blocked = decision_.steps.size() == 1 && (!is_paused || deleting_);
@@ -78,6 +79,12 @@ class GrantPass {
  private:
   void report(std::string_view why, std::string message, bool lasting = false) {
     set_status(findings_, object_.state, why, std::move(message), lasting, now_ms_);
+  }
+
+  std::string why_paused() const {
+    const auto pause = pause_on(world_.state, object_.state.key());
+    if (!pause) return "It is paused: its grants are neither added nor removed";
+    return pause_text(*pause) + (deleting_ ? ". Its deletion waits" : "");
   }
 
   // Once the policy has been read for a wish, each of its grants is there or about to be written.

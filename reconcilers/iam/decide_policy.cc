@@ -309,11 +309,14 @@ Decision decide_policy(const World& world, const Object& target, std::int64_t no
   std::optional<std::int64_t> resync_ms;
   for (const auto& key : world.state.linked(Link::kRefers, target.state.key())) {
     auto object = *load_object(world, key);
+    const auto own = policy_of(world, object);
     // The policy is read as often as the keenest of them asks.
-    const auto own_ms = policy_of(world, object).resync_ms;
+    const auto own_ms = own.resync_ms;
     resync_ms = resync_ms.value_or(0) == 0 || own_ms == 0 ? std::max(resync_ms.value_or(0), own_ms)
                                                           : std::min(*resync_ms, own_ms);
     auto wish = Wish::of(object.state.findings());
+    // A pause holds from its event on, and the object may not have been decided since.
+    if (own.mode == Mode::kPaused) wish.stance = Stance::kHolds;
     asked_seq = std::max(asked_seq, wish.since_seq);
     wishers.push_back({std::move(object.state), object.key.space, std::move(wish)});
   }

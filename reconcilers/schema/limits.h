@@ -12,6 +12,8 @@ inline constexpr std::size_t kApplyObjects = 200'000;
 inline constexpr std::size_t kApplyBytes = std::size_t{128} << 20;
 inline constexpr std::size_t kNesting = 64;
 inline constexpr std::size_t kAliasBytes = std::size_t{16} << 20;  // what a file's aliases may expand to
+inline constexpr std::size_t kPauseReasonBytes = 500;              // It is in the status of each paused object.
+inline constexpr long kPauseDays = 3650;
 inline constexpr std::size_t kProblemsShown = 50;
 
 }  // namespace kedge::limits

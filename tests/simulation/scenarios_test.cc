@@ -11,6 +11,7 @@
 #include "daemon/cli/output.h"
 #include "daemon/engine/history.h"
 #include "daemon/shell/config.h"
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/text.h"
 #include "tests/simulation/rig.h"
@@ -85,6 +86,7 @@ class Scenario {
       };
       return;
     }
+    if (verb == "pause" || verb == "unpause") return pause(body);
     if (verb == "resume") return rig_.engine().resume(key_at(1).text(), "tester", rig_.now_ms());
     if (verb == "kind") {
       rig_.define(body);
@@ -94,6 +96,20 @@ class Scenario {
     if (words_[1] == "resync") rig_.settings.set_resync_ms(parse_duration_ms(words_[2]).value());
     if (words_[1] == "project") rig_.settings.set_project(words_[2]);
     if (const auto started = rig_.restart(); !started) say(started.error());
+  }
+
+  void pause(const std::string& reason) {
+    pb::Pause pause;
+    if (words_[1] == "namespace") {
+      pause.set_namespace_(words_[2]);
+    } else if (words_[1] != "everything") {
+      pause.set_object(key_at(1).text());
+    }
+    if (words_[0] == "unpause") return rig_.engine().unpause(pause, "tester", rig_.now_ms());
+    pause.set_caller("tester");
+    pause.set_reason(trim(reason));
+    if (has("for")) pause.set_until_ms(rig_.now_ms() + parse_duration_ms(*++std::ranges::find(words_, "for")).value());
+    rig_.engine().pause(pause, rig_.now_ms());
   }
 
   void apply_or_plan(const std::string& body) {
@@ -108,6 +124,7 @@ class Scenario {
     for (const auto& resource : array_of(find(plan, "resources"))) {
       const auto& entry = object_of(&resource);
       say(fmt::format("{} {}: {}", text_at(entry, "action"), key_of(resource).title(), text_at(entry, "reason")));
+      if (entry.contains("paused")) say("  (" + text_at(entry, "paused.summary") + ")");
       for (const auto& change : array_of(find(entry, "changes"))) say("  " + change_text(change));
       for (const auto& risk : array_of(find(entry, "risks"))) say("  ! " + text_of(&risk));
       for (const auto& request : array_of(find(entry, "requests"))) {
