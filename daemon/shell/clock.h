@@ -10,11 +10,14 @@ namespace kedge {
 // timer stalls.
 class Clock {
  public:
-  explicit Clock(std::int64_t not_before_ms = 0) : offset_ms_(not_before_ms - read<std::chrono::steady_clock>()) {}
+  explicit Clock(std::int64_t not_before_ms = 0, std::int64_t steady_ms = read<std::chrono::steady_clock>())
+      : offset_ms_(not_before_ms - steady_ms) {}
 
-  std::int64_t now_ms() {
-    const auto steady_ms = read<std::chrono::steady_clock>();
-    offset_ms_ = std::max(offset_ms_, read<std::chrono::system_clock>() - steady_ms);
+  std::int64_t now_ms() { return at(read<std::chrono::steady_clock>(), read<std::chrono::system_clock>()); }
+
+  // The time, given what the machine's two clocks show.
+  std::int64_t at(std::int64_t steady_ms, std::int64_t system_ms) {
+    offset_ms_ = std::max(offset_ms_, system_ms - steady_ms);
     return steady_ms + offset_ms_;
   }
 

@@ -151,8 +151,12 @@ void mark_cluster_busy(const Subject& subject, json::object& meanwhile) {
 
 // To give a cluster the state STATE_NOT_KNOWN by hand takes its zone out of every listing in the project.
 Answer list_reachable_clusters(const Subject& subject) {
+  const bool is_partial = std::exchange(subject.store.moment().partial, false);
   Answer page = standard(subject, {});
   std::set<std::string, std::less<>> failed;
+  if (is_partial && page && page->contains("clusters")) {
+    failed.emplace(text_at(page->at("clusters").at(0).get_object(), "location"));
+  }
   const auto note = [&](const std::string& /*name*/, const json::object& cluster) {
     if (text_at(cluster, "state") == "STATE_NOT_KNOWN") failed.emplace(text_at(cluster, "location"));
     return true;

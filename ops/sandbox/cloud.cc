@@ -73,7 +73,11 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
   }
 
   const bool writes = call.route != nullptr && is_write(call.route->action);
-  const Fault fault = world.faults.take(request.method, url.target, writes, starts_operation(call));
+  const bool lists = call.route != nullptr && call.route->action == Action::kList;
+  const auto due = world.faults.take(request.method, url.target, {writes, starts_operation(call), lists});
+  const Fault fault = due.value_or(Fault());
+  reply.met_fault = due.has_value();
+  world.store.moment().partial = fault.partial;
   reply.delay += std::chrono::milliseconds(fault.delay_ms);
   world.store.moment().writes = fault.ignore ? Moment::Writes::kDiscarded : Moment::Writes::kLag;
   if (fault.land || (!fault.error && !fault.drop)) {
@@ -81,6 +85,7 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
     const bool deletes = call.kind != nullptr && call.action == Action::kDelete && reply.response->status == 200;
     if (deletes && (call.kind->is_storage() || call.kind->is_bigquery())) reply.response = HttpResponse{204};
   }
+  reply.is_stale = world.store.moment().lagged;
   if (fault.ignore) world.store.moment().changed = false;
   if (fault.drop) reply.response.reset();
   if (fault.error) reply.response = to_response(std::unexpected(*fault.error));

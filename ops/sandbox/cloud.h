@@ -14,6 +14,8 @@ namespace kedge::sandbox {
 struct Reply {
   std::optional<HttpResponse> response;  // nullopt: the connection is dropped
   std::chrono::milliseconds delay{0};    // The call has had its effect; this is how long the reply is held back.
+  bool met_fault = false;                // It used up a turn of a fault that was ordered.
+  bool is_stale = false;                 // It shows something as it was before a write.
 };
 
 // A stand-in for Google's APIs, and the routes under /sandbox/ that inspect and disturb it (docs/sandbox.md).

@@ -30,10 +30,12 @@ Verdict check_order(const json::object& order) {
                                           {"delayMs", kInteger},
                                           {"operationError", kFlag},
                                           {"operationExpires", kFlag},
+                                          {"partial", kFlag},
                                           {"land", kFlag}});
   if (!verdict) return verdict;
   const auto given = [&](std::string_view key) { return is_set(order, key); };
-  constexpr std::array kEffects = {"status", "drop", "ignore", "delayMs", "operationError", "operationExpires"};
+  constexpr std::array kEffects = {"status",           "drop",   "ignore", "delayMs", "operationError",
+                                   "operationExpires", "partial"};
   if (std::ranges::count_if(kEffects, given) != 1) {
     return invalid(fmt::format("a fault has exactly one of {}", fmt::join(kEffects, ", ")));
   }
@@ -74,6 +76,7 @@ Verdict Faults::add(const json::object& order) {
   if (order.contains("retryAfter")) fault.retry_after_seconds = integer_at(order, "retryAfter");
   if (is_set(order, "operationError")) fault.operation_error = error_of(order);
   fault.operation_expires = is_set(order, "operationExpires");
+  fault.partial = is_set(order, "partial");
   fault.drop = is_set(order, "drop");
   fault.land = is_set(order, "land");
   fault.ignore = is_set(order, "ignore");
@@ -81,11 +84,11 @@ Verdict Faults::add(const json::object& order) {
   return {};
 }
 
-Fault Faults::take(std::string_view method, std::string_view target, bool writes, bool starts_operation) {
+std::optional<Fault> Faults::take(std::string_view method, std::string_view target, Does does) {
   for (auto fault = faults_.begin(); fault != faults_.end(); ++fault) {
     if (!fault->method.empty() && fault->method != method) continue;
-    if (!target.contains(fault->path) || (fault->ignore && !writes)) continue;
-    if ((fault->operation_error || fault->operation_expires) && !starts_operation) continue;
+    if (!target.contains(fault->path) || (fault->ignore && !does.write) || (fault->partial && !does.list)) continue;
+    if ((fault->operation_error || fault->operation_expires) && !does.start_operation) continue;
     if (fault->skip > 0) {
       --fault->skip;
       continue;
@@ -95,7 +98,7 @@ Fault Faults::take(std::string_view method, std::string_view target, bool writes
     if (fault->count == 0) faults_.erase(fault);
     return due;
   }
-  return {};
+  return std::nullopt;
 }
 
 }  // namespace kedge::sandbox

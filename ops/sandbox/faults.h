@@ -25,6 +25,7 @@ struct Fault {
   std::int64_t delay_ms = 0;
   std::optional<Error> operation_error;
   bool operation_expires = false;
+  bool partial = false;
 };
 
 class Faults {
@@ -33,9 +34,15 @@ class Faults {
   Verdict add(const json::object& order);
   void clear() { faults_.clear(); }
 
-  // Uses up one turn of the oldest fault that is due for this call. With none due, the result has no effect set.
-  // A fault passes over the calls that it could do nothing to.
-  Fault take(std::string_view method, std::string_view target, bool writes, bool starts_operation);
+  struct Does {
+    bool write = false;
+    bool start_operation = false;
+    bool list = false;
+  };
+
+  // Uses up one turn of the oldest fault that is due for this call. A fault passes over the calls that it could do
+  // nothing to.
+  std::optional<Fault> take(std::string_view method, std::string_view target, Does does);
 
  private:
   std::vector<Fault> faults_;

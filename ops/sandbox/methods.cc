@@ -161,6 +161,8 @@ Answer list(Store& store, Call& call) {
     return invalid("pageToken is not one that this listing gave out");
   }
 
+  if (store.moment().partial) return json::object{{"nextPageToken", page_token(token.empty() ? prefix : after)}};
+
   json::object page;
   json::array items;
   std::string_view last;

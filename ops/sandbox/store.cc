@@ -61,7 +61,9 @@ bool Table::lags(std::int64_t written_ms) const { return moment_->now_ms - writt
 const Table::Resource* Table::shown(const Row& row, View view) const {
   if (view == View::kLagging) {
     for (const Former& former : row.formers) {
-      if (lags(former.replaced_ms)) return former.resource ? &*former.resource : nullptr;
+      if (!lags(former.replaced_ms)) continue;
+      moment_->lagged = true;
+      return former.resource ? &*former.resource : nullptr;
     }
   }
   return row.current ? &*row.current : nullptr;

@@ -28,6 +28,8 @@ struct Moment {
   bool shuffles = false;
   Writes writes = Writes::kLag;
   bool changed = false;  // A write made a difference, or would have if it was discarded.
+  bool lagged = false;   // A read was shown what has since changed.
+  bool partial = false;  // A listing is to leave something out, and say so.
 };
 
 // The resources of one kind, in the order of their names.

@@ -1,6 +1,7 @@
 #include "reconcilers/schema/catalog.h"
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
 #include "reconcilers/catalog/builtin_kinds.h"
@@ -23,9 +24,12 @@ const Kind* Catalog::find(std::string_view name) const {
   if (const auto found = loaded_.find(name); found != loaded_.end()) return found->second.get();
   const auto builtin = std::ranges::find(builtin_kinds(), name, &BuiltinKind::kind);
   if (builtin == builtin_kinds().end()) return nullptr;
+  // All catalogs share them, since a replay makes a catalog for each start in the journal.
+  static std::vector<std::pair<std::once_flag, std::unique_ptr<const Kind>>> compiled(builtin_kinds().size());
+  auto& slot = compiled[builtin - builtin_kinds().begin()];
   // A test compiles every built-in file, so a failure here is a broken build.
-  auto kind = Kind::compile(parse_kind_file(builtin->text).value()).value();
-  return loaded_.emplace(name, std::move(kind)).first->second.get();
+  std::call_once(slot.first, [&] { slot.second = Kind::compile(parse_kind_file(builtin->text).value()).value(); });
+  return slot.second.get();
 }
 
 std::string Catalog::resolve(std::string_view word) const {

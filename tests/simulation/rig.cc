@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 
 #include "daemon/engine/plan.h"
-#include "daemon/engine/replay.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
@@ -13,101 +12,39 @@ namespace kedge {
 namespace {
 
 constexpr std::int64_t kCallMs = 10;
-constexpr int kMostTurnsAtOneTime = 10'000;
+
+HttpResult result_of(const sandbox::Reply& reply) {
+  if (reply.response) return *reply.response;
+  return std::unexpected(HttpFailure{HttpFailure::Kind::kLost, "connection reset"});
+}
 
 }  // namespace
 
-Rig::Rig() : cloud([this] { return now_ms_; }) {
-  settings.set_project("demo");
-  settings.set_resync_ms(600'000);
-  EXPECT_TRUE(restart());
-}
+Rig::Rig() { EXPECT_TRUE(restart()); }
 
 void Rig::define(const std::string& kind_file) {
   const auto kind = parse_kind_file(kind_file);
   ASSERT_TRUE(kind) << kind.error();
-  if (!kinds_.contains(kind->kind())) cloud.add_api(kind->api());
-  kinds_[kind->kind()] = *kind;
+  Machine::define(*kind);
 }
 
-std::expected<void, std::string> Rig::restart() {
-  engine_.reset();
-  answers_.clear();
-  unsent_.clear();
-  must_crash_ = false;
-  catalog_ = std::make_unique<Catalog>();
-  budgets_ = std::make_unique<Budgets>(budget_options);
-  engine_ = std::make_unique<Engine>(&disk_, *catalog_, vault_, *budgets_, *observer);
-  for (const auto& [name, kind] : kinds_) {
-    if (auto added = catalog_->add(kind); !added) return added;
-  }
-  return engine_->start(settings, now_ms_);
+void Rig::carry(const HttpRequest& request, Respond respond) {
+  const auto reply = cloud.handle(request);
+  exchanges.emplace_back(now_ms(), request, reply.response, is_write(request));
+  respond(kCallMs + reply.delay.count(), result_of(reply));
 }
 
-void Rig::store(const pb::Commit& commit) {
-  for (const auto& event : commit.events()) {
-    EXPECT_EQ(event.seq(), events_.size() + 1);
-    events_.push_back(event);
-    const auto& call = event.decided().intent().http();
-    if (event.decided().has_intent()) unsent_.emplace(call.method() + " " + call.url(), event.seq());
-  }
-  for (const auto& row : commit.rows())
-    disk_.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+std::optional<Machine::Crash> Rig::crash_at(const Moment& moment) {
+  const bool has_sent = moment.step == Moment::Step::kSend;
+  const bool is_asked = crash_if && moment.is_after && (has_sent || moment.step == Moment::Step::kSync);
+  return is_asked && crash_if(has_sent ? &exchanges.back() : nullptr) ? std::optional(Crash()) : std::nullopt;
 }
 
-bool Rig::is_journaled(const Call& call) {
-  const auto intent = unsent_.find(call.request.method + " " + call.request.url);
-  if (intent == unsent_.end()) return false;
-  unsent_.erase(intent);
-  return true;
-}
-
-std::int64_t Rig::turn(Engine& engine, std::multimap<std::int64_t, std::pair<std::uint64_t, HttpResult>>& answers) {
-  while (!answers.empty() && answers.begin()->first <= now_ms_) {
-    auto [id, result] = std::move(answers.extract(answers.begin()).mapped());
-    engine.answer(id, std::move(result), now_ms_);
-  }
-  auto output = engine.poll(now_ms_);
-  // Calls go before the commit is stored, so that one which should have waited for it is caught.
-  for (auto& call : output.calls) {
-    const bool is_write = call.request.method != "GET" && !call.request.url.contains(":getIamPolicy");
-    EXPECT_TRUE(!is_write || is_journaled(call))
-        << "no synced intent: " << call.request.method << " " << call.request.url;
-    const auto reply = cloud.handle(call.request);
-    const auto& exchange = exchanges.emplace_back(now_ms_, call.request, reply.response, is_write);
-    must_crash_ = crash_if && crash_if(&exchange);
-    if (must_crash_) return now_ms_;
-    auto result = reply.response ? HttpResult(*reply.response)
-                                 : std::unexpected(HttpFailure{HttpFailure::Kind::kLost, "connection reset"});
-    answers.emplace(now_ms_ + kCallMs + reply.delay.count(), std::pair(call.id, std::move(result)));
-  }
-  if (output.commit) {
-    store(*output.commit);
-    engine.synced();
-    must_crash_ = crash_if && crash_if(nullptr);
-    return now_ms_;
-  }
-  return std::min(output.wake_ms, answers.empty() ? kNever : answers.begin()->first);
-}
-
-void Rig::run(std::int64_t span_ms) {
-  const auto end_ms = now_ms_ + span_ms;
-  for (int turns = 0;; ++turns) {
-    ASSERT_LT(turns, kMostTurnsAtOneTime) << "the engine spins";
-    const auto next_ms = turn(*engine_, answers_);
-    if (must_crash_) {
-      ASSERT_TRUE(restart());
-    }
-    if (next_ms > end_ms) break;
-    if (next_ms > now_ms_) turns = 0;
-    now_ms_ = std::max(now_ms_, next_ms);
-  }
-  now_ms_ = end_ms;
-}
+void Rig::violate(std::string_view invariant, std::string what) { ADD_FAILURE() << invariant << ": " << what; }
 
 Admission Rig::submit(Submission submission) {
   submission.caller = "tester";
-  auto admission = engine_->submit(std::move(submission), now_ms_);
+  auto admission = engine().submit(std::move(submission), clock_ms());
   const auto held = std::exchange(crash_if, nullptr);
   run(0);
   crash_if = held;
@@ -115,25 +52,25 @@ Admission Rig::submit(Submission submission) {
 }
 
 json::object Rig::plan(Submission submission) {
-  Plan plan(&engine_->world().state, *catalog_, settings, vault_, *budgets_);
-  plan.submit(std::move(submission), now_ms_);
-  decltype(answers_) answers;
-  const auto made = exchanges.size();
-  for (auto next_ms = turn(plan.engine(), answers); next_ms != kNever; next_ms = turn(plan.engine(), answers))
-    now_ms_ = next_ms;
-  EXPECT_TRUE(plan.engine().is_idle());
-  exchanges.resize(made);
-  return plan.result();
-}
-
-std::string Rig::verify() const {
-  Replay replay(disk_, true);
-  for (const auto& event : events_) {
-    if (!replay.add(event)) break;
+  Plan plan(&engine().world().state, catalog(), settings, vault(), budgets());
+  plan.submit(std::move(submission), now_ms());
+  std::multimap<std::int64_t, std::pair<std::uint64_t, HttpResult>> answers;
+  for (auto next_ms = now_ms(); next_ms != kNever;) {
+    pass(next_ms - now_ms());
+    while (!answers.empty() && answers.begin()->first <= now_ms()) {
+      auto [id, result] = std::move(answers.extract(answers.begin()).mapped());
+      plan.engine().answer(id, std::move(result), now_ms());
+    }
+    const auto output = plan.engine().poll(now_ms());
+    for (const auto& call : output.calls) {
+      EXPECT_FALSE(is_write(call.request)) << "a plan wrote to " << call.request.url;
+      const auto reply = cloud.handle(call.request);
+      answers.emplace(now_ms() + kCallMs + reply.delay.count(), std::pair(call.id, result_of(reply)));
+    }
+    next_ms = std::min(output.wake_ms, answers.empty() ? kNever : answers.begin()->first);
   }
-  replay.finish(true);
-  const auto& failure = replay.failure();
-  return failure ? fmt::format("event {} of {}: {}", failure->seq, failure->key, failure->what) : "";
+  EXPECT_TRUE(plan.engine().is_idle());
+  return plan.result();
 }
 
 std::expected<std::vector<Manifest>, std::string> short_manifests(const std::string& text, const Catalog& catalog) {

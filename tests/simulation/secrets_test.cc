@@ -9,10 +9,35 @@
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
 #include "tests/reconcilers/catalog/evidence.h"
-#include "tests/simulation/leak_watch.h"
+#include "tests/simulation/machine/leak_watch.h"
+#include "tests/simulation/rig.h"
 
 namespace kedge {
 namespace {
+
+struct WatchedRig : LeakWatch {
+  WatchedRig() {
+    rig.observer = &telemetry;
+    EXPECT_TRUE(rig.restart());
+  }
+
+  // Searches the plan for it and then its verdicts. Returns the first refusal, or "".
+  std::string plan_and_submit(const Submission& submission) {
+    search(to_text(rig.plan(submission)), "a plan");
+    const auto admission = rig.submit(submission);
+    search(admission);
+    for (const auto& verdict : admission.verdicts) {
+      for (const auto& problem : verdict.problems.all()) {
+        if (!problem.is_warning) return problem.message;
+      }
+    }
+    return {};
+  }
+
+  void search_everywhere() { LeakWatch::search_everywhere(rig); }
+
+  Rig rig;
+};
 
 constexpr std::int64_t kStageMs = 600'000;
 
@@ -199,7 +224,7 @@ class Planting {
   const Kind& kind_;
   std::string title_;
   Faults& faults_;
-  LeakWatch watch_;
+  WatchedRig watch_;
   Key key_;
   std::size_t told_ = 0;
   int failures_ = 0;
@@ -326,7 +351,7 @@ TEST(CrossplaneSecrets, MadeUpPasswordReachesTheApiAndNothingElse) {
 TEST(LeakWatch, FindsWhatIsNotHidden) {
   const std::string secret = "\"" + to_hex(digest("label"));
   for (const auto& form : {secret, to_base64(secret), to_text(json::value(secret))}) {
-    LeakWatch watch;
+    WatchedRig watch;
     watch.watch_for(secret);
     const auto apply = [&](const std::string& text) {
       const auto manifests = short_manifests(text, watch.rig.catalog());

@@ -1,16 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "daemon/metrics/metrics.h"
-#include "tests/simulation/rig.h"
+#include "tests/simulation/machine/machine.h"
 
 namespace kedge {
 
-// A rig with the daemon's log and metrics, which looks for secrets in all that kedge stores or shows. It takes over
-// standard error, so there can be only one at a time.
+// Looks for secrets in all that kedge stores or shows. It takes over the daemon's log, so there can be only one at a
+// time.
 class LeakWatch {
  public:
   LeakWatch();
@@ -22,20 +23,21 @@ class LeakWatch {
   void watch_for(const std::string& secret);
 
   void search(std::string_view text, const std::string& place);
-  // Searches the plan for it and then its verdicts. Returns the first refusal, or "".
-  std::string plan_and_submit(const Submission& submission);
+  void search(const Admission& admission);
   // Searches the events, the tables, each object with its status and its history, the log and the metrics.
-  void search_everywhere();
+  void search_everywhere(Machine& machine);
 
   // Where a secret was found.
   const std::set<std::string>& places() const { return places_; }
 
+  // The daemon's log and metrics: make it the machine's observer.
   class Telemetry : public Metrics {
     void folded(const pb::Event& event, const Folded& object) override;
   } telemetry;
-  Rig rig;
+  std::function<void(std::string_view line)> on_log;
 
  private:
+  std::string log_;
   std::set<std::string> traces_;
   std::set<std::string> places_;
 };

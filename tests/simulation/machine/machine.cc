@@ -1,0 +1,196 @@
+#include "tests/simulation/machine/machine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "daemon/engine/replay.h"
+#include "daemon/engine/wire.h"
+
+namespace kedge {
+namespace {
+
+using Stride = Machine::Moment::Step;
+
+constexpr int kMostTurnsAtOneTime = 10'000;
+
+bool bears_on_write(const pb::Event& event) {
+  return event.decided().has_intent() || event.answer().intent() != 0 || event.has_applied() ||
+         event.has_delete_asked();
+}
+
+}  // namespace
+
+bool is_write(const HttpRequest& request) { return request.method != "GET" && !request.url.contains(":getIamPolicy"); }
+
+std::string name_of(Stride step, bool is_after) {
+  constexpr std::array kNames = {"append", "sync", "send", "answer"};
+  return fmt::format("{} {}", is_after ? "after" : "before", kNames.at(static_cast<std::size_t>(step)));
+}
+
+Machine::Machine() : cloud([this] { return now_ms_; }) {
+  settings.set_project("demo");
+  settings.set_resync_ms(600'000);
+}
+
+void Machine::define(const pb::Kind& kind) {
+  if (!kinds_.contains(kind.kind())) cloud.add_api(kind.api());
+  kinds_[kind.kind()] = kind;
+}
+
+std::expected<void, std::string> Machine::restart() {
+  const auto loaded = crash();
+  return loaded ? start() : loaded;
+}
+
+std::expected<void, std::string> Machine::crash() {
+  ++crashes_;
+  is_up_ = false;
+  engine_.reset();
+  unsynced_.reset();
+  unsent_.clear();
+  catalog_ = Catalog();
+  budgets_ = std::make_unique<Budgets>(budget_options);
+  engine_ = std::make_unique<Engine>(&disk_, catalog_, vault_, *budgets_, *observer);
+  for (const auto& [name, kind] : kinds_) {
+    if (auto added = catalog_.add(kind); !added) return added;
+  }
+  return {};
+}
+
+std::expected<void, std::string> Machine::start() {
+  clock_ = Clock(disk_.head().time_ms(), now_ms_);
+  auto outcome = engine_->start(settings, clock_ms());
+  is_up_ = outcome.has_value();
+  if (is_up_) started();
+  return outcome;
+}
+
+bool Machine::survives(Moment moment, Stride step, bool is_after) {
+  moment.step = step;
+  moment.is_after = is_after;
+  const auto death = crash_at(moment);
+  if (!death) return true;
+  if (unsynced_ && death->keeps_unsynced) store();
+  unless_crashed(death->down_ms, [this, loaded = crash()] {
+    if (const auto outcome = loaded ? start() : loaded; !outcome) violate(kKeepsRunning, outcome.error());
+  });
+  return false;
+}
+
+void Machine::after(std::int64_t delay_ms, std::function<void()> happen) {
+  agenda_.emplace(now_ms_ + delay_ms, std::move(happen));
+}
+
+void Machine::unless_crashed(std::int64_t delay_ms, std::function<void()> happen) {
+  after(delay_ms, [this, crashes = crashes_, happen = std::move(happen)] {
+    if (crashes == crashes_) happen();
+  });
+}
+
+void Machine::send(const Call& call) {
+  const auto& request = call.request;
+  const Moment moment{.is_of_write = is_write(request), .subject = request.url};
+  if (!survives(moment, Stride::kSend, false)) return;
+  if (moment.is_of_write) {
+    const auto allowed = std::ranges::find_if(unsent_, [&](const HttpRequest& intent) {
+      return intent.method == request.method && intent.url == request.url && intent.body == request.body;
+    });
+    if (allowed == unsent_.end()) {
+      violate(kSyncedIntent, fmt::format("the disk holds none for {} {}", request.method, request.url));
+    } else {
+      unsent_.erase(allowed);
+    }
+  }
+  carry(request, [this, crashes = crashes_, id = call.id, url = request.url, is_of_write = moment.is_of_write](
+                     std::int64_t delay_ms, HttpResult result) {
+    if (crashes != crashes_) return;
+    unless_crashed(delay_ms, [=, this, result = std::move(result)]() mutable {
+      const Moment answered{.is_of_write = is_of_write, .subject = url};
+      if (!survives(answered, Stride::kAnswer, false)) return;
+      engine_->answer(id, std::move(result), clock_ms());
+      survives(answered, Stride::kAnswer, true);
+    });
+  });
+  survives(moment, Stride::kSend, true);
+}
+
+void Machine::commit(pb::Commit commit) {
+  const auto& events = commit.events();
+  const auto weighty = std::ranges::find_if(events, bears_on_write);
+  const bool is_of_write = weighty != events.end();
+  const auto key = is_of_write ? weighty->key() : events.empty() ? "" : events[0].key();
+  const Moment moment{.is_of_write = is_of_write, .subject = key};
+  if (!survives(moment, Stride::kAppend, false)) return;
+  unsynced_ = std::move(commit);
+  if (!survives(moment, Stride::kAppend, true)) return;
+  unless_crashed(sync_ms(moment), [this, is_of_write, key] {
+    const Moment syncing{.is_of_write = is_of_write, .subject = key};
+    if (!survives(syncing, Stride::kSync, false)) return;
+    store();
+    if (survives(syncing, Stride::kSync, true)) engine_->synced();
+  });
+}
+
+void Machine::store() {
+  auto commit = *std::exchange(unsynced_, std::nullopt);
+  storing(commit);
+  for (auto& row : *commit.mutable_rows()) {
+    disk_.put(row.table(), row.key(), row.has_value() ? std::optional(std::move(*row.mutable_value())) : std::nullopt);
+  }
+  for (auto& event : *commit.mutable_events()) {
+    if (event.decided().has_intent()) {
+      if (auto request = to_request(disk_, vault_, event.decided().intent().http())) unsent_.push_back(*request);
+    }
+    events_.push_back(std::move(event));
+  }
+}
+
+// Returns when to poll again.
+std::int64_t Machine::poll() {
+  if (!is_up_) return kNever;
+  const auto polled_ms = clock_ms();
+  auto output = engine_->poll(polled_ms);
+  for (const auto& call : output.calls) {
+    if (is_up_) send(call);
+  }
+  if (output.commit && is_up_) commit(std::move(*output.commit));
+  return output.wake_ms == kNever ? kNever : now_ms_ + (output.wake_ms - polled_ms);
+}
+
+void Machine::advance(std::int64_t end_ms, const std::function<bool()>& is_done) {
+  for (int turns = 0; turns < kMostTurnsAtOneTime; ++turns) {
+    while (!is_done() && !agenda_.empty() && agenda_.begin()->first <= now_ms_)
+      agenda_.extract(agenda_.begin()).mapped()();
+    if (is_done()) return;
+    const auto wake_ms = poll();
+    const auto next_ms = std::min(wake_ms, agenda_.empty() ? kNever : agenda_.begin()->first);
+    if (next_ms > end_ms) return pass(end_ms - now_ms_);
+    if (next_ms > now_ms_) turns = 0;
+    now_ms_ = std::max(now_ms_, next_ms);
+  }
+  violate(kKeepsRunning, "it keeps asking to be polled at once");
+}
+
+void Machine::run(std::int64_t span_ms) {
+  advance(now_ms_ + span_ms, [] { return false; });
+}
+
+void Machine::run_until(const std::function<bool()>& is_done) {
+  constexpr std::int64_t kDayMs = 86'400'000;
+  advance(now_ms_ + kDayMs, is_done);
+  if (!is_done()) violate(kKeepsRunning, "it has kept a client waiting for a day");
+}
+
+std::string Machine::verify() const {
+  Replay replay(disk_, true);
+  for (const auto& event : events_) {
+    if (!replay.add(event)) break;
+  }
+  replay.finish(true);
+  const auto& failure = replay.failure();
+  return failure ? fmt::format("event {} of {}: {}", failure->seq, failure->key, failure->what) : "";
+}
+
+}  // namespace kedge
