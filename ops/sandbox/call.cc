@@ -235,7 +235,7 @@ json::object describe(const CallLog::Entry& entry, std::int64_t n) {
           {"status", entry.status},
           {"applied", entry.applied},
           {"resource", entry.resource},
-          {"action", kActionNames.at(std::to_underlying(entry.action))},
+          {"action", name_of(entry.action)},
           {"authorization", entry.authorization},
           {"userProject", entry.user_project}};
 }
@@ -247,6 +247,8 @@ bool answers_at(const Kind& kind, std::string_view host) {
 }
 
 }  // namespace
+
+std::string_view name_of(Action action) { return kActionNames.at(std::to_underlying(action)); }
 
 bool serves_host(const Kinds& kinds, std::string_view host) {
   return std::ranges::any_of(kinds, [&](const auto& each) { return answers_at(each.second, host); });

@@ -26,6 +26,9 @@ struct Call : Request {
   std::string made_id;         // Kept, so that an operation ends with the id that it announced.
 };
 
+// As the log spells it.
+std::string_view name_of(Action action);
+
 bool serves_host(const Kinds& kinds, std::string_view host);
 
 // Looks among the kinds of `url.host`, or among all if that is empty. Of the routes that match, it takes the most

@@ -136,6 +136,8 @@ void Cloud::add_api(const pb::Api& api) {
   }
 }
 
+void Cloud::watch(Watcher watcher) { world_->store.watcher = std::move(watcher); }
+
 Reply Cloud::handle(const HttpRequest& request) {
   World& world = *world_;
   Moment& moment = world.store.moment();
@@ -153,6 +155,9 @@ Reply Cloud::handle(const HttpRequest& request) {
   Call call = parse_call(world.kinds, world.store, request, url);
   Reply reply = reply_to(world, call, request, url);
   if (call.action == Action::kGetPolicy || call.action == Action::kSetPolicy) call.name += kPolicySuffix;
+  reply.action = name_of(call.action);
+  reply.resource = call.name;
+  reply.is_write = call.route != nullptr && is_write(call.action);
   world.log.add({.time_ms = moment.now_ms,
                  .method = request.method,
                  .host = std::string(host),

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "daemon/net/http.h"
+#include "ops/sandbox/change.h"
 #include "proto/api.pb.h"
 
 namespace kedge::sandbox {
@@ -16,6 +17,10 @@ struct Reply {
   std::chrono::milliseconds delay{0};    // The call has had its effect; this is how long the reply is held back.
   bool met_fault = false;                // It used up a turn of a fault that was ordered.
   bool is_stale = false;                 // It shows something as it was before a write.
+  // What the call was, as the log has it.
+  std::string_view action;
+  std::string resource;
+  bool is_write = false;
 };
 
 // A stand-in for Google's APIs, and the routes under /sandbox/ that inspect and disturb it (docs/sandbox.md).
@@ -35,6 +40,9 @@ class Cloud {
 
   // The URL is absolute, or a target that goes with a Host header. If there are both, the header names the service.
   Reply handle(const HttpRequest& request);
+
+  // The watcher hears of each change as it happens. An operation has its effect at the first request after its end.
+  void watch(Watcher watcher);
 
   // If set, it sees each logged call to any Cloud of the process, and its HTTP code or 0.
   static inline std::function<void(const HttpRequest&, int status)> tap;

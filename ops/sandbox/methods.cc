@@ -259,6 +259,7 @@ Answer move_resource(const Subject& source, Call& call) {
 
   json::object resource = source.before;
   complete(kind, target, resource);
+  store.moment().cause = Change::Cause::kMove;
   store.table(kind.type).write(source.name, std::nullopt);
   store.table(kind.type).write(target.name, resource);
   return present(target, std::move(resource));

@@ -158,7 +158,9 @@ void undo_running(Store& store, Operation& operation) {
 
 void carry_out(Store& store, Operation& operation) {
   Call& call = operation.call;
+  store.moment().cause = Change::Cause::kMeanwhile;
   undo_running(store, operation);
+  store.moment().cause = Change::Cause::kCall;
   if (!operation.error) {
     if (const Answer answer = perform(store, call); !answer) operation.error = answer.error();
   }
@@ -202,6 +204,7 @@ Answer Operations::start(Store& store, Call& call, const Fault& fault, std::int6
   if (!operation.lock.empty()) locks_.insert(operation.lock);
   if (call.kind->rules.while_running != nullptr && rehearsal && duration_ms > 0 && !fault.ignore) {
     moment.writes = Moment::Writes::kLag;
+    moment.cause = Change::Cause::kMeanwhile;
     show_running(store, operation, *std::move(rehearsal));
   }
   running_.emplace(operation.end_ms, serial);

@@ -52,6 +52,8 @@ void Table::write(const std::string& name, std::optional<Resource> resource) {
     }
     row.current = std::move(resource);
     for (const std::string& key : keys_of(name, row)) index_.emplace(key, name);
+    const auto cause = moment_->writes == Moment::Writes::kImmediate ? Change::Cause::kHand : moment_->cause;
+    if (*watcher_) (*watcher_)({host_, name, shown(row, View::kCurrent), cause});
   }
   if (!row.current && row.formers.empty()) rows_.erase(name);
 }
@@ -84,7 +86,7 @@ void Table::forget_formers() {
 
 Table& Store::table(std::string_view type) {
   const auto found = tables_.find(type);
-  return found != tables_.end() ? found->second : tables_.emplace(type, Table(moment_)).first->second;
+  return found != tables_.end() ? found->second : tables_.emplace(type, Table(type, moment_, watcher)).first->second;
 }
 
 }  // namespace kedge::sandbox

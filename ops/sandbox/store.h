@@ -12,6 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include "ops/sandbox/change.h"
+
 namespace kedge::sandbox {
 
 struct Kind;
@@ -30,6 +32,7 @@ struct Moment {
   bool changed = false;  // A write made a difference, or would have if it was discarded.
   bool lagged = false;   // A read was shown what has since changed.
   bool partial = false;  // A listing is to leave something out, and say so.
+  Change::Cause cause = Change::Cause::kCall;  // unless the writes are made by hand
 };
 
 // The resources of one kind, in the order of their names.
@@ -40,7 +43,8 @@ class Table {
   using Visitor = std::function<bool(const std::string& name, const Resource&)>;  // false to stop
   enum class View { kCurrent, kLagging };
 
-  explicit Table(Moment& moment) : moment_(&moment) {}
+  Table(std::string_view type, Moment& moment, const Watcher& watcher)
+      : host_(type.substr(0, type.find('/'))), moment_(&moment), watcher_(&watcher) {}
 
   // Gives the keys under which `holders` finds a resource.
   void index_by(Indexer indexer) { indexer_ = std::move(indexer); }
@@ -70,7 +74,9 @@ class Table {
   std::vector<std::string> keys_of(const std::string& name, const Row& row) const;
   void forget_formers();
 
+  std::string host_;
   Moment* moment_;
+  const Watcher* watcher_;
   Indexer indexer_;
   std::map<std::string, Row, std::less<>> rows_;
   std::set<std::pair<std::string, std::string>> index_;       // key, name
@@ -90,6 +96,8 @@ class Store {
 
   // Never the same twice, and the same in every run.
   std::uint64_t next_serial() { return ++serial_; }
+
+  Watcher watcher;
 
  private:
   Moment moment_;
