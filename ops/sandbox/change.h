@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/json/object.hpp>
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -19,6 +20,7 @@ struct Change {
   std::string_view name;
   const boost::json::object* resource = nullptr;  // null if it is gone
   Cause cause = Cause::kCall;
+  std::int64_t time_ms = 0;
 };
 
 // It must not call the Cloud.

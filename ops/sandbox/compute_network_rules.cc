@@ -48,13 +48,16 @@ Verdict check_network_exists(const Subject& subject, const json::object& resourc
 
 void complete_network(const Subject& subject, json::object& network) {
   add_identity(subject, network, "network");
-  if (integer_at(network, "mtu") == 1460) network.erase("mtu");
   if (!exists(subject) && subject.request.action == Action::kCreate &&
       !subject.request.body.contains("autoCreateSubnetworks")) {
     network.emplace("IPv4Range", "10.240.0.0/16");
     network.emplace("gatewayIPv4", "10.240.0.1");
   }
   if (network.contains("enableUlaInternalIpv6")) network.emplace("internalIpv6Range", "fd20:1:2:0:0:0:0:0/48");
+}
+
+void hide_usual_mtu(const Subject& /*subject*/, json::object& network) {
+  if (integer_at(network, "mtu") == 1460) network.erase("mtu");
 }
 
 Verdict check_network(const Subject& subject, const json::object& network) {
@@ -257,7 +260,8 @@ RuleBook network_rules() {
                         .check_write = check_network,
                         .on_write = add_default_route,
                         .check_delete = check_network_unused,
-                        .on_delete = delete_routes};
+                        .on_delete = delete_routes,
+                        .show = hide_usual_mtu};
   // The filter is taken and not applied, so a caller that leans on it alone is found out.
   book[kRouteType] = {.query = {"filter"}, .complete = complete_route, .check_write = check_network_exists};
   book[kSubnetworkType] = {

@@ -53,7 +53,7 @@ void Table::write(const std::string& name, std::optional<Resource> resource) {
     row.current = std::move(resource);
     for (const std::string& key : keys_of(name, row)) index_.emplace(key, name);
     const auto cause = moment_->writes == Moment::Writes::kImmediate ? Change::Cause::kHand : moment_->cause;
-    if (*watcher_) (*watcher_)({host_, name, shown(row, View::kCurrent), cause});
+    if (*watcher_) (*watcher_)({host_, name, shown(row, View::kCurrent), cause, moment_->now_ms});
   }
   if (!row.current && row.formers.empty()) rows_.erase(name);
 }

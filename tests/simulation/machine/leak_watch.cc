@@ -95,7 +95,8 @@ void LeakWatch::search_everywhere(Machine& machine) {
     });
   }
   machine.disk().objects("", [&](const pb::ObjectState& state) {
-    auto view = object_view(load_object(world, state));
+    // The target of an IAM policy has no manifest, and `get` does not show it.
+    auto view = state.manifest().empty() ? json::object() : object_view(load_object(world, state));
     search(to_text(view["status"]), "a status");
     view.erase("status");
     search(to_text(view), "an object");

@@ -1,42 +1,72 @@
-#include <fmt/format.h>
+#include <algorithm>
 
-#include "reconcilers/core/family.h"
 #include "tests/simulation/simulator/stage.h"
+#include "tests/simulation/simulator/story/acts.h"
+#include "tests/simulation/simulator/story/ending.h"
 
 namespace kedge::simulator {
 namespace {
 
-// Applies topics, one in each act.
-class Topics : public Story {
+constexpr std::size_t kOpeningActs = 7;  // These only apply.
+constexpr std::size_t kStoryActs = 45;
+
+class DrawnStory : public Story {
  public:
-  explicit Topics(Stage& stage) : stage_(stage) {}
+  DrawnStory(std::uint64_t seed, Stage& stage) : seed_(seed), cast_{stage} {
+    stage.cloud().watch([this](const sandbox::Change& change) { watch_.changed(change); });
+    for (const auto acts : {acts_through_kedge(), acts_by_hand()}) {
+      for (const auto& act : acts) repertoire_.insert(repertoire_.end(), act.weight, &act);
+    }
+  }
 
-  std::size_t acts() const override { return 40; }
+  std::size_t acts() const override { return kStoryActs; }
 
-  void play(std::size_t act) override {
-    const json::object document{{"apiVersion", "pubsub.cnrm.cloud.google.com/v1beta1"},
-                                {"kind", "PubSubTopic"},
-                                {"metadata", json::object{{"name", fmt::format("topic-{}", act)}}}};
-    Problems problems;
-    stage_.submit({.manifests = {check_manifest(document, kDefaultNamespace, stage_.catalog(), problems).value()}});
-    stage_.run(500);
+  void play(std::size_t number) override {
+    StoryDice dice(seed_, number);
+    cast_.catch_up();
+    for (int tries = 0; tries < 3; ++tries) {
+      const auto& act = number < kOpeningActs ? acts_through_kedge().front() : *dice.pick(repertoire_);
+      if (!act.play(cast_, dice)) continue;
+      cast_.stage.count("act", act.name);
+      break;
+    }
+    leave_gap(cast_, dice);
   }
 
   void before_call(const HttpRequest& /*request*/) override {}
-  void after_call(const HttpRequest& /*request*/, const sandbox::Reply& /*reply*/) override {}
-  void conclude() override { stage_.run(1'800'000); }
-  std::size_t objects() const override { return acts(); }
-  const std::vector<std::string>& secrets() const override { return secrets_; }
+  void after_call(const HttpRequest& request, const sandbox::Reply& reply) override { watch_.answered(request, reply); }
+  void conclude() override { end_story(cast_, watch_); }
+
+  std::size_t objects() const override { return cast_.things.size(); }
+  const std::vector<std::string>& secrets() const override { return cast_.secret_values; }
 
  private:
-  Stage& stage_;
-  std::vector<std::string> secrets_;
+  std::uint64_t seed_;
+  Cast cast_;
+  CloudWatch watch_{cast_};
+  std::vector<const Act*> repertoire_;
 };
 
 }  // namespace
 
-std::unique_ptr<Story> make_story(std::uint64_t /*seed*/, Stage& stage) { return std::make_unique<Topics>(stage); }
+std::unique_ptr<Story> make_story(std::uint64_t seed, Stage& stage) {
+  return std::make_unique<DrawnStory>(seed, stage);
+}
 
-std::vector<std::pair<std::string, std::string>> story_counts(const Catalog& /*catalog*/) { return {}; }
+std::vector<std::pair<std::string, std::string>> story_counts(const Catalog& catalog) {
+  std::vector<std::pair<std::string, std::string>> counts;
+  for (const auto& name : catalog.names()) {
+    if (catalog.find(name)) counts.emplace_back("kind", name);
+  }
+  for (const auto acts : {acts_through_kedge(), acts_by_hand()}) {
+    for (const auto& act : acts) counts.emplace_back("act", act.name);
+  }
+  using namespace invariant;
+  for (const auto name : {kCreatedOnce, kBoughtOnce, kDeletedForCause, kDestroyedWithConsent, kStoppedWithConsent,
+                          kWrittenAsAsked, kFieldsSurvive, kGrantsSurvive, kConverges, kCleared, kRestarted,
+                          kWaitsForCause, kDeletedIsGone, kAbandonedStays, kRests})
+    counts.emplace_back("invariant", name);
+  return counts;
+}
 
 }  // namespace kedge::simulator
