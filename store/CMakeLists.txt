@@ -1,2 +1,2 @@
 kedge_library(kedge_store . kedge_proto)
-target_link_libraries(kedge_store PRIVATE RocksDB::rocksdb-shared PkgConfig::sodium fmt::fmt)
+target_link_libraries(kedge_store PRIVATE RocksDB::rocksdb-shared PkgConfig::sodium fmt::fmt ZLIB::ZLIB)

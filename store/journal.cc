@@ -190,7 +190,7 @@ std::expected<void, std::string> Journal::append(std::uint64_t last_seq, const p
   for (const auto& event : commit.events()) {
     if (event.seq() != ++last_seq) return std::unexpected(fmt::format("event {} is out of order", event.seq()));
     batch.Put(families[kEvents], seq_key(event.seq()), event.SerializeAsString());
-    if (!event.key().empty()) batch.Put(families[kIndex], event.key() + '\0' + seq_key(event.seq()), "");
+    batch.Put(families[kIndex], event.key() + '\0' + seq_key(event.seq()), "");
   }
   for (const auto& row : commit.rows()) {
     auto* family = families[row.table()];

@@ -1,6 +1,7 @@
 #include "daemon/api/exchange.h"
 
 #include "daemon/api/selector.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
 
 namespace kedge {
@@ -29,7 +30,8 @@ HttpResponse list_response(const World& world, const std::string& kind, const st
   const auto selector = Selector::parse(request.parameter("labelSelector"));
   if (!selector) return failure(400, "BadRequest", selector.error());
   json::object list = {{"apiVersion", api_version}, {"kind", list_kind}};
-  list["metadata"].emplace_object()["resourceVersion"] = std::to_string(world.state.head().seq());
+  list["metadata"].emplace_object()["resourceVersion"] =
+      std::to_string(resource_version_at(world.state, world.state.head()));
   auto& items = list["items"].emplace_array();
   world.state.objects(kind.empty() ? "" : kind + "/", [&](const pb::ObjectState& state) {
     const auto key = Key::parse(state.key());

@@ -6,6 +6,7 @@
 
 #include "daemon/api/pause_routes.h"
 #include "daemon/engine/history.h"
+#include "daemon/engine/plan.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/reasons.h"
@@ -73,6 +74,8 @@ void apply_or_plan(Backend& backend, const ApiRequest& request, json::object bod
   auto replaced = keys_in(catalog, body);
   if (!replaced) return reply(failure(400, "BadRequest", replaced.error()));
   submission.deletions = std::move(*replaced);
+  if (is_plan && !body.contains("documents") && submission.deletions.empty())
+    submission.stored = stored_keys(backend.engine().world(), text_at(body, "namespace"));
   auto read = read_documents(body, [&](json::value document, const std::string& space, Problems& problems) {
     auto manifest = check_manifest(std::move(document), space, catalog, problems);
     return manifest ? submission.manifests.emplace_back(std::move(*manifest)).key : Key();
@@ -189,6 +192,7 @@ void history(Backend& backend, const ApiRequest& request, const Reply& reply) {
       return events.emplace(event.seq(), event).second;
     };
     backend.journal().events_of(key.text(), keep);
+    backend.journal().events_of("", keep);  // for wider pauses, and restores
     for (const auto& target : targets) backend.journal().events_of(target, keep);
     for (const auto& [seq, event] : events) timeline.add(event);
     auto body = key_view(key);

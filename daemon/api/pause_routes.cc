@@ -9,6 +9,7 @@
 #include "reconcilers/core/outcome.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/spec_check.h"
 #include "reconcilers/schema/text.h"
@@ -57,6 +58,9 @@ std::optional<std::string> fault_in_pause_request(const json::object& body) {
 }
 
 std::optional<HttpResponse> refusal_to_pause(const State& state, const pb::Pause& scope) {
+  // Another would take its place, and might end by itself.
+  if (is_of_everything(scope) && awaits_resume_after_restore(state))
+    return failure(409, "Conflict", "everything is paused since a restore, and stays so until `kedge resume`");
   if (scope.object().empty()) return std::nullopt;
   if (is_local_kind(Key::parse(scope.object()).kind)) {
     return failure(400, "BadRequest", scope_text(scope) + " stands for no resource; pause the objects that use it");

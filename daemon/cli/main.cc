@@ -9,6 +9,7 @@ int main(int count, char** words) {
     declare_object_commands(line);
     declare_journal_commands(line);
     declare_pause_commands(line);
+    declare_backup_commands(line);
     declare_schema_commands(line);
     const int status = line.run(count, words);
     return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? status

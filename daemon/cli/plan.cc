@@ -101,6 +101,10 @@ int plan_without_daemon(const Arguments& arguments) {
 
 int run_plan(const Arguments& arguments) {
   if (arguments.direct) return plan_without_daemon(arguments);
+  if (arguments.files.empty()) {
+    const auto plan = Client(arguments).post("plan", {{"namespace", arguments.space}});
+    return plan ? show(*plan, arguments) : fail(plan.error().message);
+  }
   const auto sources = read_sources(arguments);
   if (!sources) return kFailure;
   const auto plan = Client(arguments).post("plan", request_for(*sources, arguments));

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "daemon/engine/wire.h"
-#include "reconcilers/catalog/builtin_kinds.h"
 #include "reconcilers/core/outcome.h"
 #include "reconcilers/core/pause.h"
+#include "reconcilers/core/reasons.h"
 #include "reconcilers/schema/limits.h"
 
 namespace kedge {
@@ -41,13 +41,6 @@ pb::HttpAnswer failure(pb::HttpAnswer::Failure how, std::string message) {
 }
 
 }  // namespace
-
-pb::Started this_version() {
-  pb::Started started;
-  started.set_version(KEDGE_VERSION);
-  started.set_catalog_hash(std::string(builtin_kinds_hash()));
-  return started;
-}
 
 Engine::Engine(const Tables* stored, const Catalog& catalog, const Vault& vault, Budgets& budgets, Observer& observer)
     : state_(stored), catalog_(catalog), vault_(vault), observer_(observer), budgets_(budgets), queue_(budgets) {
@@ -100,7 +93,10 @@ void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
                          outcome_of(state_, load_object(world(), *object)).result != Outcome::Result::kFailed;
     record_answer(key, std::nullopt, failure(may_owe ? pb::HttpAnswer::LOST : pb::HttpAnswer::NOT_SENT, ""), 0, now_ms);
   }
-  event.mutable_sync_asked();
+  // A held grant's write is its target's to work out, which that does only once it is allowed.
+  const auto& findings = object->findings();
+  const bool is_held = !findings.target().empty() && findings.status().reason() == reason::kUpgradeHeld;
+  is_held ? event.mutable_resumed() : event.mutable_sync_asked();
   record(std::move(event), now_ms);
 }
 

@@ -13,6 +13,7 @@
 
 #include "daemon/engine/locks.h"
 #include "daemon/engine/queue.h"
+#include "daemon/engine/version.h"
 #include "daemon/net/http.h"
 #include "reconcilers/core/admit.h"
 #include "reconcilers/core/decide.h"
@@ -156,8 +157,5 @@ class Engine {
   bool stopping_ = false;
   std::optional<std::map<std::string, Decision>> rehearsed_;
 };
-
-// What `replay --verify` takes for this program's own decisions.
-pb::Started this_version();
 
 }  // namespace kedge

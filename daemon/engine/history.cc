@@ -71,6 +71,13 @@ void Timeline::add(const pb::Event& event) {
     case pb::Event::kPaused:
     case pb::Event::kUnpaused:
       return paused(event);
+    case pb::Event::kRestored:
+      if (manifest_.empty()) return;
+      open(event, "restore",
+           fmt::format("{} restored the journal from a backup of {}; what followed that is not here",
+                       event.restored().caller(), time_text(event.restored().backup_ms())))["caller"] =
+          event.restored().caller();
+      return;
     case pb::Event::kAnswer:
       return answer(event);
     case pb::Event::kDeleteAsked:

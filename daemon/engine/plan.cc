@@ -96,6 +96,16 @@ void describe_unnamed(json::object& entry, const World& world, const Object& obj
 
 }  // namespace
 
+std::vector<Key> stored_keys(const World& world, const std::string& space) {
+  std::vector<Key> keys;
+  world.state.scan(pb::OBJECTS, "", [&](std::string_view text, std::string_view) {
+    auto key = Key::parse(text);
+    if (world.catalog.find(key.kind) && (space.empty() || key.space == space)) keys.push_back(std::move(key));
+    return true;
+  });
+  return keys;
+}
+
 Plan::Plan(const Tables* below, const Catalog& catalog, const pb::Settings& settings, const Vault& vault,
            Budgets& budgets)
     : is_direct_(below == nullptr), unplanned_(below), engine_(below, catalog, vault, budgets, nobody_) {
@@ -196,6 +206,10 @@ void Plan::submit(Submission submission, std::int64_t now_ms) {
     }
   }
   for (const auto& key : bystanders_) engine_.rehearse(key, now_ms);
+  for (const auto& key : submission.stored) {
+    verdicts_.push_back({key});
+    engine_.rehearse(key.text(), now_ms);
+  }
 }
 
 void Plan::rehearse_with_dependencies(const std::string& key, std::int64_t now_ms) {

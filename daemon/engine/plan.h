@@ -45,4 +45,7 @@ class Plan {
   std::map<std::string, std::set<std::string>> unchecked_;
 };
 
+// For `Submission::stored`: all that stand for resources, in one namespace or, with "", in all.
+std::vector<Key> stored_keys(const World& world, const std::string& space);
+
 }  // namespace kedge

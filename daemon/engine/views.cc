@@ -44,7 +44,7 @@ std::map<std::string, std::string> connection_secret(const Engine& engine, const
   std::map<std::string, std::string> values;
   for (const auto& pair : parse_object(object.findings().connection()).value_or(json::object())) {
     const auto text = text_of(&pair.value());
-    values[pair.key()] = pair.key() == "password" ? engine.secret(text).value_or("") : text;
+    if (auto value = pair.key() == "password" ? engine.secret(text) : text) values[pair.key()] = std::move(*value);
   }
   return values;
 }

@@ -19,6 +19,7 @@
 #include "daemon/net/http_server.h"
 #include "daemon/shell/driver.h"
 #include "daemon/shell/log.h"
+#include "daemon/shell/opening_log.h"
 #include "daemon/shell/secret_files.h"
 #include "reconcilers/schema/limits.h"
 
@@ -35,11 +36,7 @@ constexpr auto kLongestDrain = std::chrono::seconds(5);
 // For the last responses to leave.
 constexpr auto kLastWords = std::chrono::milliseconds(20);
 
-std::string caller_of(const Peer& peer) {
-  if (!peer.uid) return "someone";
-  const auto* user = getpwuid(*peer.uid);
-  return user ? fmt::format("{} (uid {})", user->pw_name, *peer.uid) : fmt::format("uid {}", *peer.uid);
-}
+std::string caller_of(const Peer& peer) { return peer.uid ? user_text(*peer.uid) : "someone"; }
 
 HttpResponse plain(int status, std::string body) {
   return {status, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(body)};
@@ -94,6 +91,7 @@ class Daemon : public Backend {
       log_info(fmt::format("kedge {} is ready on {}; credentials: {}", this_version().version(), config_.socket,
                            transport_->credentials_source()));
       sd_notify(0, "READY=1");
+      log_what_holds(*this);
     });
     tick();
     io_.run();
@@ -248,6 +246,11 @@ class Daemon : public Backend {
 };
 
 }  // namespace
+
+std::string user_text(unsigned uid) {
+  const auto* user = getpwuid(uid);
+  return user ? fmt::format("{} (uid {})", user->pw_name, uid) : fmt::format("uid {}", uid);
+}
 
 Status serve(const std::filesystem::path& data_dir, Config config) {
   std::signal(SIGPIPE, SIG_IGN);

@@ -12,6 +12,7 @@
 
 #include "daemon/engine/views.h"
 #include "daemon/shell/log.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -151,6 +152,8 @@ void ConnectionFiles::update(const Engine& engine, const std::string& key) {
   if (!written)
     return log_error(fmt::format("cannot write the connection secret {}: {}", place.string(), std::strerror(errno)));
   for (const auto& file : entries_of(place)) {
+    // That file may be the last copy of the password.
+    if (file.filename() == "password" && object->state.made_secret() == kLostSecret) continue;
     if (!values.contains(file.filename())) fs::remove(file, error);
   }
 }

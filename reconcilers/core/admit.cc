@@ -10,6 +10,7 @@
 #include "reconcilers/core/ownership.h"
 #include "reconcilers/core/pass.h"
 #include "reconcilers/core/resolve.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/core/seal.h"
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/meaning.h"
@@ -78,7 +79,8 @@ class Admitter {
   void draft(Manifest& manifest, const Seal& seal) {
     auto& verdict = open_verdict(manifest.key);
     const auto stored = load_object(before_, manifest.key.text());
-    seal_manifest(manifest, stored, seal, verdict.problems);
+    const bool has_lost = stored && has_lost_secrets(before_.state, stored->state);
+    seal_manifest(manifest, has_lost ? std::nullopt : stored, seal, verdict.problems);
     check_against_stored(manifest, stored, verdict.problems);
     if (verdict.problems.has_error()) return;
 
@@ -86,7 +88,7 @@ class Admitter {
     event.set_key(manifest.key.text());
     const auto& provenance = manifest.provenance;
     const bool is_foreign_dump = provenance.is_dump && (!stored || provenance.uid != stored->state.uid());
-    const bool is_same = stored && canonical(stored->manifest) == canonical(manifest.content);
+    const bool is_same = stored && !has_lost && canonical(stored->manifest) == canonical(manifest.content);
     // An edit of our own output of a dump still holds the server's values.
     const bool from_dump = is_foreign_dump || (provenance.is_dump && stored->state.from_dump());
     if (is_same && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
@@ -125,7 +127,7 @@ class Admitter {
     } else if (is_deleting(stored->state)) {
       problems.warn("", "it is being deleted, and this apply does not undo that");
     }
-    if (is_true(find(stored->manifest, "immutable")) &&
+    if (is_true(find(stored->manifest, "immutable")) && !has_lost_secrets(before_.state, stored->state) &&
         (!is_true(find(manifest.content, "immutable")) || stored->manifest.at("data") != manifest.content.at("data"))) {
       problems.error("data", "the Secret is immutable; delete it first");
     }

@@ -24,6 +24,7 @@ struct Submission {
   bool only_hand_over = false;  // A deletion is refused unless one of the manifests takes over its resource.
   // The manifests are taken to have been applied, and to have held, some time ago: `plan --base`.
   bool as_past = false;
+  std::vector<Key> stored;  // Only for a plan: objects to be shown as they are stored.
 };
 
 // What became, or would become, of one manifest or deletion.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reconcilers/core/ownership.h"
+#include "reconcilers/core/resolve.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
@@ -26,6 +27,27 @@ pb::Settled settling_of(const Pass& pass) {
   settled.set_write(pass.last_intent().number());
   settled.set_upgrade_seq(pass.world.state.head().upgrade_seq());
   return settled;
+}
+
+void carry_over_settled(Pass& pass) {
+  const auto& object = pass.object.state;
+  const auto& settled = object.findings().settled();
+  const auto& status = object.findings().status();
+  const bool was_at_rest = status.ready() || status.reason() == reason::kUpgradeHeld ||
+                           (status.reason() == reason::kPaused && object.findings().drift().empty());
+  if (!was_at_rest || settled.manifest() != object.manifest() || settled.write() != pass.last_intent().number()) return;
+  const auto upgrade_seq = pass.world.state.head().upgrade_seq();
+  if (settled.upgrade_seq() == upgrade_seq || pass.context.identity.name.empty()) return;
+
+  Pass before(pass.world, pass.object, pass.now_ms);
+  auto resolved = resolve(pass.world, pass.object, before.context.identity);
+  if (!resolved || resolved->pending) return;
+  before.context.desired = std::move(resolved->desired);
+  if (before.look({.places = {before.context.identity}}) || before.sighting().result != Sighting::Result::kPresent ||
+      before.sighting().seq > upgrade_seq)
+    return;
+  auto& carried = *pass.findings().mutable_settled() = settling_of(before);
+  carried.set_upgrade_seq(object.findings().settled().upgrade_seq());
 }
 
 void give_causes(const Pass& pass, const Ownership& ownership, Diff& diff) {
@@ -70,6 +92,10 @@ std::optional<Obstacle> awaited_consent(const Pass& pass, const Diff& diff) {
   now.set_upgrade_seq(settled.upgrade_seq());
   if (!is_upgraded || pass.object.state.resumed() || now.SerializeAsString() != settled.SerializeAsString())
     return std::nullopt;
+  return held_by_upgrade();
+}
+
+Obstacle held_by_upgrade() {
   return Obstacle{reason::kUpgradeHeld,
                   "Neither the manifest nor the resource has changed, but this version of kedge or of the kind "
                   "would write to it. See `kedge plan`, and allow it with `kedge resume`"};
@@ -78,8 +104,14 @@ std::optional<Obstacle> awaited_consent(const Pass& pass, const Diff& diff) {
 std::optional<Obstacle> awaited_consent_to_create(const Pass& pass) {
   const auto& findings = pass.decision.findings;
   const auto& name = pass.context.identity.name;
-  if (!pass.policy.recreate.empty() && pass.policy.recreate != findings.recreate_spent()) return std::nullopt;
   const auto* advice = "to make it, give the annotation kedge/recreate a new value";
+  // A read cannot find what was made after the backup under an id that the server picked.
+  if (pass.kind.api().server_id() && pass.object.state.applied_seq() < pass.world.state.head().restored_seq()) {
+    return Obstacle{reason::kNeedsConsent, fmt::format("It may have been made since the backup, under an id that kedge "
+                                                       "does not know. If so, give that in spec.resourceID; if not, {}",
+                                                       advice)};
+  }
+  if (!pass.policy.recreate.empty() && pass.policy.recreate != findings.recreate_spent()) return std::nullopt;
   if (findings.seen() && (pass.kind.file().nature() != pb::Kind::REPLACEABLE || pass.kind.api().server_id())) {
     return Obstacle{reason::kNeedsConsent,
                     fmt::format("{} existed, and is gone. A new one would not be the same: {}", name, advice)};

@@ -11,6 +11,7 @@
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/text.h"
@@ -138,6 +139,11 @@ class Convergence {
     take_in(creation_);
     auto intents = pass_.family.create(context_, creation_);
     if (!intents) return pass_.block(intents.error());
+    if (object_.state.made_secret() == kLostSecret && intents->front().http().body().contains(kLostSecret)) {
+      return pass_.block({reason::kSecretLost,
+                          "The root password that kedge made up for it was lost in a restore without secrets; for a "
+                          "new one, delete the object with --abandon and apply it again"});
+    }
     for (auto& intent : *intents) {
       intent.set_cause(vanished ? pb::DRIFT : pb::APPLY);
       for (auto& change : *intent.mutable_changes()) change.set_cause(intent.cause());
@@ -327,7 +333,11 @@ class Convergence {
     } else {
       const auto note = fmt::format("; {} has changed or gone since the create, and only a create sends it",
                                     fmt::join(found.spent, ", "));
-      pass_.report(reason::kUpToDate, "The resource is up to date" + (found.spent.empty() ? "" : note));
+      const bool lacks_password = findings_.password_sent() && object_.state.made_secret() == kLostSecret;
+      pass_.report(
+          reason::kUpToDate,
+          "The resource is up to date" + (found.spent.empty() ? "" : note) +
+              (lacks_password ? "; the root password that kedge made up was lost in a restore without secrets" : ""));
       pass_.rest();
     }
   }
@@ -372,7 +382,15 @@ Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
   Pass pass(world, object, now_ms);
   if (pass.findings().status().reason() == reason::kPaused)
     pass.report(reason::kPending, "It is no longer paused, and its resource has yet to be read");
-  is_deleting(object.state) ? decide_deletion(pass) : Convergence(pass).run();
+  carry_over_settled(pass);
+  // Its calls would otherwise be made with the daemon's own credentials.
+  if (const auto credentials = credentials_of(world, object);
+      !credentials && credentials.error().reason == reason::kSecretLost && pass.policy.mode != Mode::kPaused &&
+      !object.state.abandon()) {
+    pass.block(credentials.error());
+  } else {
+    is_deleting(object.state) ? decide_deletion(pass) : Convergence(pass).run();
+  }
   return pass.finish();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reconcilers/core/pause.h"
+#include "reconcilers/core/restore.h"
 
 namespace kedge {
 namespace {
@@ -39,6 +40,8 @@ void fold_delete_asked(pb::ObjectState& object, const pb::Event& event) {
 void fold_decided(pb::ObjectState& object, const pb::Event& event) {
   const auto& decided = event.decided();
   if (decided.has_findings()) *object.mutable_findings() = decided.findings();
+  // One that has a target makes no intent of its own, and takes a resume into its findings.
+  if (!decided.findings().target().empty()) object.set_resumed(false);
   if (!decided.has_intent()) return;
   auto& write = *object.mutable_write();
   write.Clear();
@@ -71,7 +74,7 @@ void fold_answer(pb::ObjectState& object, const pb::Event& event) {
   reading.set_took_ms(answer.took_ms());
 }
 
-std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& event) {
+std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& event, std::uint64_t version) {
   switch (event.what_case()) {
     case pb::Event::kApplied:
       fold_applied(object, event);
@@ -97,7 +100,7 @@ std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& e
     default:
       return object;
   }
-  object.set_resource_version(event.seq());
+  object.set_resource_version(version);
   return object;
 }
 
@@ -148,12 +151,13 @@ Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState>
   if (event.has_started()) state.put_started(event.started());
   if (event.has_paused()) begin_pause(state, event.paused());
   if (event.has_unpaused()) end_pause(state, event);
+  if (event.has_restored()) fold_restored(state, event);
   if (event.has_handed_over()) hand_over_pause(state, event);
   if (event.key().empty() || event.has_paused() || event.has_unpaused()) return {};
   Folded result{.before = current ? std::move(current) : state.object(event.key())};
   // An answer may outlive its object.
   if (!result.before && !event.has_applied()) return result;
-  result.after = folded(result.before.value_or(pb::ObjectState()), event);
+  result.after = folded(result.before.value_or(pb::ObjectState()), event, resource_version_at(state, head));
   state.replace_object(result.before ? &*result.before : nullptr, result.after ? &*result.after : nullptr);
   // A target comes into being when an object first names it.
   if (result.after && !result.after->findings().target().empty() &&

@@ -7,6 +7,7 @@
 #include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
 
 namespace kedge {
@@ -283,7 +284,7 @@ void Pass::write(std::vector<pb::Intent> intents) {
   if (now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
   auto number = last_intent().number();
   for (auto& intent : intents) {
-    number_intent(intent, object.state.uid(), ++number);
+    number_intent(intent, request_id_seed(world.state, object.state), ++number);
     intent.set_apply_seq(object.state.apply_seq());
     then(std::move(intent));
   }
@@ -295,7 +296,7 @@ void Pass::write_after(const Obstacle& obstacle, std::vector<pb::Intent> intents
   if (!std::holds_alternative<Wait>(decision.steps.back())) return;
   auto number = last_intent().number();
   for (auto& intent : intents) {
-    number_intent(intent, object.state.uid(), ++number);
+    number_intent(intent, request_id_seed(world.state, object.state), ++number);
     then(std::move(intent));
   }
 }

@@ -25,6 +25,7 @@ inline constexpr std::string_view kNotFound = "NotFound";
 inline constexpr std::string_view kNeedsConsent = "NeedsConsent";
 inline constexpr std::string_view kWriteLoop = "WriteLoop";
 inline constexpr std::string_view kUpgradeHeld = "UpgradeHeld";
+inline constexpr std::string_view kSecretLost = "SecretLost";
 }  // namespace reason
 
 // Why an object cannot go on.

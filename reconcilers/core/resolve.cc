@@ -7,6 +7,7 @@
 
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
+#include "reconcilers/core/restore.h"
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/text.h"
@@ -37,9 +38,19 @@ std::expected<std::string, Obstacle> secret_value(const World& world, const Sele
   const auto secret = load_object(world, selector.secret);
   const auto title = title_of(selector.secret);
   if (!secret) return std::unexpected(Obstacle{reason::kDependencyNotFound, title + " does not exist", true, path});
+  if (has_lost_secrets(world.state, secret->state))
+    return std::unexpected(
+        lost_secret(fmt::format("the key {} of {}", quote(selector.key), title), selector.secret, path));
   if (const auto* value = member(find(secret->manifest, "data"), selector.key)) return text_of(value);
   return std::unexpected(
       Obstacle{reason::kDependencyInvalid, fmt::format("{} has no key {}", title, quote(selector.key)), true, path});
+}
+
+std::expected<std::string, Obstacle> own_secret(const World& world, const Object& object, const json::value* given,
+                                                const std::string& path) {
+  if (has_lost_secrets(world.state, object.state))
+    return std::unexpected(lost_secret("its value", object.state.key(), path));
+  return text_of(given);
 }
 
 Selector credentials_selector(const Object& provider_config) {
@@ -90,7 +101,7 @@ std::expected<Resolved, Obstacle> resolve(const World& world, const Object& obje
   visit_indirect(object.kind->root(), desired, [&](const Field& field, json::value& value, const std::string& path) {
     if (obstacle || field.spec->reference().parent()) return;
     const auto* given = inline_secret(field, value);
-    const auto text = given                  ? text_of(given)
+    const auto text = given                  ? own_secret(world, object, given, path)
                       : field.is_sensitive() ? secret_value(world, selector_of(&value, object), path)
                                              : reference_text(world, object, field, value, identity.parameters);
     if (text) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/consent.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
@@ -48,6 +49,7 @@ class GrantPass {
         object_(object),
         policy_(policy_of(world, object)),
         now_ms_(now_ms),
+        upgrade_seq_(world.state.head().upgrade_seq()),
         deleting_(is_deleting(object.state)),
         decision_{.findings = object.state.findings(), .steps = {Wait{}}},
         findings_(decision_.findings),
@@ -55,6 +57,7 @@ class GrantPass {
 
   Decision run() {
     take_hold();
+    if (object_.state.resumed()) confirm();
     const bool is_paused = policy_.mode == Mode::kPaused;
     const bool is_kept = object_.state.abandon() || (!is_paused && (policy_.abandon || policy_.mode == Mode::kObserve));
     if (deleting_ && (is_kept || (wish_.held.empty() && !is_paused))) {
@@ -80,6 +83,8 @@ class GrantPass {
   void report(std::string_view why, std::string message, bool lasting = false) {
     set_status(findings_, object_.state, why, std::move(message), lasting, now_ms_);
   }
+
+  void confirm() { findings_.mutable_settled()->set_upgrade_seq(upgrade_seq_); }
 
   std::string why_paused() const {
     const auto pause = pause_on(world_.state, object_.state.key());
@@ -177,13 +182,20 @@ class GrantPass {
     };
     if (!target.present() && !(deleting_ && status.reason() == reason::kNotFound)) {
       decision_.blocked = true;
+      // The grants have gone with the resource, whichever version looks.
+      if (status.reason() == reason::kNotFound && findings_.has_settled()) confirm();
       return pass_on();
     }
+    const bool may_be_held = is_unconfirmed(object_.state, upgrade_seq_) && !object_.state.resumed();
+    if (may_be_held && standing.upgrade_seq != upgrade_seq_) return;
     note_changes(standing);
     if (decision_.changes.empty() && deleting_) {
       decision_.steps = {Remove{"its grants were removed, unless another object wants them"}};
     } else if (decision_.changes.empty()) {
       settle(target);
+    } else if (may_be_held && wish_.stance == Stance::kEnforces) {
+      set_drift(findings_, {}, now_ms_);
+      report(reason::kUpgradeHeld, held_by_upgrade().message, true);
     } else if (const auto* rejection = rejection_in(standing)) {
       report(reason::kUpdateFailed, "Update call failed: " + text_of(member(rejection, "message")),
              is_true(member(rejection, "lasting")));
@@ -233,6 +245,7 @@ class GrantPass {
 
   void settle(const pb::Findings& target) {
     findings_.mutable_settled()->set_manifest(object_.state.manifest());
+    confirm();
     findings_.set_seen(true);
     if (policy_.mode == Mode::kAdopt) {
       findings_.set_managed(true);
@@ -251,6 +264,7 @@ class GrantPass {
   const Object& object_;
   const Policy policy_;
   std::int64_t now_ms_;
+  std::uint64_t upgrade_seq_;
   bool deleting_;
   Decision decision_;
   pb::Findings& findings_;

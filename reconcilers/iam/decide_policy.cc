@@ -97,6 +97,7 @@ class PolicyPass {
     if (is_open && !(pass_.decision.blocked && pass_.findings().status().reason() == reason::kUpdateFailed)) return;
     for (const auto& wisher : wishers_) standing_.served_seq = std::max(standing_.served_seq, wisher.wish.since_seq);
     pass_.findings().set_present(result == Sighting::Result::kPresent);
+    standing_.upgrade_seq = pass_.world.state.head().upgrade_seq();
     standing_.missing = standing_.surplus = {};
     if (is_open) return;
     if (result == Sighting::Result::kAbsent) {
@@ -164,7 +165,8 @@ class PolicyPass {
   Edit edit_for(const std::string& space) {
     const auto* limit = find(notes_, "mostAdded");
     const auto serves = [&](const Wisher& wisher) {
-      return wisher.wish.stance == Stance::kEnforces && wisher.space == space;
+      return wisher.wish.stance == Stance::kEnforces && wisher.space == space &&
+             !is_unconfirmed(wisher.state, standing_.upgrade_seq);
     };
     Edit edit{space};
     for (const auto& wisher : wishers_ | std::views::filter(serves)) {

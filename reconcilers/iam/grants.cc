@@ -170,13 +170,20 @@ std::string Wish::text() const {
   return to_text(notes);
 }
 
+bool is_unconfirmed(const pb::ObjectState& object, std::uint64_t upgrade_seq) {
+  const auto& findings = object.findings();
+  return findings.settled().manifest() == object.manifest() && findings.settled().upgrade_seq() != upgrade_seq &&
+         findings.drift().empty() && !is_deleting(object);
+}
+
 Standing Standing::of(const json::object& notes) {
-  return {number_at(notes, "served"), unlisted(find(notes, "missing")), unlisted(find(notes, "surplus")),
-          is_true(find(notes, "auditDiffers")), object_of(find(notes, "rejected"))};
+  return {number_at(notes, "served"),       number_at(notes, "upgrade"),          unlisted(find(notes, "missing")),
+          unlisted(find(notes, "surplus")), is_true(find(notes, "auditDiffers")), object_of(find(notes, "rejected"))};
 }
 
 void Standing::put_in(json::object& notes) const {
   notes["served"] = served_seq;
+  notes["upgrade"] = upgrade_seq;
   notes["missing"] = listed(missing);
   notes["surplus"] = listed(surplus);
   notes["auditDiffers"] = audit_differs;

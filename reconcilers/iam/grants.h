@@ -44,12 +44,17 @@ struct Wish {
   std::uint64_t since_seq = 0;  // Only a read after this can answer it.
 };
 
+// Whether the object was settled before an upgrade, and has neither been found so again nor been resumed. Nothing is
+// written for it until then.
+bool is_unconfirmed(const pb::ObjectState& object, std::uint64_t upgrade_seq);
+
 // What the target knows, as of the newest wish that it has served.
 struct Standing {
   static Standing of(const json::object& notes);
   void put_in(json::object& notes) const;
 
   std::uint64_t served_seq = 0;
+  std::uint64_t upgrade_seq = 0;  // under which the rest was worked out
   Grants missing;
   Grants surplus;
   bool audit_differs = false;

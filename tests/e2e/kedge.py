@@ -52,9 +52,9 @@ class Kedge:
     def cloud_flags(self, project=PROJECT):
         return ["--endpoint", self.endpoint, *(["--project", project] if project else [])]
 
-    def serve_words(self, flags, project=PROJECT, metrics="127.0.0.1:0"):
+    def serve_words(self, flags, project=PROJECT, metrics="127.0.0.1:0", name="kedge"):
         place = ["--data-dir", self.data_dir, "--metrics-listen", metrics]
-        return [program("kedge"), "serve", *place, *self.cloud_flags(project), *flags]
+        return [program(name), "serve", *place, *self.cloud_flags(project), *flags]
 
     def serve(self, *flags, env=None, log_file=None, **settings):
         log_file = log_file or self.folder / f"daemon-{next(self.numbers)}.log"

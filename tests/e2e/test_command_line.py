@@ -9,7 +9,7 @@ from manifests import topic
 from programs import EXAMPLES
 
 COMMANDS = ["serve", "validate", "plan", "apply", "get", "delete", "history", "replay", "kinds", "resume"]
-COMMANDS += ["pause", "pauses"]
+COMMANDS += ["pause", "pauses", "backup", "restore"]
 
 
 def test_help_names_each_command_and_each_has_examples(kedge):

@@ -1,23 +1,15 @@
 """A data directory that a released version wrote opens, whole, in this one."""
 
 import json
-import shutil
-import tarfile
-from urllib.parse import quote
 
 import pytest
 
-from calls import call
-from programs import ROOT
-
-ARCHIVES = sorted((ROOT / "tests/e2e/released").glob("*.tar.xz"))
+from released_data import ARCHIVES, move_in, unpack
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
 def released(request, folder):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(folder / "released")
-    return folder / "released"
+    return unpack(request.param, folder)
 
 
 def holds(now, then):
@@ -36,11 +28,7 @@ def test_its_events_fold_to_the_objects_that_it_had(kedge, released):
 
 
 def test_a_daemon_goes_on_from_it_with_no_write(kedge, sandbox, released):
-    for name, resource in json.loads((released / "cloud.json").read_text())["resources"].items():
-        # A Bigtable instance has the same form of name.
-        host = {"Host": "sqladmin.googleapis.com"} if resource.get("kind") == "sql#instance" else {}
-        assert call(sandbox.port, "PUT", f"/sandbox/resources/{quote(name)}", resource, host)[0] == 200
-    shutil.copytree(released / "data", kedge.data_dir)
+    move_in(released, kedge, sandbox)
 
     daemon = kedge.serve("--rate-limit", "off", project="demo")
     history = json.loads((released / "history.json").read_text())["events"]

@@ -47,6 +47,7 @@ class CommandLine {
 
 void declare_object_commands(CommandLine& line);
 void declare_pause_commands(CommandLine& line);
+void declare_backup_commands(CommandLine& line);
 void declare_journal_commands(CommandLine& line);
 void declare_schema_commands(CommandLine& line);
 

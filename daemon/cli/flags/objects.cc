@@ -43,15 +43,17 @@ void validate(CommandLine& line) {
 void plan(CommandLine& line) {
   auto& plan =
       line.command("plan", "Show what an apply would do; it only reads", run_plan, R"(  kedge plan -f manifests/
-  kedge plan -f manifests/ --direct --base main/manifests/ --project my-project --exit-code)");
-  line.files(plan)->required();
+  kedge plan -f manifests/ --direct --base main/manifests/ --project my-project --exit-code
+  kedge plan    # all stored objects, or with -n those of a namespace)");
+  auto* files = line.files(plan);
   line.space(plan);
   line.output(plan);
   rebase(line, plan);
   plan.add_flag("--exit-code", line.arguments.exit_code, "Exit 3 if there are changes");
   line.socket(plan);
   auto* direct = plan.add_flag("--direct", line.arguments.direct, "Read the cloud from here, with no daemon");
-  direct->excludes("--replaces");
+  direct->excludes("--replaces")->needs(files);
+  for (const auto* flag : {"--rebase", "--replaces"}) plan.get_option(flag)->needs(files);
   plan.add_option("--base", line.arguments.base, "The manifests that were last applied")
       ->type_name("PATH")
       ->needs(direct);
