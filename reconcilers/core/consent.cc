@@ -16,6 +16,14 @@ namespace {
 // In more time than this, someone could have merged or used up what an unanswered create made.
 constexpr std::int64_t kLongestBlindMs = 300'000;
 
+// A change to the resource that is no new drift, such as to a field that the manifest leaves alone, ends no hold.
+bool differs_as_when_held(const Pass& pass) {
+  const auto& before = pass.object.state.findings();
+  const auto& why = before.status().reason();
+  return (why == reason::kUpgradeHeld || why == reason::kPaused || why == reason::kPending) &&
+         !before.drift().empty() && std::ranges::equal(before.drift(), pass.decision.findings.drift());
+}
+
 }  // namespace
 
 pb::Settled settling_of(const Pass& pass) {
@@ -90,6 +98,7 @@ std::optional<Obstacle> awaited_consent(const Pass& pass, const Diff& diff) {
   auto now = settling_of(pass);
   const bool is_upgraded = now.upgrade_seq() != settled.upgrade_seq();
   now.set_upgrade_seq(settled.upgrade_seq());
+  if (differs_as_when_held(pass)) now.set_live(settled.live());
   if (!is_upgraded || pass.object.state.resumed() || now.SerializeAsString() != settled.SerializeAsString())
     return std::nullopt;
   return held_by_upgrade();

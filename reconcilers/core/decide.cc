@@ -218,6 +218,7 @@ class Convergence {
     if (updates && intents.empty())
       updates = std::unexpected(Obstacle{reason::kUpdating, "Waiting until it can be changed", false});
     auto hold = updates ? awaited_consent(pass_, found) : updates.error();
+    if (hold && hold->reason == reason::kUpgradeHeld) findings_.mutable_settled()->set_live(settling_of(pass_).live());
     // A move needs its new parent as much as a create does.
     if (!hold) hold = awaited_dependency(pass_.world, object_, intents.front().purpose() == pb::Intent::MOVE);
     if (oblige(hold || pass_.is_futile(intents.front()) ? nullptr : &found)) return;

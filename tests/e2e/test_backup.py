@@ -82,7 +82,7 @@ def test_a_restored_daemon_shows_what_it_would_undo_and_waits(kedge, sandbox, da
 
 def test_no_request_id_comes_twice(kedge, sandbox, daemon):
     def network(mode):
-        return manifest("compute.cnrm.cloud.google.com/v1beta1", "ComputeNetwork", "net", routingMode=mode)
+        return manifest("compute.cnrm.cloud.google.com/v1beta1", "ComputeNetwork", "net", mtu=1500, routingMode=mode)
 
     kedge.apply(network("REGIONAL"))
     back_up(kedge)
@@ -97,19 +97,25 @@ def test_no_request_id_comes_twice(kedge, sandbox, daemon):
     assert len(ids) == len(set(ids)) == 4
 
 
-def test_what_was_bought_after_the_backup_is_not_bought_again(kedge, sandbox, daemon):
+def test_what_was_made_after_the_backup_is_not_made_again(kedge, sandbox, daemon):
     kedge("pause")
     kedge.apply(commitment("slots"))
+    kedge("apply", "-f", SECRETS)
     back_up(kedge)
     kedge("resume")
     daemon.await_reason("slots", "UpToDate")
-    lose_the_disk(kedge, daemon)
-    restore(kedge)
+    daemon.await_reason("payments-key-1", "UpToDate")
+    key = lose_the_disk(kedge, daemon)
+    sent = len(sandbox.writes())
+
+    restore(kedge, "--vault-key", key)
     daemon = kedge.serve()
     kedge("resume")
-    kedge("apply", "-f", kedge.file(commitment("slots")), "--wait", status=1)
-    assert "since the backup" in daemon.conditions()["slots"]["message"]
-    assert len(sandbox.writes()) == 1
+    # A purchase is found by its name. A version's number was the server's to pick.
+    daemon.await_reason("slots", "UpToDate")
+    daemon.await_reason("payments-key-1", "NeedsConsent")
+    assert "since the backup" in daemon.conditions()["payments-key-1"]["message"]
+    assert len(sandbox.writes()) == sent
 
 
 def test_a_backup_amid_writes_is_private_whole_and_replaces_nothing_unasked(kedge, daemon):

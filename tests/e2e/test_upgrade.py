@@ -26,8 +26,9 @@ def test_no_settled_resource_or_grant_is_written_before_resume(kedge, sandbox, d
     replayed = kedge.replay("--verify", "-o", "json", name="kedge-next").json
     assert replayed["verified"] and replayed["otherVersions"]
 
-    # Neither a fresh read nor a restart lets the writes through.
-    for _ in range(2):
+    # No fresh read or restart lets the writes through, nor a change to a field that is not kedge's.
+    for seconds in [700, 800]:
+        sandbox.patch(TOPICS + "orders", {"messageRetentionDuration": f"{seconds}s"})
         daemon = kedge.serve(name="kedge-next")
         for name, document in zip(["orders", "audit", "ann"], settled):
             daemon.await_reason(name, "UpgradeHeld")
@@ -85,4 +86,5 @@ def test_what_a_released_version_had_settled_is_held_too(kedge, sandbox, archive
     wait_until(lambda: all(entry["progress"] != "working" for entry in progress()), "all to come to rest")
     held = {item["kind"] for item, entry in zip(items, progress()) if entry["reason"] == "UpgradeHeld"}
     assert {"PubSubTopic", "IAMPolicyMember", "SQLInstance"} <= held
-    assert writes(sandbox) == []
+    # That one's create had no answer, so it was not settled.
+    assert [write for write in writes(sandbox) if "/unanswered" not in write["path"]] == []
