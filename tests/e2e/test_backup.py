@@ -8,7 +8,8 @@ import stat
 import pytest
 
 from manifests import PROJECT, PUBSUB, TOPICS, commitment, manifest, retaining, topic
-from programs import EXAMPLES
+from own_kind import ADMIN, WITH_KIND, admin
+from programs import EXAMPLES, wait_until
 
 SECRETS = EXAMPLES / "stack/secrets.yaml"
 DATABASE = EXAMPLES / "stack/database.yaml"
@@ -218,3 +219,53 @@ def test_a_lost_password_that_kedge_made_up_is_not_replaced(kedge, sandbox):
     assert "password" not in kedge("connection", "made", "-n", "shop", "-o", "json").json
     assert (kedge.folder / "out/shop/made/password").read_text() == password
     assert len(sandbox.writes()) == sent
+
+
+@pytest.mark.parametrize("sandbox_flags", [WITH_KIND])
+def test_an_inline_value_is_mended_under_the_old_key_too(kedge, sandbox):
+    login = admin(password={"value": "first-password"})
+    daemon = kedge.serve(*WITH_KIND)
+    kedge.apply(login)
+    back_up(kedge)
+    key = lose_the_disk(kedge, daemon)
+    restore(kedge, "--without-secrets")
+    shutil.copy(key, kedge.data_dir / "vault.key")
+    sandbox.patch(ADMIN, {"password": "by-hand"})
+    daemon = kedge.serve(*WITH_KIND)
+    kedge("resume")
+    daemon.await_reason("admin", "SecretLost")
+    assert sandbox.resources()[ADMIN]["password"] == "by-hand"
+    kedge.apply(login)
+    assert sandbox.resources()[ADMIN]["password"] == "first-password"
+    kedge.replay("--verify")
+
+
+def test_a_start_that_was_owed_at_the_backup_shows_in_the_plan(kedge, sandbox, daemon):
+    def machine(size):
+        return manifest(
+            "compute.cnrm.cloud.google.com/v1beta1",
+            "ComputeInstance",
+            "web",
+            annotations={"cnrm.cloud.google.com/allow-stopping-for-update": "true"},
+            zone="us-west1-a",
+            machineType=size,
+            bootDisk={"initializeParams": {"sourceImageRef": {"external": "debian-cloud/debian-12"}}},
+            networkInterface=[{"networkRef": {"external": "default"}}],
+        )
+
+    kedge.apply(machine("e2-small"))
+    sandbox.fault(method="POST", path="/setMachineType", status=429, count=-1, retryAfter=60)
+    kedge("apply", "-f", kedge.file(machine("e2-medium")))
+    wait_until(lambda: any("/setMachineType" in write["path"] for write in sandbox.writes()), "the VM to be stopped")
+    assert "left undone while paused: start the VM again" in kedge("pause").err
+    back_up(kedge)
+    sandbox.clear_faults()
+    kedge("resume")
+    daemon.await_reason("web", "UpToDate")
+    # Since then, someone has stopped it on purpose.
+    sandbox.patch(f"projects/{PROJECT}/zones/us-west1-a/instances/web", {"status": "TERMINATED"})
+    lose_the_disk(kedge, daemon)
+    restore(kedge)
+    daemon = kedge.serve()
+    assert "start the VM again" in daemon.conditions()["web"]["message"]
+    assert ["/start" in request["url"] for request in planned(kedge)["web"]["requests"]] == [True]
