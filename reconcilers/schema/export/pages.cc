@@ -77,7 +77,8 @@ std::string reference_page(const Crd& crd, const Explanation& kind) {
 std::string reference_file(const Crd& crd) { return crd.kind + ".md"; }
 
 std::string reference_index(std::span<const Crd> crds) {
-  auto page = std::string(kNotice) + R"(# Reference
+  std::string page(kNotice);
+  page += R"(# Reference
 
 Each field of each kind. `kedge schema explain KIND.path` shows one field, with the calls that set it.
 
