@@ -13,6 +13,8 @@ constexpr std::uint32_t kUnknownQuota = 600;
 // A tenth of the quota may go at once and the rest is spread, so that no minute holds more than all of it.
 constexpr double kBurstShare = 0.1;
 
+double calls_per_ms(const Lane& lane) { return (1 - kBurstShare) * lane.per_minute / 60'000; }
+
 }  // namespace
 
 Lane Budgets::lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, bool is_write) const {
@@ -25,16 +27,22 @@ Lane Budgets::lane(std::string_view host, const pb::Quota& kinds_quota, std::str
           quota.calls_per_minute() != 0 ? quota.calls_per_minute() : kUnknownQuota};
 }
 
-std::int64_t Budgets::ready_ms(const Lane& lane, std::int64_t now_ms) {
-  if (!options_.enabled) return now_ms;
+Budgets::Bucket& Budgets::filled(const Lane& lane, std::int64_t now_ms) {
   const double burst = std::max(1.0, kBurstShare * lane.per_minute);
-  const double per_ms = (1 - kBurstShare) * lane.per_minute / 60'000;
-  auto& bucket = buckets_.try_emplace(lane.name, Bucket{burst, now_ms}).first->second;
+  const auto first = empty_ms_ ? Bucket{0, *empty_ms_} : Bucket{burst, now_ms};
+  auto& bucket = buckets_.try_emplace(lane.name, first).first->second;
   if (now_ms > bucket.filled_ms) {
-    bucket.calls = std::min(burst, bucket.calls + per_ms * static_cast<double>(now_ms - bucket.filled_ms));
+    const double earned = calls_per_ms(lane) * static_cast<double>(now_ms - bucket.filled_ms);
+    bucket.calls = std::min(burst - bucket.held, bucket.calls + earned);
     bucket.filled_ms = now_ms;
   }
-  return bucket.calls >= 1 ? now_ms : now_ms + static_cast<std::int64_t>(std::ceil((1 - bucket.calls) / per_ms));
+  return bucket;
+}
+
+std::int64_t Budgets::ready_ms(const Lane& lane, std::int64_t now_ms) {
+  if (!options_.enabled) return now_ms;
+  const double calls = filled(lane, now_ms).calls;
+  return calls >= 1 ? now_ms : now_ms + static_cast<std::int64_t>(std::ceil((1 - calls) / calls_per_ms(lane)));
 }
 
 }  // namespace kedge

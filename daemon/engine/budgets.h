@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -34,13 +35,25 @@ class Budgets {
   void spend(const Lane& lane) { buckets_[lane.name].calls -= 1; }
   void refund(const Lane& lane) { buckets_[lane.name].calls += 1; }
 
+  // For a call that is paid for and cannot leave yet. Until it is released the lane earns nothing in its place, or the
+  // two could leave together.
+  void hold(const Lane& lane, std::int64_t now_ms) { ++filled(lane, now_ms).held; }
+  void release(const Lane& lane, std::int64_t now_ms) { --filled(lane, now_ms).held; }
+
+  // After a restart, since the last run may just have spent all that could go at once.
+  void start_empty(std::int64_t now_ms) { empty_ms_ = now_ms; }
+
  private:
   struct Bucket {
     double calls = 0;
     std::int64_t filled_ms = 0;
+    int held = 0;
   };
 
+  Bucket& filled(const Lane& lane, std::int64_t now_ms);
+
   Options options_;
+  std::optional<std::int64_t> empty_ms_;
   std::map<std::string, Bucket> buckets_;
 };
 

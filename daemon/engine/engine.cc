@@ -55,6 +55,7 @@ std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64
     return std::unexpected(
         fmt::format("the data directory does not fit this configuration:\n  {}", fmt::join(faults, "\n  ")));
   }
+  if (state_.head().seq() != 0) budgets_.start_empty(now_ms);
   pb::Event event;
   auto& started = *event.mutable_started() = this_version();
   *started.mutable_settings() = settings_;
@@ -234,27 +235,35 @@ void Engine::release_lock(const std::string& key) {
 // `turn` is one that the key stood in line for. The decision may have changed since it joined.
 bool Engine::get_turn(const std::string& key, const std::optional<Lane>& lane, const Step& step,
                       const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms) {
-  if (turn && turn == lane) return true;
-  auto& paid = targets_[key].paid;
+  auto& target = targets_[key];
   const auto* read = std::get_if<Read>(&step);
-  if (turn) {
-    queue_.finish(*turn);
-    // A write that waited so long that it must read again keeps what it paid, or it might never get through.
-    if (read && !paid) {
-      paid = std::make_unique<Lane>(*turn);
-    } else {
-      budgets_.refund(*turn);
-    }
+  const bool came_to_write = std::exchange(target.wants_to_write, !read);
+  if (turn && turn == lane) return true;
+  if (turn) queue_.finish(*turn);
+  auto kept = turn;
+  if (const auto paid = std::move(target.paid)) {
+    budgets_.release(*paid, now_ms);
+    if (turn) budgets_.refund(*turn);
+    kept = *paid;
+  } else if (turn && !came_to_write) {
+    budgets_.refund(*std::exchange(kept, std::nullopt));
   }
-  if (!lane || stopping_) {
-    queue_.withdraw(key);
-    return false;
-  }
-  if (paid && *paid == *lane) {
-    paid.reset();
+  const bool calls = lane && !stopping_;
+  if (calls && kept == lane) {
     queue_.withdraw(key);
     queue_.resume(*lane);
     return true;
+  }
+  // A write that waited so long that it must read again keeps what it paid, or it might never get through.
+  if (kept && calls && read) {
+    budgets_.hold(*kept, now_ms);
+    target.paid = std::make_unique<Lane>(*kept);
+  } else if (kept) {
+    budgets_.refund(*kept);
+  }
+  if (!calls) {
+    queue_.withdraw(key);
+    return false;
   }
   const auto urgency = is_continuing || turn   ? Urgency::kContinuing
                        : read && read->routine ? Urgency::kRoutine
@@ -283,6 +292,7 @@ void Engine::launch(const Object& object, const Lane& lane, const Decision& deci
     calls_.push_back({id, flight.space, *to_request(state_, vault_, call), secret(flight.credentials).value_or("")});
   } else {
     flight.method = std::get<pb::Intent>(step).http().method();
+    budgets_.hold(lane, now_ms);
     unsynced_writes_.emplace_back(state_.head().seq(), id);
   }
 }
@@ -293,7 +303,6 @@ void Engine::come_to_rest(const Object& object, Decision decision, std::int64_t 
   auto until_ms = wait ? wait->until_ms : kNever;
   const bool reads_next = decision.steps.size() > 1 && std::holds_alternative<Read>(decision.steps[1]);
   auto& target = targets_[key];
-  target.paid.reset();
   // Waiting for an operation, or for a read to catch up, is a part of the work.
   if (!reads_next || decision.blocked) {
     if (const auto since_ms = std::exchange(target.working_since_ms, 0); since_ms != 0) {
@@ -332,6 +341,7 @@ void Engine::send_synced_writes(std::int64_t now_ms) {
     unsynced_writes_.pop_front();
     auto& flight = flights_.at(id);
     flight.sent_ms = now_ms;
+    budgets_.release(flight.lane, now_ms);
     auto request = to_request(state_, vault_, state_.object(flight.key)->write().intent().http());
     if (request) {
       calls_.push_back({id, flight.space, std::move(*request), secret(flight.credentials).value_or("")});

@@ -96,8 +96,9 @@ class Engine {
     std::int64_t working_since_ms = 0;
     bool is_due = false;
     bool in_flight = false;
-    bool is_routine = false;     // Nobody is waiting for what it is doing.
-    std::unique_ptr<Lane> paid;  // the lane of a write whose turn it gave up in order to read first
+    bool is_routine = false;      // Nobody is waiting for what it is doing.
+    bool wants_to_write = false;  // as of its last step
+    std::unique_ptr<Lane> paid;   // the lane of a write whose turn it gave up in order to read first
   };
 
   struct Flight {

@@ -21,8 +21,10 @@ void Engine::pause(pb::Pause pause, std::int64_t now_ms) {
     if (is_held) held.push_back(write.second);
     return is_held;
   });
-  for (const auto id : held)
+  for (const auto id : held) {
+    budgets_.release(flights_.at(id).lane, now_ms);
     answer(id, std::unexpected(HttpFailure{HttpFailure::Kind::kNotSent, "a pause came before it was sent"}), now_ms);
+  }
 }
 
 void Engine::unpause(const pb::Pause& scope, const std::string& caller, std::int64_t now_ms) {

@@ -64,6 +64,29 @@ TEST_F(Budgeted, NoMinuteHoldsMoreThanTheQuotaOfEachProject) {
   }
 }
 
+TEST_F(Budgeted, RestartsEarnNoCalls) {
+  limit(60);
+  apply_topics("any", 40);
+  for (int restarts = 0; restarts < 20; ++restarts) {
+    rig.run(3'000);
+    ASSERT_TRUE(rig.restart());
+  }
+  rig.run(3 * kMinuteMs);
+  EXPECT_EQ(count_ready(), 40);
+  EXPECT_LE(busiest_minute("projects/demo/"), 60);
+}
+
+TEST(Budgets, EarnNothingInPlaceOfACallThatHasYetToLeave) {
+  Budgets budgets({});
+  const Lane lane{"writes", 10};
+  ASSERT_EQ(budgets.ready_ms(lane, 0), 0);
+  budgets.spend(lane);
+  budgets.hold(lane, 0);
+  EXPECT_GT(budgets.ready_ms(lane, kMinuteMs), kMinuteMs);
+  budgets.release(lane, 2 * kMinuteMs);
+  EXPECT_EQ(budgets.ready_ms(lane, 2 * kMinuteMs), 2 * kMinuteMs + 6'667);
+}
+
 TEST_F(Budgeted, WritesThatWaitLongerThanAReadStaysFreshStillGetThrough) {
   limit(0, 6000, 10);
   apply_topics("slow", 30);
