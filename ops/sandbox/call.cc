@@ -1,6 +1,7 @@
 #include "ops/sandbox/call.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>

@@ -1,10 +1,12 @@
 #include "ops/sandbox/kind.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/json/serialize.hpp>
+#include <map>
 #include <utility>
 
 #include "ops/sandbox/document.h"
@@ -12,6 +14,12 @@
 
 namespace kedge::sandbox {
 namespace {
+
+// Some take a millisecond to compile, and a simulation makes thousands of clouds.
+const RE2& compiled(const std::string& pattern) {
+  thread_local std::map<std::string, RE2> patterns;
+  return patterns.try_emplace(pattern, pattern, RE2::Quiet).first->second;
+}
 
 Rules rules_for(std::string_view type) {
   static const RuleBook kBook = [] {
@@ -116,8 +124,7 @@ Kind::Kind(pb::Api description)
       type(fmt::format("{}/{}", api.host(), api.name())),
       operation_name(operation_name_of(api)),
       other_base_path(base_path_among(api.fields())),
-      rules(rules_for(type)),
-      id_pattern(std::make_unique<RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet)) {
+      rules(rules_for(type)) {
   add_routes(*this);
   add_tokens(*this);
   // Where the create call has no place for an id, only the server can choose it.
@@ -161,9 +168,10 @@ std::vector<pb::Method::Fill> Kind::own_fills() const {
 std::string Kind::claim_key(const Parameters& parameters) const { return "claim " + expand(api.claim(), parameters); }
 
 Verdict Kind::check_id(std::string_view id) const {
-  if (!id.contains('/') && RE2::FullMatch(id, *id_pattern)) return {};
+  const RE2& pattern = compiled(api.id_pattern().empty() ? ".+" : api.id_pattern());
+  if (!id.contains('/') && RE2::FullMatch(id, pattern)) return {};
   return invalid(fmt::format("\"{}\" is not a valid id: expected {}", id,
-                             api.id_rule().empty() ? id_pattern->pattern() : api.id_rule()));
+                             api.id_rule().empty() ? pattern.pattern() : api.id_rule()));
 }
 
 std::string Kind::name_value(const Parameters& parameters) const {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <re2/re2.h>
-
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -71,7 +68,6 @@ struct Kind {
   Rules rules;
   std::vector<Route> routes;
   bool is_container = false;  // Every one exists, and none is stored.
-  std::unique_ptr<RE2> id_pattern;
 };
 
 }  // namespace kedge::sandbox

@@ -1,6 +1,7 @@
 #include "ops/sandbox/policies.h"
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <boost/json/serialize.hpp>

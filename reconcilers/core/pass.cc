@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/fold.h"
 #include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
@@ -282,6 +283,10 @@ void Pass::write(std::vector<pb::Intent> intents) {
   // While a write is tried again, its last error says more than its purpose.
   if (first.failures() == 0) report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(first));
   if (now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
+  // A write that got no answer may have started an operation that still runs.
+  if (last.result == Result::kUnknown && !is_success(object.state.write().answer().http()) &&
+      findings().shown_write() < last_intent().number())
+    share_request_id(first, last_intent().http());
   auto number = last_intent().number();
   for (auto& intent : intents) {
     number_intent(intent, request_id_seed(world.state, object.state), ++number);

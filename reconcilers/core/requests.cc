@@ -1,6 +1,7 @@
 #include "reconcilers/core/requests.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -411,6 +412,15 @@ pb::Intent delete_intent(const Context& context, const json::object& /*live*/) {
     intent.add_risks("destroys data");
   }
   return intent;
+}
+
+void share_request_id(pb::Intent& intent, const pb::HttpCall& earlier) {
+  static const RE2 kGivenId("requestId=[-0-9a-f]+");
+  auto& call = *intent.mutable_http();
+  auto url = earlier.url();
+  RE2::Replace(&url, kGivenId, kRequestId);
+  if (call.method() == earlier.method() && call.url() == url && call.body() == earlier.body())
+    call.set_url(earlier.url());
 }
 
 void number_intent(pb::Intent& intent, const std::string& uid, std::uint64_t number) {

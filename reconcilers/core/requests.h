@@ -49,6 +49,9 @@ pb::Intent move_intent(const Context& context, const Identity& from);
 std::string parent_path(const Kind& kind);
 pb::Intent delete_intent(const Context& context, const json::object& live);
 
+// If the intent is that call again, it takes the call's request id, so that the API carries out only one of them.
+void share_request_id(pb::Intent& intent, const pb::HttpCall& earlier);
+
 // Gives the intent its number, and the request id that follows from it.
 void number_intent(pb::Intent& intent, const std::string& uid, std::uint64_t number);
 

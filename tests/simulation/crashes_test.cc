@@ -1,4 +1,12 @@
-#include <gtest/gtest.h>
+// Each file in lives/ is one life: applies, with a line "----" between them, and then the deletion of all. An apply may
+// begin with a line "fault JSON" for the sandbox. kedge dies at each of the life's moments in turn.
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+#include <boost/algorithm/string/finder.hpp>
+#include <boost/algorithm/string/iter_find.hpp>
+#include <filesystem>
+#include <fstream>
 
 #include "reconcilers/schema/text.h"
 #include "tests/simulation/rig.h"
@@ -6,73 +14,134 @@
 namespace kedge {
 namespace {
 
-constexpr std::int64_t kLongEnoughMs = 120'000;
+const std::filesystem::path kLives = KEDGE_SOURCE_DIR "/tests/simulation/lives";
+constexpr std::int64_t kLongEnoughMs = 240'000;
 
-constexpr const char* kFirst = R"(
-== PubSubTopic orders
-== PubSubSubscription billing
-spec: {topicRef: {name: orders}, ackDeadlineSeconds: 20}
-== BigQueryReservationCapacityCommitment year
-spec: {location: US, slotCount: 100, plan: FLEX}
-== BigQueryReservationReservation day
-spec: {location: US}
-== BigQueryReservationReservation night
-spec: {location: US}
-== BigQueryReservationAssignment queries
-spec: {reservationRef: {name: day}, assignee: {projectRef: {external: team}}, jobType: QUERY}
-)";
+// What came of one apply, or of the deletion.
+struct Chapter {
+  std::map<std::string, std::vector<std::string>> writes;  // that changed something, for each resource
+  std::set<std::string> resources;
+  std::map<std::string, bool> readiness;  // of each object
+};
 
-constexpr const char* kSecond = R"(
-== PubSubSubscription billing
-spec: {topicRef: {name: orders}}
-== BigQueryReservationAssignment queries
-spec: {reservationRef: {name: night}, assignee: {projectRef: {external: team}}, jobType: QUERY}
-)";
+class Mortal : public Rig {
+ public:
+  // Its moments count from 1. The one between an append and its sync comes twice: with the commit lost, and kept.
+  explicit Mortal(int last_moment) : last_moment_(last_moment) {
+    control("PATCH", "settings", R"({"operationMs": 500})");
+  }
 
-json::object control(Rig& rig, const std::string& route) {
-  return parse_object(rig.cloud.handle({.method = "GET", .url = "https://sandbox/sandbox/" + route}).response->body)
-      .value();
-}
+  std::vector<Chapter> live(const std::string& name) {
+    std::ifstream file(kLives / (name + ".txt"));
+    const std::string text(std::istreambuf_iterator<char>(file), {});
+    std::vector<std::string> applies;
+    std::vector<Chapter> chapters;
+    for (const auto& apply : boost::iter_split(applies, text, boost::first_finder("----\n"))) {
+      if (apply.starts_with("fault ")) control("POST", "faults", split(apply.substr(6), '\n').front());
+      const auto manifests = short_manifests(apply, catalog());
+      EXPECT_TRUE(manifests) << manifests.error();
+      chapters.push_back(see_through({.manifests = manifests.value()}));
+    }
+    Submission deletion;
+    for (const auto& [key, is_ready] : chapters.back().readiness) deletion.deletions.push_back(Key::parse(key));
+    chapters.push_back(see_through(deletion));
+    EXPECT_EQ(verify(), "");
+    return chapters;
+  }
 
-// The calls that changed something in one life, if kedge dies at that one of its syncs and calls. `moments` counts
-// those.
-std::multiset<std::string> live(int crash_at, int& moments) {
-  Rig rig;
-  moments = 0;
-  rig.crash_if = [&](const Rig::Exchange*) { return ++moments == crash_at; };
-  Submission deletion;
-  for (const auto* text : {kFirst, kSecond}) {
-    EXPECT_FALSE(rig.submit({.manifests = short_manifests(text, rig.catalog()).value()}).is_refused());
-    rig.run(kLongEnoughMs);
-    deletion.deletions.clear();
-    rig.disk().objects("", [&](const pb::ObjectState& object) {
-      EXPECT_TRUE(object.findings().status().ready()) << object.key() << ": " << object.findings().status().message();
-      deletion.deletions.push_back(Key::parse(object.key()));
+  int moments() const { return moments_; }
+  const std::string& death() const { return death_; }
+
+ private:
+  std::optional<Crash> crash_at(const Moment& moment) override {
+    for (const bool keeps_unsynced : {false, true}) {
+      if ((keeps_unsynced && !has_unsynced()) || ++moments_ != last_moment_) continue;
+      death_ = fmt::format("{} of {}{}", name_of(moment.step, moment.is_after), moment.subject,
+                           keeps_unsynced ? ", which the disk keeps" : "");
+      return Crash{.keeps_unsynced = keeps_unsynced};
+    }
+    return std::nullopt;
+  }
+
+  json::object control(const std::string& method, const std::string& route, const std::string& body = "") {
+    const auto reply = cloud.handle({.method = method, .url = "https://sandbox/sandbox/" + route, .body = body});
+    EXPECT_EQ(reply.response->status, 200) << reply.response->body;
+    return parse_object(reply.response->body).value();
+  }
+
+  Chapter see_through(const Submission& submission) {
+    const auto crashes_before = crashes();
+    EXPECT_FALSE(submit(submission).is_refused());
+    if (crashes() != crashes_before) submit(submission);
+    run(kLongEnoughMs);
+
+    Chapter chapter;
+    std::set<std::string> spent;
+    const auto log = control("GET", "log");
+    control("DELETE", "log");
+    for (const auto& call : array_of(find(log, "calls"))) {
+      if (!is_true(member(&call, "applied"))) continue;
+      const auto target = text_of(member(&call, "path"));
+      // Compute's global setLabels takes no request id. Of two operations with one fingerprint, the second fails.
+      const auto fingerprint = text_of(member(member(&call, "body"), "labelFingerprint"));
+      if (!target.contains("requestId") && !fingerprint.empty() && !spent.emplace(target + fingerprint).second)
+        continue;
+      const auto path = split(target, '?').front();
+      chapter.writes[text_of(member(&call, "resource"))].push_back(
+          fmt::format("{} {}", text_of(member(&call, "method")), path.substr(path.rfind('/') + 1)));
+    }
+    const auto listing = control("GET", "resources");
+    for (const auto& resource : object_of(find(listing, "resources"))) chapter.resources.emplace(resource.key());
+    disk().objects("", [&](const pb::ObjectState& object) {
+      if (!object.key().starts_with(kPolicyKind)) chapter.readiness[object.key()] = object.findings().status().ready();
     });
+    return chapter;
   }
-  rig.submit(deletion);
-  rig.run(kLongEnoughMs);
-  rig.disk().objects("", [](const pb::ObjectState& object) { ADD_FAILURE() << object.key() << " is left"; });
-  EXPECT_EQ(to_text(control(rig, "resources")), R"({"resources":{}})");
-  EXPECT_EQ(rig.verify(), "");
 
-  std::multiset<std::string> writes;
-  const auto log = control(rig, "log");
-  for (const auto& call : array_of(find(log, "calls"))) {
-    if (text_of(member(&call, "method")) != "GET")
-      writes.insert(text_of(member(&call, "method")) + " " + text_of(member(&call, "path")));
-  }
-  return writes;
+  int last_moment_;
+  int moments_ = 0;
+  std::string death_;
+};
+
+std::vector<std::string> lives() {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(kLives)) names.push_back(entry.path().stem());
+  std::ranges::sort(names);
+  return names;
 }
 
-TEST(Crashes, AtAnyMomentLeadToTheSameWritesAsNone) {
-  int total = 0;
-  const auto undisturbed = live(0, total);
-  ASSERT_EQ(undisturbed.size(), 14);
-  for (int crash_at = 1, moments = 0; crash_at <= total && !HasFailure(); ++crash_at) {
-    SCOPED_TRACE(crash_at);
-    EXPECT_EQ(live(crash_at, moments), undisturbed);
+class Crashes : public testing::TestWithParam<std::string> {};
+
+TEST_P(Crashes, AtAnyMomentLeadToTheSameWritesAsNone) {
+  Mortal spared(0);
+  const auto expected = spared.live(GetParam());
+  for (const auto& chapter : std::span(expected).first(expected.size() - 1)) {
+    EXPECT_THAT(chapter.writes, testing::Not(testing::IsEmpty())) << "an apply of the life does nothing";
+    if (GetParam().ends_with("_refused")) continue;
+    EXPECT_THAT(chapter.readiness, testing::Each(testing::Pair(testing::_, true)));
   }
+  EXPECT_THAT(expected.back().readiness, testing::IsEmpty());
+  RecordProperty("moments", spared.moments());
+
+  for (int moment = 1; moment <= spared.moments() && !HasFailure(); ++moment) {
+    Mortal mortal(moment);
+    const auto chapters = mortal.live(GetParam());
+    ASSERT_NE(mortal.death(), "");
+    for (std::size_t step = 0; step < expected.size(); ++step) {
+      SCOPED_TRACE(fmt::format("step {}, with a crash at moment {}: {}", step + 1, moment, mortal.death()));
+      EXPECT_EQ(chapters[step].writes, expected[step].writes);
+      EXPECT_EQ(chapters[step].resources, expected[step].resources);
+      EXPECT_EQ(chapters[step].readiness, expected[step].readiness);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Lives, Crashes, testing::ValuesIn(lives()), [](const auto& life) { return life.param; });
+
+TEST(Lives, OfAVmLeaveItRunningAfterOneStop) {
+  const auto writes_of = [](const std::string& life) { return Mortal(0).live(life).at(1).writes.begin()->second; };
+  EXPECT_THAT(writes_of("vm_resize"), testing::ElementsAre("POST stop", "POST setMachineType", "POST start"));
+  EXPECT_THAT(writes_of("vm_resize_refused"), testing::ElementsAre("POST stop", "POST start"));
 }
 
 }  // namespace

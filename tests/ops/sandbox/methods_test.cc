@@ -157,6 +157,17 @@ TEST_F(SandboxMethods, PagesThroughOneParent) {
   EXPECT_EQ(status("GET", "/v1/projects/q/toys?pageToken=" + encoded), 400);
 }
 
+TEST_F(SandboxMethods, APartialListingIsAnEmptyPageThatLeadsToTheRest) {
+  inject(R"({"partial": true})");
+  ok("POST", "toys?toyId=a");
+  ok("GET", "toys/a");
+  json::object page = ok("GET", "toys");
+  EXPECT_FALSE(page.contains("toys"));
+  std::string encoded;
+  for (const char c : text_of(page["nextPageToken"])) encoded += c == '%' ? std::string("%25") : std::string(1, c);
+  EXPECT_EQ(ok("GET", "toys?pageToken=" + encoded)["toys"].as_array().size(), 1);
+}
+
 TEST_F(SandboxMethods, AProjectHasOneNumberInEveryRun) {
   base_ = "https://cloudresourcemanager.googleapis.com/v3/";
   json::object project = ok("GET", "projects/demo");
