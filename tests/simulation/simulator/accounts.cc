@@ -59,7 +59,9 @@ Meter::Meter(const Catalog& catalog, Lot lot) {
   for (const auto& name : catalog.names()) add(catalog.find(name)->api().host());
 }
 
-std::string Meter::check(const HttpRequest& request, std::int64_t time_ms) {
+std::string Meter::check(const HttpRequest& request, std::int64_t true_ms, std::int64_t clock_ms) {
+  jumped_ms_ += std::max<std::int64_t>(0, clock_ms - true_ms - std::exchange(lead_ms_, clock_ms - true_ms));
+  const auto time_ms = true_ms + jumped_ms_;
   // A bucket's URL names no project, so each bucket is counted by itself.
   static const RE2 kOwner("(?:/projects/|[?&]project=|/b/)([^/:?&]+)");
   std::string owner;

@@ -35,11 +35,13 @@ class Meter {
   Meter(const Catalog& catalog, Lot lot);
 
   const Budgets::Options& options() const { return options_; }
-  // Counts the call.
-  std::string check(const HttpRequest& request, std::int64_t time_ms);
+  // Counts the call. kedge cannot tell a jump of its clock from time that has passed, so that counts as such.
+  std::string check(const HttpRequest& request, std::int64_t true_ms, std::int64_t clock_ms);
 
  private:
   Budgets::Options options_;
+  std::int64_t lead_ms_ = 0;    // of kedge's clock, at the last call
+  std::int64_t jumped_ms_ = 0;  // forward, in all
   std::map<std::string, std::deque<std::int64_t>> last_minute_;
 };
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/pause.h"
+
 namespace kedge::simulator {
 namespace {
 
@@ -19,6 +21,7 @@ constexpr std::string_view kLandsAfterCrash = "write lands after a crash";
 constexpr std::string_view kStaleRead = "stale read";
 constexpr std::string_view kJumpsForward = "clock jumps forward";
 constexpr std::string_view kJumpsBack = "clock jumps back";
+constexpr std::string_view kPause = "pause";
 
 }  // namespace
 
@@ -29,7 +32,8 @@ std::string_view service_of(std::string_view url) {
 
 std::vector<std::string> FailingMachine::fault_names() {
   std::vector<std::string> names;
-  for (const auto name : {kUnsyncedLost, kUnsyncedKept, kLandsAfterCrash, kStaleRead, kJumpsForward, kJumpsBack})
+  for (const auto name :
+       {kUnsyncedLost, kUnsyncedKept, kLandsAfterCrash, kStaleRead, kJumpsForward, kJumpsBack, kPause})
     names.emplace_back(name);
   for (const auto& mishap : mishaps()) names.emplace_back(mishap.name);
   using enum Moment::Step;
@@ -56,6 +60,7 @@ FailingMachine::FailingMachine(std::uint64_t seed, Logbook& logbook) : logbook_(
   control("PATCH", "settings",
           fmt::format(R"({{"operationMs": {}, "pageSize": {}, "lateConflicts": {}}})",
                       lot.one_of({0, 300, 2'000, 20'000}), lot.one_of({0, 0, 1, 2}), lot.in_thousand(300)));
+  mix_.pauses = lot.one_of({0, 0, 150});
 }
 
 void FailingMachine::control(const char* method, const char* route, std::string_view body) {
@@ -68,11 +73,19 @@ bool FailingMachine::strikes(Lot& occasion, std::int64_t rate) const {
 
 void FailingMachine::begin(std::size_t act) {
   occasions_.begin(act);
+  lag_reads();
+  jump_clock();
+  pause_for_a_while();
+}
+
+void FailingMachine::lag_reads() {
   auto stale = occasions_.next("stale");
   const auto stale_ms = strikes(stale, mix_.stale_acts) ? stale.between(100, kStalestReadMs) : 0;
   if (stale_ms != 0) logbook_.cause(stale, fmt::format("reads lag by {} ms", stale_ms));
   control("PATCH", "settings", fmt::format(R"({{"staleMs": {}}})", stale_ms));
+}
 
+void FailingMachine::jump_clock() {
   auto jump = occasions_.next("jump");
   if (!strikes(jump, mix_.jumps)) return;
   const auto size_ms = jump.one_of({2'000, 30'000, 3'600'000, 86'400'000});
@@ -86,12 +99,50 @@ void FailingMachine::begin(std::size_t act) {
   });
 }
 
+// One at a time. Nobody asks again for one that a crash has lost, so it may never take effect or not end in time.
+void FailingMachine::pause_for_a_while() {
+  auto occasion = occasions_.next("pause");
+  if (!strikes(occasion, mix_.pauses)) return;
+  const auto delay_ms = occasion.between(0, occasion.one_of({100, 1'000, 30'000}));
+  logbook_.cause(occasion, fmt::format("in {} ms, someone pauses", delay_ms));
+  after(delay_ms, [this, lot = occasion]() mutable {
+    if (is_calm_ || !is_up() || pause_) return;
+    const auto span_ms = lot.between(1, lot.one_of({1'000, 30'000, 600'000}));
+    auto& pause = pause_.emplace();
+    pause.set_caller("tester");
+    pause.set_since_ms(clock_ms());
+    if (lot.in_thousand(500)) pause.set_until_ms(clock_ms() + span_ms);
+    const auto objects = objects_under(engine().world().state, pause);
+    if (!objects.empty() && lot.in_thousand(600)) {
+      const auto& key = objects[lot.next() % objects.size()].key();
+      lot.in_thousand(500) ? pause.set_object(key) : pause.set_namespace_(Key::parse(key).space);
+    }
+    engine().pause(pause, clock_ms());
+    logbook_.count("fault", kPause);
+    after(span_ms + 1, [this] { resume(); });
+  });
+}
+
+void FailingMachine::resume() {
+  pause_.reset();
+  if (!is_up()) return;
+  for (const auto& pause : pauses_in(engine().world().state)) engine().unpause(pause, "tester", clock_ms());
+}
+
+bool FailingMachine::is_wholly_paused() {
+  if (!pause_ || !is_of_everything(*pause_) || (pause_->until_ms() != 0 && pause_->until_ms() <= clock_ms()))
+    return false;
+  const auto is_it = [&](const pb::Pause& stored) { return stored.since_ms() == pause_->since_ms(); };
+  return std::ranges::any_of(pauses_in(disk()), is_it);
+}
+
 void FailingMachine::calm_down() {
   is_calm_ = true;
   spells_.clear();
   logbook_.note("the faults stop");
   run(std::max(last_arrival_ms_ - now_ms(), std::int64_t{0}) + kStalestReadMs);
   run_until([&] { return is_up(); });
+  resume();
   control("PATCH", "settings", R"({"staleMs": 0})");
 }
 

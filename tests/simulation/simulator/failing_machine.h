@@ -17,7 +17,7 @@ class FailingMachine : public Machine {
  public:
   FailingMachine(std::uint64_t seed, Logbook& logbook);
 
-  // Draws what befalls the act as a whole: stale reads, and a jump of the clock.
+  // Draws what befalls the act as a whole: stale reads, a jump of the clock, and a pause.
   void begin(std::size_t act);
   // No more faults, and the calls that are on their way arrive.
   void calm_down();
@@ -32,6 +32,9 @@ class FailingMachine : public Machine {
   std::int64_t sync_ms(const Moment& of_commit) override;
   void violate(std::string_view invariant, std::string what) override;
 
+  // Whether a pause of everything was asked for, is on the disk, and has not been ended.
+  bool is_wholly_paused();
+
  private:
   // Rates are in a thousand occasions.
   struct Mix {
@@ -41,6 +44,7 @@ class FailingMachine : public Machine {
     std::int64_t crashes = 0;  // at the moments around a write; at others, a tenth of it
     std::int64_t stale_acts = 0;
     std::int64_t jumps = 0;
+    std::int64_t pauses = 0;
     std::int64_t longest_call_ms = 0;
     std::int64_t longest_sync_ms = 0;
   };
@@ -51,6 +55,10 @@ class FailingMachine : public Machine {
   };
 
   bool strikes(Lot& occasion, std::int64_t rate) const;
+  void lag_reads();
+  void jump_clock();
+  void pause_for_a_while();
+  void resume();
   const Mishap* mishap_for(const HttpRequest& request, Lot& occasion);
   HttpResult arrive(const HttpRequest& request, const Mishap* mishap, const Lot& occasion);
   void note_call(const HttpRequest& request, const HttpResponse& response);
@@ -61,6 +69,7 @@ class FailingMachine : public Machine {
   Mix mix_;
   bool is_calm_ = false;
   std::map<std::string, Spell, std::less<>> spells_;  // by host
+  std::optional<pb::Pause> pause_;
   std::int64_t last_arrival_ms_ = 0;
   std::map<std::string, std::string> last_noted_;  // the answer to each read
 };

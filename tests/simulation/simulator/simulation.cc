@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/text.h"
 #include "tests/simulation/machine/leak_watch.h"
@@ -15,6 +16,7 @@ constexpr std::string_view kNothingLost = "nothing acknowledged is lost";
 constexpr std::string_view kNoLeak = "no secret leaks";
 constexpr std::string_view kWithinBudget = "budgets hold";
 constexpr std::string_view kReplayAgrees = "replay --verify agrees";
+constexpr std::string_view kPauseHolds = "no write leaves under a pause";
 
 // Far above what a story needs.
 constexpr std::size_t kMostEvents = 200'000;
@@ -82,11 +84,16 @@ class CheckedMachine : public FailingMachine {
 
   void carry(const HttpRequest& request, Respond respond) override {
     if (is_write(request)) book_.count("invariant", kSyncedIntent);
-    hold(kWithinBudget, meter_.check(request, clock_ms()));
+    if (is_write(request) && is_wholly_paused())
+      violate(kPauseHolds, fmt::format("kedge sent {} {}", request.method, request.url));
+    hold(kWithinBudget, meter_.check(request, now_ms(), clock_ms()));
     FailingMachine::carry(request, std::move(respond));
   }
 
-  void storing(const pb::Commit& /*commit*/) override {
+  void storing(const pb::Commit& commit) override {
+    for (const auto& event : commit.events()) {
+      if (event.has_paused() && is_of_everything(event.paused())) book_.count("invariant", kPauseHolds);
+    }
     if (events().size() > kMostEvents) violate(kKeepsRunning, "its journal grows without end");
   }
 
@@ -184,8 +191,8 @@ Tally blank_tally() {
   Tally tally;
   for (const auto& [group, name] : story_counts(Catalog())) tally[group][name] = 0;
   for (const auto& name : FailingMachine::fault_names()) tally["fault"][name] = 0;
-  for (const auto name :
-       {Machine::kSyncedIntent, Machine::kKeepsRunning, kNothingLost, kNoLeak, kWithinBudget, kReplayAgrees})
+  for (const auto name : {Machine::kSyncedIntent, Machine::kKeepsRunning, kNothingLost, kNoLeak, kWithinBudget,
+                          kReplayAgrees, kPauseHolds})
     tally["invariant"][std::string(name)] = 0;
   return tally;
 }
