@@ -36,8 +36,8 @@ Trial trial_of(const Campaign& campaign, std::uint64_t seed) {
 }
 
 // A seed's first line stands if the process dies before its second.
-void work(const Campaign& campaign, unsigned job, std::FILE* out) {
-  for (auto seed = campaign.first_seed + job; seed <= campaign.last_seed; seed += campaign.jobs) {
+void work(const Campaign& campaign, std::uint64_t first_seed, std::FILE* out) {
+  for (auto seed = first_seed; seed <= campaign.last_seed; seed += campaign.jobs) {
     fmt::print(out, "{}\n", to_text(json::object{{"seed", seed}, {"invariant", kDied}}));
     std::fflush(out);
     alarm(kLongestSeedSeconds);
@@ -55,35 +55,46 @@ void work(const Campaign& campaign, unsigned job, std::FILE* out) {
   std::fflush(out);
 }
 
+// Returns the last seed that the worker began.
+std::uint64_t take_results(std::FILE* file, Results& results, Tally& tally) {
+  std::rewind(file);
+  std::uint64_t seed = 0;
+  char* line = nullptr;
+  for (std::size_t room = 0; getline(&line, &room, file) > 0;) {
+    auto result = parse_object(line).value();
+    for (const auto& [group, counts] : object_of(find(result, "tally"))) {
+      for (const auto& [name, count] : counts.as_object()) tally[group][name] += count.to_number<std::uint64_t>();
+    }
+    result.erase("tally");
+    seed = result.at("seed").to_number<std::uint64_t>();
+    results[seed] = std::move(result);
+  }
+  std::free(line);
+  std::fclose(file);
+  return seed;
+}
+
 // In processes, since libsodium's randomness and the daemon's log belong to the whole of one.
 Results run_seeds(const Campaign& campaign, Tally& tally) {
-  std::vector<std::pair<pid_t, std::FILE*>> workers;
-  for (unsigned job = 0; job < campaign.jobs; ++job) {
+  std::map<pid_t, std::FILE*> workers;
+  const auto start = [&](std::uint64_t first_seed) {
     auto* file = std::tmpfile();
     const auto pid = file ? fork() : -1;
     if (pid < 0) throw std::system_error(errno, std::generic_category(), "cannot start a job");
     if (pid == 0) {
-      work(campaign, job, file);
+      work(campaign, first_seed, file);
       _exit(0);
     }
-    workers.emplace_back(pid, file);
-  }
+    workers.emplace(pid, file);
+  };
+  for (unsigned job = 0; job < campaign.jobs; ++job) start(campaign.first_seed + job);
   Results results;
-  for (const auto& [pid, file] : workers) {
-    waitpid(pid, nullptr, 0);
-    std::rewind(file);
-    char* line = nullptr;
-    for (std::size_t room = 0; getline(&line, &room, file) > 0;) {
-      auto result = parse_object(line).value();
-      for (const auto& [group, counts] : object_of(find(result, "tally"))) {
-        for (const auto& [name, count] : counts.as_object()) tally[group][name] += count.to_number<std::uint64_t>();
-      }
-      result.erase("tally");
-      const auto seed = result.at("seed").to_number<std::uint64_t>();
-      results[seed] = std::move(result);
-    }
-    std::free(line);
-    std::fclose(file);
+  while (!workers.empty()) {
+    int status = 0;
+    const auto pid = wait(&status);
+    const auto last_seed = take_results(workers.at(pid), results, tally);
+    workers.erase(pid);
+    if (status != 0 && !campaign.stops_at_failure) start(last_seed + campaign.jobs);
   }
   return results;
 }
