@@ -33,6 +33,13 @@ bool holds_any(std::string_view text, const std::set<std::string>& traces) {
   });
 }
 
+class LoggingMetrics : public Metrics {
+  void folded(const pb::Event& event, const Folded& object) override {
+    Metrics::folded(event, object);
+    log_event(event, object);
+  }
+};
+
 class LineSink : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   explicit LineSink(std::function<void(std::string_view)> take) : take_(std::move(take)) {}
@@ -57,11 +64,6 @@ std::vector<spdlog::sink_ptr>& log_sinks() {
 
 bool holds_secret(std::string_view text, const std::string& secret) { return holds_any(text, traces_of(secret)); }
 
-void LeakWatch::Telemetry::folded(const pb::Event& event, const Folded& object) {
-  Metrics::folded(event, object);
-  log_event(event, object);
-}
-
 LeakWatch::LeakWatch() {
   log_sinks() = {std::make_shared<LineSink>([this](std::string_view line) {
     log_.append(line).push_back('\n');
@@ -70,6 +72,15 @@ LeakWatch::LeakWatch() {
 }
 
 LeakWatch::~LeakWatch() { log_sinks().clear(); }
+
+void LeakWatch::observe(Machine& machine) {
+  machine.observer = [this, &machine]() -> Observer& {
+    if (metrics_) earlier_metrics_ += metrics_->text(machine.engine(), 0, machine.clock_ms());
+    metrics_ = std::make_unique<LoggingMetrics>();
+    metrics_->count_objects(machine.disk());
+    return *metrics_;
+  };
+}
 
 void LeakWatch::watch_for(const std::string& secret) { traces_.merge(traces_of(secret)); }
 
@@ -106,7 +117,7 @@ void LeakWatch::search_everywhere(Machine& machine) {
     }
     search(to_text(timeline.take()), "a history");
   });
-  search(telemetry.text(machine.engine(), 0, machine.clock_ms()), "the metrics");
+  search(earlier_metrics_ + metrics_->text(machine.engine(), 0, machine.clock_ms()), "the metrics");
   search(log_, "the log");
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <string_view>
@@ -19,6 +20,10 @@ class LeakWatch {
   LeakWatch& operator=(const LeakWatch&) = delete;
   ~LeakWatch();
 
+  // Gives it the daemon's log and metrics, from its next start.
+  void observe(Machine& machine);
+  Metrics& metrics() { return *metrics_; }
+
   // It is then known plain, in base64, and however its punctuation is escaped.
   void watch_for(const std::string& secret);
 
@@ -30,13 +35,11 @@ class LeakWatch {
   // Where a secret was found.
   const std::set<std::string>& places() const { return places_; }
 
-  // The daemon's log and metrics: make it the machine's observer.
-  class Telemetry : public Metrics {
-    void folded(const pb::Event& event, const Folded& object) override;
-  } telemetry;
   std::function<void(std::string_view line)> on_log;
 
  private:
+  std::unique_ptr<Metrics> metrics_;
+  std::string earlier_metrics_;  // as each crash left them
   std::string log_;
   std::set<std::string> traces_;
   std::set<std::string> places_;

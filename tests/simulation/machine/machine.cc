@@ -47,12 +47,13 @@ std::expected<void, std::string> Machine::restart() {
 std::expected<void, std::string> Machine::crash() {
   ++crashes_;
   is_up_ = false;
+  auto& next_observer = observer();
   engine_.reset();
   unsynced_.reset();
   unsent_.clear();
   catalog_ = Catalog();
   budgets_ = std::make_unique<Budgets>(budget_options);
-  engine_ = std::make_unique<Engine>(&disk_, catalog_, vault_, *budgets_, *observer);
+  engine_ = std::make_unique<Engine>(&disk_, catalog_, vault_, *budgets_, next_observer);
   for (const auto& [name, kind] : kinds_) {
     if (auto added = catalog_.add(kind); !added) return added;
   }

@@ -72,7 +72,8 @@ class Machine {
   Budgets::Options budget_options{.enabled = false};
   std::int64_t skew_ms = 0;  // by which the system's clock is ahead
   sandbox::Cloud cloud;
-  Observer* observer = &nobody_;
+  // Asked before each start, since what an observer has counted dies with kedge.
+  std::function<Observer&()> observer = [this]() -> Observer& { return nobody_; };
 
  protected:
   // Hands kedge the result after that long, unless it has died since the call left.

@@ -29,7 +29,7 @@ class CheckedMachine : public FailingMachine {
     book_.elapsed_ms = [this] { return now_ms() - kEpochMs; };
     if (book_.keeps_transcript()) watch_.on_log = [this](auto line) { book_.note(fmt::format("kedge: {}", line)); };
     budget_options = meter_.options();
-    observer = &watch_.telemetry;
+    watch_.observe(*this);
   }
 
   void boot() {
