@@ -217,7 +217,7 @@ void SqlInstance::look(Context& context, const Search& search, Look& look) const
     return;
   }
   const auto& list = call_labelled(context.kind, "list-users");
-  const auto users = look.fetch({"users", api_url(context.kind, list.path(), sighting.identity.parameters)});
+  const auto users = look.fetch_all("users", api_url(context.kind, list.path(), sighting.identity.parameters));
   if (!users) {
     // Only a read of the instance may say that it is gone.
     if (look.is_absent()) look.unknown("its users cannot be listed");
