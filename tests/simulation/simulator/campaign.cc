@@ -57,7 +57,7 @@ void work(const Campaign& campaign, std::uint64_t first_seed, std::FILE* out) {
 
 // Returns the last seed that the worker began.
 std::uint64_t take_results(std::FILE* file, Results& results, Tally& tally) {
-  std::rewind(file);
+  if (std::fseek(file, 0, SEEK_SET) != 0) throw std::system_error(errno, std::generic_category(), "cannot read a job");
   std::uint64_t seed = 0;
   char* line = nullptr;
   for (std::size_t room = 0; getline(&line, &room, file) > 0;) {
