@@ -39,7 +39,7 @@ void note_drops(Thing& thing) {
     const bool is_new = wishes.dropped.insert(place).second;
     if (!demand.is_item) continue;
     const bool holds_data = demand.field->spec->risk().harm() == pb::Risk::DESTROYS_DATA;
-    if (!holds_data && (one_may_stay || !loss_takes_consent(thing, demand))) {
+    if (!holds_data && (one_may_stay || thing.is_adopted || !loss_takes_consent(thing, demand))) {
       wishes.guarded.erase(place);
     } else if (is_new) {
       wishes.guarded.insert(place);

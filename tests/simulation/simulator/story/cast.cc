@@ -41,8 +41,8 @@ std::optional<std::string> Cast::complaint(const Thing& thing) {
     if (text_at(condition, "status") != "True")
       return fmt::format("{}: {}", text_at(condition, "reason"), text_at(condition, "message"));
   }
-  if (*find(*object, "status.observedGeneration") != *find(*object, "metadata.generation"))
-    return "its status is about an earlier manifest";
+  const auto* observed = find(*object, "status.observedGeneration");
+  if (!observed || *observed != *find(*object, "metadata.generation")) return "its status is about an earlier manifest";
   return std::nullopt;
 }
 

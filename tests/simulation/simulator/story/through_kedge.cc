@@ -230,7 +230,7 @@ bool apply_again(Cast& cast, StoryDice& dice) {
   thing->is_adopted = thing->view || thing->wishes.fate == Fate::kAbandoned;
   thing->may_create |= !thing->view;
   thing->is_stopped_by_kedge = false;
-  thing->wishes.guarded.clear();
+
   thing->wishes.fate = Fate::kKept;
   // The new object has written none of what is there.
   for (const auto& pair : thing->wishes.given) {

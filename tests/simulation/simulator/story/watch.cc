@@ -148,18 +148,29 @@ void CloudWatch::answered(const HttpRequest& request, const sandbox::Reply& repl
   if (!reply.is_write) ++reads_;
   if (is_resting_ && reply.is_write)
     cast_.stage.violate(invariant::kRests, fmt::format("at rest, kedge sent {} {}", request.method, request.url));
-  const auto id = last_segment(reply.resource);
   const int status = reply.response ? reply.response->status : 0;
-  if (reply.action == "get" && status == 200) taken_.insert(id);
-  if (reply.action == "get" && status == 404 && reply.response->body.starts_with('{')) taken_.erase(id);
+  const auto now_ms = cast_.stage.now_ms();
+  const auto is_old = [&](std::int64_t time_ms) { return now_ms - time_ms > kLongestWriteMs; };
+  if (reply.action == "get" && (status == 200 || status == 404)) {
+    // A URL need not hold all of a name, and the sandbox cannot tell the rest of one that it does not find.
+    const auto id =
+        last_segment(reply.resource.empty() ? request.url.substr(0, request.url.find('?')) : reply.resource);
+    std::erase_if(absences_[id], is_old);
+    if (status == 404) absences_[id].push_back(now_ms);
+  }
   if (reply.action != "create") return;
 
   // The API refuses a second create under one name, but it is no thanks to kedge if that is all that stops it.
   const auto thing = std::ranges::find_if(
       cast_.things, [&](const Thing& one) { return !one.kind->is_grant() && one.name() == reply.resource; });
-  if (thing == cast_.things.end() || !thing->view || !thing->kind->api().has_get()) return;
-  cast_.check(once(*thing), taken_.insert(id).second,
-              fmt::format("kedge sent a create of {}, which exists, with no read that said otherwise", reply.resource));
+  if (thing == cast_.things.end() || !thing->kind->api().has_get()) return;
+  auto& absences = absences_[last_segment(reply.resource)];
+  if (thing->view) {
+    cast_.check(
+        once(*thing), !absences.empty(),
+        fmt::format("kedge sent a create of {}, which exists, with no read that said otherwise", reply.resource));
+  }
+  if (!absences.empty()) absences.erase(absences.begin());
 }
 
 }  // namespace kedge::simulator

@@ -25,9 +25,8 @@ class CloudWatch {
   void changed_power(Thing& thing);
 
   Cast& cast_;
-  // The ids that kedge has cause to think taken: it has read or created them, and not been told since that they are
-  // not there.
-  std::set<std::string> taken_;
+  // By id, when kedge was told that a resource is not there. Each such answer justifies one create.
+  std::map<std::string, std::vector<std::int64_t>> absences_;
   std::size_t reads_ = 0;
   bool is_resting_ = false;
 };
