@@ -40,6 +40,13 @@ bool calls_off_deletion(const State& state, const Object& stored, const Manifest
          substance(stored.manifest) != substance(manifest.content);
 }
 
+// An heir gets the findings and not the last write, so that must have nothing left to add to them.
+bool has_write_under_way(const State& state, const Object& object) {
+  const auto last = outcome_of(state, object).result;
+  return last != Outcome::Result::kNone && last != Outcome::Result::kFailed &&
+         object.state.findings().shown_write() < object.state.write().intent().number();
+}
+
 class Admitter {
  public:
   Admitter(const World& world, Submission submission, std::int64_t now_ms)
@@ -248,9 +255,10 @@ class Admitter {
     const bool is_in_submission = keys_.contains(rival.key());
     if (!is_pinned(rival) && is_in_submission && std::ranges::count(rival.claims(), claim) == 0) return;
     const bool is_new = !before_.state.object(event.key());
-    if (is_deleting(rival) && is_in_submission && is_new && !has_open_intent(rival) &&
-        !is_deleting(*before_.state.object(rival.key())) &&
-        heirs_.emplace(rival.key(), event.key()).first->second == event.key()) {
+    const bool is_replaced = is_deleting(rival) && is_in_submission && is_new && !is_deleting(*before_.state.object(rival.key()));
+    if (is_replaced && has_write_under_way(draft_, load_object(after_, rival))) {
+      problems.error("metadata.name", fmt::format("{} is in the middle of a write to {}; replace it once that has ended", title, resource));
+    } else if (is_replaced && heirs_.emplace(rival.key(), event.key()).first->second == event.key()) {
       auto& inherited = *event.mutable_applied()->mutable_inherited() = rival.findings();
       event.mutable_applied()->set_made_secret(rival.made_secret());
       if (rival.from_dump()) event.mutable_applied()->set_rebase(true);

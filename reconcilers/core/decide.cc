@@ -109,6 +109,10 @@ class Convergence {
       for (const auto& key : pass_.world.state.linked(Link::kClaims, claim)) {
         const auto rival = key == object_.state.key() ? std::nullopt : pass_.world.state.object(key);
         if (!rival || std::ranges::count(rival->findings().claims(), claim) == 0) continue;
+        // The server gave us that id, so the resource to which it gave it before is gone.
+        if (kind_.api().server_id() && !find(object_.manifest, "spec.resourceID") &&
+            std::ranges::count(rival->claims(), claim) == 0)
+          continue;
         if (!is_pinned(object_.state)) findings_.clear_claims();
         return Obstacle{reason::kManagementConflict,
                         fmt::format("{} already stands for {}", title_of(key), context_.identity.name)};
@@ -124,7 +128,7 @@ class Convergence {
     findings_.set_usable(false);
     findings_.mutable_status()->clear_fields();
     // A create that got no answer may yet land, and bring its obligations with it.
-    if (vanished) context_.obligations.clear();
+    if (vanished && !(pass_.doubt() && pass_.doubt()->creates)) context_.obligations.clear();
     set_drift(findings_, vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{}, pass_.now_ms);
     if (pass_.back_off()) return;
     creation_ = compare(context_, context_.desired, nullptr, {});
@@ -286,7 +290,10 @@ class Convergence {
   // An observer owns nothing that it did not own before.
   void take_in(const Diff& found) {
     if (!writes()) return;
-    keep_ownership(findings_, found.owned, found.values);
+    auto owned = found.owned;
+    // A write that got no answer may yet set a field that the manifest has dropped since.
+    if (pass_.doubt()) owned.merge(ownership_of(object_.state, findings_, policy_).owned);
+    keep_ownership(findings_, owned, found.values);
     findings_.set_applied_seq(object_.state.applied_seq());
     findings_.set_imported(false);
   }

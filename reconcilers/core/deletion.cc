@@ -68,6 +68,10 @@ void decide_deletion(Pass& pass) {
 
   const auto& sighting = pass.sighting();
   if (sighting.result == Sighting::Result::kAbsent) {
+    // A late create would leave a resource behind, and a late delete would hit that of the next object.
+    if (pass.outwait_doubt(pass.doubt() && pass.doubt()->creates)) {
+      return pass.report(reason::kDeleting, "Waiting until a write that got no answer can no longer land");
+    }
     return let_go(pass, may_be_deleted(pass) ? "the resource was deleted" : "the resource was already gone");
   }
   findings.set_name(sighting.identity.name);

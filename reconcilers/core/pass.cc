@@ -10,6 +10,7 @@
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -18,7 +19,6 @@ using Result = Outcome::Result;
 using Seen = Sighting::Result;
 
 constexpr std::int64_t kFreshMs = 15'000;  // how old a read may be that a write follows
-constexpr std::int64_t kDefaultStaleMs = 10'000;
 constexpr std::int64_t kFirstLookMs = 100;
 constexpr std::int64_t kLongestWatchMs = 30'000;
 constexpr std::int64_t kUnreadyResyncMs = 600'000;  // where resyncs are off
@@ -81,6 +81,7 @@ Pass::Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& le
   context.asked_seq = std::max(changed_seq_, object.state.asked_seq());
   fresh_seq_ = std::max({fresh_seq_, context.asked_seq, last.seq});
   context.notes = parse_object(findings().notes()).value_or(json::object());
+  doubt_ = Doubt::take_from(context.notes);
   context.obligations = {findings().obligations().begin(), findings().obligations().end()};
   decision.credentials = credentials_of(world, object).value_or("");
   take_in_write();
@@ -88,6 +89,7 @@ Pass::Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& le
 }
 
 Decision Pass::finish() {
+  if (doubt_) doubt_->put_in(context.notes);
   findings().set_notes(context.notes.empty() ? "" : canonical(context.notes));
   findings().mutable_obligations()->Assign(context.obligations.begin(), context.obligations.end());
   if (decision.project.empty()) decision.project = context.identity.project();
@@ -108,6 +110,12 @@ void Pass::take_in_write() {
     const auto& password = object.state.made_secret();
     findings().set_create_sent(true);
     findings().set_password_sent(!password.empty() && intent.http().body().contains(password));
+  }
+  if (last.result == Result::kUnknown) {
+    doubt_ = Doubt{.first_seq = doubt_ ? doubt_->first_seq : object.state.write().seq(),
+                   .time_ms = last.time_ms,
+                   .digest = to_hex(intent.digest()),
+                   .creates = is_create || (doubt_ && doubt_->creates)};
   }
   if (last.result != Result::kLanded) return;
   remember_values(findings(), intent);
@@ -201,7 +209,27 @@ bool Pass::look_up_numbers() {
 bool Pass::look(Search search) {
   search.after_seq = fresh_seq_;
   sighting_ = sight(family, context, search);
-  return look_up_numbers() || read_if_needed(sighting_) || doubts_read();
+  if (look_up_numbers() || read_if_needed(sighting_) || doubts_read()) return true;
+  if (doubt_) weigh_doubt();
+  return false;
+}
+
+void Pass::weigh_doubt() {
+  const auto& intent = last_intent();
+  doubt_->creates &= sighting_.result != Seen::kPresent;
+  const bool can_show = intent.purpose() != pb::Intent::UPDATE || !intent.witness_fields().empty();
+  const bool is_shown = doubt_->first_seq == object.state.write().seq() && can_show && shows_last_write();
+  if (!is_shown && sighting_.began_ms < doubt_->ended_ms(kind)) return;
+  doubt_.reset();
+  if (last.result == Result::kUnknown) findings().set_shown_write(intent.number());
+}
+
+bool Pass::outwait_doubt(bool to_end) {
+  if (!doubt_) return false;
+  const auto until_ms = to_end ? doubt_->ended_ms(kind) : doubt_->arrived_ms(kind);
+  if (sighting_.began_ms >= until_ms) return false;
+  read_at(std::min(until_ms, sighting_.ended_ms + kLongestWatchMs), sighting_.first);
+  return true;
 }
 
 bool Pass::shows_last_write() const {
@@ -223,22 +251,24 @@ bool Pass::shows_last_write() const {
 // A read just after a write may show the state before it.
 bool Pass::doubts_read() {
   const auto& intent = last_intent();
-  if (last.result == Result::kNone || findings().shown_write() >= intent.number()) return false;
+  if (last.result == Result::kNone) return false;
+  const auto trusted_ms = last.time_ms + stale_read_ms(kind);
+  // So may one that comes after a read which has shown it.
+  const bool was_shown = findings().shown_write() >= intent.number();
+  if (was_shown && sighting_.began_ms >= trusted_ms) return false;
   const bool is_create = intent.purpose() == pb::Intent::CREATE;
   const bool met_it = is_create && last.result == Result::kFailed && last.fault.sort == Fault::Sort::kExists;
   // To drop an object whose create may yet land would leave the resource behind.
   const bool might_orphan = is_create && is_deleting(object.state) && findings().create_sent();
-  const bool must_know = last.result == Result::kLanded || met_it || might_orphan ||
+  const bool must_know = was_shown || last.result == Result::kLanded || met_it || might_orphan ||
                          (last.result == Result::kUnknown && !intent.repeatable());
-  const auto stale_seconds = kind.api().stale_read_seconds();
-  const auto trusted_ms = last.time_ms + (stale_seconds == 0 ? kDefaultStaleMs : std::int64_t{1000} * stale_seconds);
   const bool is_shown = shows_last_write();
   if (must_know && !is_shown && sighting_.began_ms < trusted_ms) {
     const auto pause_ms = std::max(kFirstLookMs, (sighting_.ended_ms - last.time_ms) / 2);
     read_at(std::min(sighting_.ended_ms + pause_ms, trusted_ms), sighting_.first);
     return true;
   }
-  if (!must_know && !is_shown) return false;
+  if (was_shown || (!must_know && !is_shown)) return false;
   findings().set_shown_write(intent.number());
   if (is_create && last.result == Result::kLanded) findings().set_recreate_spent(policy.recreate);
   return false;
@@ -282,6 +312,8 @@ void Pass::write(std::vector<pb::Intent> intents) {
   }
   // While a write is tried again, its last error says more than its purpose.
   if (first.failures() == 0) report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(first));
+  // One that landed after it would undo it.
+  if (doubt_ && doubt_->digest != to_hex(first.digest()) && outwait_doubt()) return;
   if (now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
   // A write that got no answer may have started an operation that still runs.
   if (last.result == Result::kUnknown && !is_success(object.state.write().answer().http()) &&
@@ -315,11 +347,12 @@ void Pass::block(const Obstacle& obstacle) {
 
 void Pass::rest() {
   const bool is_ready = findings().status().ready();
-  if (policy.resync_ms == 0 && is_ready) return then(Wait{});
+  const auto doubted_ms = doubt_ && !sighting_.first.url.empty() ? doubt_->ended_ms(kind) : kNever;
+  if (policy.resync_ms == 0 && is_ready && doubted_ms == kNever) return then(Wait{});
   const auto interval_ms = policy.resync_ms == 0 ? kUnreadyResyncMs : policy.resync_ms;
   // With nothing to read, look again in case what stands in the way has gone without waking us.
   if (sighting_.first.url.empty()) return then(Wait{now_ms + kLongestWatchMs});
-  const auto due_ms = sighting_.ended_ms + jittered(interval_ms, seed(sighting_.seq));
+  const auto due_ms = std::min(doubted_ms, sighting_.ended_ms + jittered(interval_ms, seed(sighting_.seq)));
   if (now_ms < due_ms) return then(Wait{due_ms});
   auto read = sighting_.first;
   read.routine = true;

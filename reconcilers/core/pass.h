@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reconcilers/core/decide.h"
+#include "reconcilers/core/doubt.h"
 #include "reconcilers/core/family.h"
 
 namespace kedge {
@@ -48,6 +49,10 @@ class Pass {
   bool look(Search search);
   bool look_up_numbers();
   const Sighting& sighting() const { return sighting_; }
+  const std::optional<Doubt>& doubt() const { return doubt_; }
+  // Reads again, until the writes that got no answer have reached the API. With `to_end`, until they can have no more
+  // effect.
+  bool outwait_doubt(bool to_end = false);
 
   // Whether to send this would be to repeat a failure or a write that has no effect.
   bool is_futile(pb::Intent intent) const;
@@ -68,6 +73,7 @@ class Pass {
   void take_in_write();
   bool read_if_needed(const Sighting& sighting);
   bool doubts_read();
+  void weigh_doubt();
   bool shows_last_write() const;
   void read_at(std::int64_t time_ms, Read read);
   void count_tries(pb::Intent& intent) const;
@@ -80,6 +86,7 @@ class Pass {
   std::uint64_t fresh_seq_ = 0;    // Older reads do not count.
   std::int64_t parents_ready_ms_ = 0;
   Sighting sighting_;
+  std::optional<Doubt> doubt_;
 };
 
 }  // namespace kedge

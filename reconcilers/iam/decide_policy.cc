@@ -95,6 +95,9 @@ class PolicyPass {
     const bool is_open = pass_.look({.places = {pass_.context.identity}});
     const auto result = pass_.sighting().result;
     if (is_open && !(pass_.decision.blocked && pass_.findings().status().reason() == reason::kUpdateFailed)) return;
+    // An object lets go of a grant that is not there, so a write that got no answer must not add it afterwards.
+    const auto is_new = [&](const Wisher& wisher) { return wisher.wish.since_seq > standing_.served_seq; };
+    if (!is_open && std::ranges::any_of(wishers_, is_new) && pass_.outwait_doubt()) return;
     for (const auto& wisher : wishers_) standing_.served_seq = std::max(standing_.served_seq, wisher.wish.since_seq);
     pass_.findings().set_present(result == Sighting::Result::kPresent);
     standing_.upgrade_seq = pass_.world.state.head().upgrade_seq();

@@ -230,8 +230,14 @@ class SecretVersions : public Family {
       place.parameters["id"] = std::to_string(number);
       auto suspect = Identity::of(context.kind, place.parameters);
       const auto holders = context.world.state.linked(Link::kClaims, claim_on(context.kind, suspect));
-      const auto is_us = [&](const std::string& key) { return key == context.object.state.key(); };
-      if (std::ranges::all_of(holders, is_us)) found.push_back(std::move(suspect));
+      const auto made = text_of(member(std::ranges::find(versions, number, number_of_version), "createTime"));
+      // Another object may still claim the version of that number that the secret had before it was made again.
+      const auto holds_it = [&](const std::string& key) {
+        const auto notes = parse_object(context.world.state.object(key)->findings().notes()).value_or(json::object());
+        return key != context.object.state.key() &&
+               (!notes.contains(kCreateTime) || text_at(notes, kCreateTime) == made);
+      };
+      if (std::ranges::none_of(holders, holds_it)) found.push_back(std::move(suspect));
     }
     return found;
   }

@@ -171,6 +171,7 @@ Report simulate(const Trial& trial) {
   MachineStage stage(machine, logbook);
   std::unique_ptr<Story> story;
   try {
+    for (const auto& text : trial.kind_files) machine.define(parse_kind_file(text).value());
     machine.boot();
     story = make_story(trial.seed, stage);
     machine.story = story.get();

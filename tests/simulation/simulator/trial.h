@@ -14,6 +14,7 @@ struct Trial {
   std::optional<std::vector<std::uint64_t>> acts;
   std::optional<std::vector<std::uint64_t>> faults;
   bool keeps_transcript = false;
+  std::vector<std::string> kind_files;  // besides the built-in kinds
 };
 
 using Tally = std::map<std::string, std::map<std::string, std::uint64_t>>;  // by group and name

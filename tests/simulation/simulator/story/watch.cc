@@ -141,7 +141,8 @@ void CloudWatch::changed_power(Thing& thing) {
   if (std::ranges::any_of(given_at(thing, "desiredStatus"), stops)) return;
   cast_.check(invariant::kStoppedWithConsent, thing.wishes.may_stop,
               "kedge stopped " + thing.name() + " with no consent");
-  thing.is_stopped_by_kedge = true;
+  // It may be the stop of an object that was abandoned since, and that no longer owes a start.
+  thing.is_stopped_by_kedge = !thing.is_adopted;
 }
 
 void CloudWatch::answered(const HttpRequest& request, const sandbox::Reply& reply) {
