@@ -83,6 +83,7 @@ struct Thing {
   bool may_create = true;
   bool has_vanished = false;
   bool is_adopted = false;  // Its resource is older than the object, which may never have taken it over.
+  bool is_renamed = false;
   bool is_stopped_by_kedge = false;
 
   bool is_kept() const { return wishes.fate == Wishes::Fate::kKept; }

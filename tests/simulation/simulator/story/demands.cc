@@ -175,6 +175,8 @@ bool satisfies(const json::value* actual, const json::value& wanted) {
 bool is_met(const Demand& demand, const json::object& view) {
   const auto* actual = value_in(view, demand.place);
   const auto usual = actual ? std::nullopt : default_of(demand);
+  if (demand.field && demand.field->api->ignore_case() && demand.value.is_string() && actual)
+    return lower(text_of(actual)) == lower(text_of(&demand.value));
   return satisfies(usual ? &*usual : actual, demand.value);
 }
 

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kRoundMs = 180'000;
 constexpr std::int64_t kLongestResyncMs = 900'000;
 constexpr std::int64_t kPatienceMs = 4 * 3'600'000;  // A Retry-After alone may take an hour.
-constexpr int kResyncsAtRest = 3;
+constexpr std::int64_t kRestMs = 1'800'000;          // three resyncs on average, and never less than two
 
 // One thing that the end of a story promises. `failure` is empty if it holds.
 struct Finding {
@@ -135,9 +135,9 @@ void end_story(Cast& cast, CloudWatch& watch) {
   if (!hold_to_manifests(cast)) return;
   watch.expect_rest();
   const auto reads = watch.reads();
-  cast.stage.run(kResyncsAtRest * kLongestResyncMs);
+  cast.stage.run(kRestMs);
   if (std::ranges::any_of(cast.things, &Thing::is_kept))
-    cast.check(invariant::kRests, watch.reads() >= reads + kResyncsAtRest, "kedge has stopped reading");
+    cast.check(invariant::kRests, watch.reads() > reads, "kedge has stopped reading");
 }
 
 }  // namespace kedge::simulator

@@ -127,7 +127,9 @@ void record_grants(Cast& cast) {
     if (!thing.kind->is_grant()) continue;
     auto& record = cast.policies[thing.name()];
     for (const auto& grant : thing.wishes.given_grants) {
-      const bool is_left = thing.wishes.fate == Wishes::Fate::kAbandoned && thing.wishes.grants.contains(grant);
+      // The object that it has replaced may still be on its way out, and takes along what no other wants.
+      const bool is_left =
+          thing.wishes.fate == Wishes::Fate::kAbandoned && thing.wishes.grants.contains(grant) && !thing.is_renamed;
       if ((!is_left || record.was_ruled) && !is_wanted(cast, thing.name(), grant)) record.droppable.insert(grant);
     }
   }

@@ -201,6 +201,7 @@ bool rename(Cast& cast, StoryDice& dice) {
   if (thing->kind->is_crossplane()) annotate(manifest, "crossplane.io/external-name", thing->id);
   if (thing->kind->spec().child("resourceID")) manifest.at("spec").as_object()["resourceID"] = thing->id;
   if (!ask(cast, asking)) return false;
+  thing->is_renamed = true;
   for (auto& [gone, its_manifest] : of_the_gone) gone->wishes.manifest = std::move(its_manifest);
   return true;
 }

@@ -55,6 +55,8 @@ void CloudWatch::changed(const sandbox::Change& change) {
   const auto key = fmt::format("{}/{}", change.host, name);
   if (change.cause == Cause::kMeanwhile) {
     if (change.resource && cast_.resources.contains(key)) cast_.resources[key] = *change.resource;
+    // kedge may have seen it while it was being made. If the create then fails, it has vanished.
+    for (auto& thing : cast_.things) thing.has_vanished |= !change.resource && thing.name() == name;
     return;
   }
   if (change.resource) {
@@ -90,6 +92,7 @@ void CloudWatch::vanished_by_hand(Thing& thing) {
 
 void CloudWatch::created(Thing& thing) {
   cast_.stage.count("kind", thing.kind->name());
+  thing.has_vanished = false;
   cast_.check(once(thing), std::exchange(thing.may_create, false),
               fmt::format("kedge made {} again, with no consent", thing.name()));
 }
@@ -156,8 +159,11 @@ void CloudWatch::answered(const HttpRequest& request, const sandbox::Reply& repl
     // A URL need not hold all of a name, and the sandbox cannot tell the rest of one that it does not find.
     const auto id =
         last_segment(reply.resource.empty() ? request.url.substr(0, request.url.find('?')) : reply.resource);
-    std::erase_if(absences_[id], is_old);
-    if (status == 404) absences_[id].push_back(now_ms);
+    auto& absences = absences_[id];
+    // A create may still follow the last of the old ones, if kedge was down and its clock has not counted that.
+    const auto old = std::ranges::count_if(absences, is_old);
+    absences.erase(absences.begin(), absences.begin() + (status == 404 && old > 0 ? old - 1 : old));
+    if (status == 404) absences.push_back(now_ms);
   }
   if (reply.action != "create") return;
 
