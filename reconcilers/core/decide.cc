@@ -124,11 +124,11 @@ class Convergence {
 
   void absent() {
     const bool vanished = findings_.seen();
+    // Obligations go with a resource that has been read. Those of a create stay, since it may yet land or show.
+    if (findings_.present()) context_.obligations.clear();
     findings_.set_present(false);
     findings_.set_usable(false);
     findings_.mutable_status()->clear_fields();
-    // A create that got no answer may yet land, and bring its obligations with it.
-    if (vanished && !(pass_.doubt() && pass_.doubt()->creates)) context_.obligations.clear();
     set_drift(findings_, vanished || !writes() ? Paths{std::string(kWholeResource)} : Paths{}, pass_.now_ms);
     if (pass_.back_off()) return;
     creation_ = compare(context_, context_.desired, nullptr, {});

@@ -22,13 +22,15 @@ std::optional<Doubt> Doubt::take_from(json::object& notes) {
   Doubt doubt{.first_seq = note->at("seq").to_number<std::uint64_t>(),
               .time_ms = note->at("ms").to_number<std::int64_t>(),
               .digest = text_of(member(note, "digest")),
-              .creates = is_true(member(note, "creates"))};
+              .creates = is_true(member(note, "creates")),
+              .is_renewed = is_true(member(note, "renewed"))};
   notes.erase(kDoubtNote);
   return doubt;
 }
 
 void Doubt::put_in(json::object& notes) const {
-  notes[kDoubtNote] = {{"seq", first_seq}, {"ms", time_ms}, {"digest", digest}, {"creates", creates}};
+  notes[kDoubtNote] = {
+      {"seq", first_seq}, {"ms", time_ms}, {"digest", digest}, {"creates", creates}, {"renewed", is_renewed}};
 }
 
 std::int64_t Doubt::arrived_ms(const Kind& kind) const { return time_ms + stale_read_ms(kind); }

@@ -20,6 +20,8 @@ struct Doubt {
   std::string digest;           // of the latest, in hex
   bool creates = false;         // One is a create, and the resource has not been seen since.
 
+  bool is_renewed = false;  // Its time has begun again, which it does once.
+
   // Takes it out of the notes.
   static std::optional<Doubt> take_from(json::object& notes);
   void put_in(json::object& notes) const;

@@ -20,6 +20,10 @@ using Seen = Sighting::Result;
 
 constexpr std::int64_t kFreshMs = 15'000;  // how old a read may be that a write follows
 constexpr std::int64_t kFirstLookMs = 100;
+// If the read that was to end a doubt comes later than this, the clock may have jumped and no time have passed. The
+// doubt then begins again, once.
+constexpr std::int64_t kOverdueMs = 1'000;
+constexpr std::string_view kRenewedNote = "doubtedSince";
 constexpr std::int64_t kLongestWatchMs = 30'000;
 constexpr std::int64_t kUnreadyResyncMs = 600'000;  // where resyncs are off
 constexpr std::uint32_t kMostRepeats = 3;
@@ -44,11 +48,13 @@ std::string describe(const pb::Intent& intent) {
   }
 }
 
-void remember_values(pb::Findings& findings, const pb::Intent& intent) {
+// After a write that may or may not have landed, neither the old value nor the new one is known to hold.
+void remember_values(pb::Findings& findings, const pb::Intent& intent, bool has_landed) {
   auto& values = *findings.mutable_values();
   for (const auto& value : intent.values()) {
     const auto known = std::ranges::find(values, value.path(), &pb::Value::path);
-    *(known == values.end() ? values.Add() : &*known) = value;
+    auto& kept = *(known == values.end() ? values.Add() : &*known) = value;
+    if (!has_landed) kept.set_json("null");
   }
 }
 
@@ -112,13 +118,15 @@ void Pass::take_in_write() {
     findings().set_password_sent(!password.empty() && intent.http().body().contains(password));
   }
   if (last.result == Result::kUnknown) {
-    doubt_ = Doubt{.first_seq = doubt_ ? doubt_->first_seq : object.state.write().seq(),
-                   .time_ms = last.time_ms,
-                   .digest = to_hex(intent.digest()),
-                   .creates = is_create || (doubt_ && doubt_->creates)};
+    if (!is_create) remember_values(findings(), intent, false);
+    if (!doubt_) doubt_ = Doubt{.first_seq = object.state.write().seq()};
+    doubt_->is_renewed &= doubt_->time_ms > last.time_ms;
+    doubt_->time_ms = std::max(doubt_->time_ms, last.time_ms);
+    doubt_->digest = to_hex(intent.digest());
+    doubt_->creates |= is_create;
   }
   if (last.result != Result::kLanded) return;
-  remember_values(findings(), intent);
+  remember_values(findings(), intent, true);
   if (!is_create) return;
   findings().set_seen(true);
   findings().set_managed(true);
@@ -219,6 +227,10 @@ void Pass::weigh_doubt() {
   doubt_->creates &= sighting_.result != Seen::kPresent;
   const bool can_show = intent.purpose() != pb::Intent::UPDATE || !intent.witness_fields().empty();
   const bool is_shown = doubt_->first_seq == object.state.write().seq() && can_show && shows_last_write();
+  if (!doubt_->is_renewed && sighting_.began_ms > doubt_->ended_ms(kind) + kOverdueMs) {
+    doubt_->is_renewed = true;
+    doubt_->time_ms = sighting_.began_ms;
+  }
   if (!is_shown && sighting_.began_ms < doubt_->ended_ms(kind)) return;
   doubt_.reset();
   if (last.result == Result::kUnknown) findings().set_shown_write(intent.number());
@@ -251,20 +263,26 @@ bool Pass::shows_last_write() const {
 // A read just after a write may show the state before it.
 bool Pass::doubts_read() {
   const auto& intent = last_intent();
+  const auto renewed_ms = parse_integer(text_at(context.notes, kRenewedNote)).value_or(0);
+  context.notes.erase(kRenewedNote);
   if (last.result == Result::kNone) return false;
-  const auto trusted_ms = last.time_ms + stale_read_ms(kind);
+  auto since_ms = std::max(last.time_ms, renewed_ms);
   // So may one that comes after a read which has shown it.
   const bool was_shown = findings().shown_write() >= intent.number();
-  if (was_shown && sighting_.began_ms >= trusted_ms) return false;
+  if (was_shown && sighting_.began_ms >= since_ms + stale_read_ms(kind)) return false;
   const bool is_create = intent.purpose() == pb::Intent::CREATE;
   const bool met_it = is_create && last.result == Result::kFailed && last.fault.sort == Fault::Sort::kExists;
   // To drop an object whose create may yet land would leave the resource behind.
   const bool might_orphan = is_create && is_deleting(object.state) && findings().create_sent();
   const bool must_know = was_shown || last.result == Result::kLanded || met_it || might_orphan ||
                          (last.result == Result::kUnknown && !intent.repeatable());
+  if (since_ms == last.time_ms && sighting_.began_ms > since_ms + stale_read_ms(kind) + kOverdueMs)
+    since_ms = sighting_.began_ms;
+  const auto trusted_ms = since_ms + stale_read_ms(kind);
   const bool is_shown = shows_last_write();
   if (must_know && !is_shown && sighting_.began_ms < trusted_ms) {
-    const auto pause_ms = std::max(kFirstLookMs, (sighting_.ended_ms - last.time_ms) / 2);
+    if (since_ms != last.time_ms) context.notes[kRenewedNote] = std::to_string(since_ms);
+    const auto pause_ms = std::max(kFirstLookMs, (sighting_.ended_ms - since_ms) / 2);
     read_at(std::min(sighting_.ended_ms + pause_ms, trusted_ms), sighting_.first);
     return true;
   }

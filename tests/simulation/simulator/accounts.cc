@@ -65,8 +65,8 @@ std::string Meter::check(const HttpRequest& request, std::int64_t true_ms, std::
   // A bucket's URL names no project, so each bucket is counted by itself.
   static const RE2 kOwner("(?:/projects/|[?&]project=|/b/)([^/:?&]+)");
   std::string owner;
-  if (!RE2::PartialMatch(request.url, kOwner, &owner)) return {};
   const auto service = service_of(request.url);
+  if (!RE2::PartialMatch(request.url, kOwner, &owner) || !options_.quotas.contains(std::string(service))) return {};
   const auto& quota = options_.quotas.at(std::string(service));
   const bool counts_apart = is_write(request) && quota.writes_per_minute() != 0;
   const auto budget = counts_apart ? quota.writes_per_minute() : quota.calls_per_minute();

@@ -58,6 +58,7 @@ void wish_for(Cast& cast, Thing& thing, const json::object& manifest) {
     thing.may_create = true;
   wishes.manifest = manifest;
   wishes.key.name = text_at(manifest, "metadata.name");
+  if (text_at(manifest, "spec.desiredStatus") == "TERMINATED") thing.is_stopped_by_kedge = false;
   wishes.may_stop |= annotation_of(manifest, kAllowStopping) != nullptr;
   if (thing.kind->is_grant()) return;
   const auto name = resource_name_of(cast, thing);
@@ -80,7 +81,7 @@ void wish_for(Cast& cast, Thing& thing, const json::object& manifest) {
 
 std::optional<Manifest> checked(Cast& cast, const json::object& document) {
   Problems problems;
-  auto manifest = check_manifest(document, kDefaultNamespace, cast.stage.catalog(), problems);
+  auto manifest = check_manifest(document, kDefaultNamespace, cast.catalog, problems);
   for (const auto& problem : problems.all()) {
     if (problem.is_warning) continue;
     cast.stage.note(fmt::format("invalid: {}: {}: {}", text_at(document, "kind"), problem.path, problem.message));

@@ -231,7 +231,7 @@ Thing* Author::find_target(const Thing& thing, std::string_view kind, std::strin
 
 std::optional<json::value> Author::draw_reference(const Field& field, Thing& thing) {
   const auto& reference = field.spec->reference();
-  const auto* kind = cast_.stage.catalog().find(reference.kind());
+  const auto* kind = cast_.catalog.find(reference.kind());
   if (!kind || kind->api().server_id() || !reference.status_field().empty()) {
     if (!is_needed(field, thing)) return std::nullopt;
     Parameters values = {{"project", std::string(kStoryProject)}};

@@ -101,7 +101,7 @@ json::object draw_grant(Cast& cast, Author& author, StoryDice& dice, Thing& thin
   std::erase_if(holders, [&](const Thing* holder) {
     return rules_policy(thing) && any_granter(cast, name_of(holder), rules_policy);
   });
-  auto* holder = holders.empty() ? &author.invent(*cast.stage.catalog().find("PubSubTopic")) : dice.pick(holders);
+  auto* holder = holders.empty() ? &author.invent(*cast.catalog.find("PubSubTopic")) : dice.pick(holders);
   json::object spec;
   spec["resourceRef"] = holder ? json::object{{"kind", holder->kind->name()}, {"name", holder->wishes.key.name}}
                                : json::object{{"kind", "Project"}, {"external", name_of(nullptr)}};

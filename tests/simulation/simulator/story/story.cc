@@ -13,6 +13,7 @@ constexpr std::size_t kStoryActs = 45;
 class DrawnStory : public Story {
  public:
   DrawnStory(std::uint64_t seed, Stage& stage) : seed_(seed), cast_{stage} {
+    for (const auto& file : stage.catalog().user_kinds()) cast_.catalog.add(file).value();
     stage.cloud().watch([this](const sandbox::Change& change) { watch_.changed(change); });
     for (const auto acts : {acts_through_kedge(), acts_by_hand()}) {
       for (const auto& act : acts) repertoire_.insert(repertoire_.end(), act.weight, &act);

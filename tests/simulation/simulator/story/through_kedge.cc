@@ -23,8 +23,8 @@ Thing* pick_kept(Cast& cast, StoryDice& dice) {
 // A kind that can lie within something that is there already is the more likely.
 const Kind& pick_kind(Cast& cast, StoryDice& dice) {
   std::vector<const Kind*> kinds;
-  for (const auto& name : cast.stage.catalog().names()) {
-    const auto* kind = cast.stage.catalog().find(name);
+  for (const auto& name : cast.catalog.names()) {
+    const auto* kind = cast.catalog.find(name);
     if (!kind) continue;
     const auto has_target = [&](const Field& field) {
       return field.spec->required() && std::ranges::any_of(cast.things, [&](const Thing& thing) {
