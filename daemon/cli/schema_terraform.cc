@@ -24,12 +24,9 @@ std::expected<ProviderSchemas, std::string> read_providers(const std::string& fi
 std::vector<MappingEntry> read_mapping_entries(const std::vector<std::string>& paths,
                                                std::vector<std::string>& errors) {
   std::vector<MappingEntry> entries;
-  for (const auto& path : paths) {
-    const auto sources = Sources::read({path});
-    if (!sources || sources->documents().empty()) {
-      errors.push_back(sources ? path + ": holds no ServiceMapping" : sources.error());
-      continue;
-    }
+  const auto take = [&](const std::string& file) {
+    const auto sources = Sources::read({file});
+    if (!sources) return errors.push_back(sources.error());
     for (const auto& document : sources->documents()) {
       if (auto read = read_service_mapping(document)) {
         std::ranges::move(*read, std::back_inserter(entries));
@@ -37,6 +34,16 @@ std::vector<MappingEntry> read_mapping_entries(const std::vector<std::string>& p
         errors.push_back(read.error());
       }
     }
+  };
+  for (const auto& path : paths) {
+    const auto found_before = entries.size() + errors.size();
+    const auto files = files_in(path);
+    if (files) {
+      for (const auto& file : *files) take(file);
+    } else {
+      errors.push_back(files.error());
+    }
+    if (entries.size() + errors.size() == found_before) errors.push_back(path + ": holds no ServiceMapping");
   }
   return entries;
 }

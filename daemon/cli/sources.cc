@@ -23,26 +23,6 @@ bool is_manifest_file(const fs::path& file) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
-// Hidden entries are left out: .git, an editor's copies, a Mac's ._ files.
-std::expected<std::set<fs::path>, std::string> files_in(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !fs::is_directory(path, error)) return std::set<fs::path>{path};
-  std::set<fs::path> files;
-  std::set<fs::path> folders = {fs::canonical(path, error)};
-  fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink, error);
-  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    std::error_code ignored;
-    const bool is_hidden = entry->path().filename().string().starts_with('.');
-    if (entry->is_directory(ignored)) {
-      if (is_hidden || !folders.insert(fs::canonical(entry->path(), ignored)).second) entry.disable_recursion_pending();
-    } else if (!is_hidden && is_manifest_file(entry->path())) {
-      files.insert(entry->path());
-    }
-  }
-  if (error) return std::unexpected(fmt::format("{}: {}", path, error.message()));
-  return files;
-}
-
 Documents documents_in(const fs::path& file, bool is_dump, bool is_named) {
   const auto text = read_file(file == "-" ? "/dev/stdin" : file, is_dump ? limits::kDumpBytes : limits::kFileBytes);
   if (!text) return std::unexpected(text.error());
@@ -80,6 +60,25 @@ Documents documents_at(const std::vector<std::string>& paths, bool is_dump) {
 }
 
 }  // namespace
+
+std::expected<std::set<fs::path>, std::string> files_in(const std::string& path) {
+  std::error_code error;
+  if (path == "-" || !fs::is_directory(path, error)) return std::set<fs::path>{path};
+  std::set<fs::path> files;
+  std::set<fs::path> folders = {fs::canonical(path, error)};
+  fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink, error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    std::error_code ignored;
+    const bool is_hidden = entry->path().filename().string().starts_with('.');
+    if (entry->is_directory(ignored)) {
+      if (is_hidden || !folders.insert(fs::canonical(entry->path(), ignored)).second) entry.disable_recursion_pending();
+    } else if (!is_hidden && is_manifest_file(entry->path())) {
+      files.insert(entry->path());
+    }
+  }
+  if (error) return std::unexpected(fmt::format("{}: {}", path, error.message()));
+  return files;
+}
 
 Documents read_dumps(const std::vector<std::string>& paths) { return documents_at(paths, true); }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <expected>
+#include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,10 @@
 #include "reconcilers/schema/manifest.h"
 
 namespace kedge {
+
+// The manifest files of a folder, or else the path itself. Hidden entries are left out: .git, an editor's copies, a
+// Mac's ._ files.
+std::expected<std::set<std::filesystem::path>, std::string> files_in(const std::string& path);
 
 // The documents of what -f names: files, folders with all below them, or "-" for standard input.
 class Sources {

@@ -126,3 +126,11 @@ def test_a_bad_mapping_is_named_and_spoils_no_other(generate, kedge, text, said)
 def test_missing_files_and_flags(generate, kedge):
     assert "absent.yaml: No such file" in generate("--mapping", "absent.yaml", status=1).err
     assert "--mapping" in kedge("schema", "from-terraform", "--schema", "farm.json", status=2).err
+
+
+def test_a_file_that_is_not_yaml_spoils_no_other_in_its_folder(generate, kedge):
+    kedge.write("mappings/bad.yaml", "a: [")
+    kedge.write("mappings/good.yaml", mapping(SILO_ENTRY))
+    output = generate("--mapping", "mappings", status=1)
+    assert kinds_of(output) == ["FarmSilo"]
+    assert "bad.yaml:" in output.err

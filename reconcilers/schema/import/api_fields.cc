@@ -145,6 +145,11 @@ class FieldReader {
     const auto* definition = definition_in(within.message, field.name());
     behaviour(property, draft.prose[path] = text_of(member(&property, "description")), definition, field);
     take_implied_behaviour(draft.prose[path], within.is_in_list, field);
+    if (is_named_like_secret(field) && !field.sensitive()) {
+      draft.notes.push_back(fmt::format(
+          "api.fields: {} is named like a secret, but is not sensitive: {}", path,
+          shape == pb::ApiField::SINGLE ? "it seems only to say where one is kept" : "only a single string can be"));
+    }
     const bool is_output = within.is_output || field.output_only();
     if (is_output) keep_what_a_read_needs(field, within.is_output);
     if (text_at(schema, "type") != "object" ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/schema/import/behaviour.h"
 #include "reconcilers/schema/import/parents.h"
 #include "reconcilers/schema/import/shape.h"
 #include "reconcilers/schema/import/words.h"
@@ -13,6 +14,10 @@ void mirror(const pb::ApiField& field, pb::SpecField& spec) {
   spec.set_name(field.name());
   if (field.type() == pb::ApiField::OBJECT && field.fields().empty() && !field.whole()) {
     spec.set_refused("this file does not describe what it holds");
+    return;
+  }
+  if (field.shape() != pb::ApiField::SINGLE && is_named_like_secret(field)) {
+    spec.set_refused("it may hold secrets, and kedge can keep only a single string out of its journal");
     return;
   }
   spec.set_required(field.required() && field.type() != pb::ApiField::BOOL);
@@ -46,6 +51,8 @@ void shape_like_api(Draft& draft) {
       status.set_api(field.name());
       continue;
     }
+    // A second place for a part of the name would let the body contradict the URL.
+    if (!field.required() && kind.api().name().contains("{" + field.name() + "}")) continue;
     // A part of the name may have taken the field's own name.
     const bool is_taken = std::ranges::count(kind.spec(), field.name(), &pb::SpecField::name) > 0;
     auto& spec = *kind.add_spec();

@@ -20,14 +20,11 @@ std::string leading_tags(std::string_view prose) {
 }
 
 bool looks_secret(std::string_view prose, const pb::ApiField& field) {
-  static const RE2 kName(
-      ".*(password|passwd|passphrase|secret|token|credential|privatekey(data|pem)?|secret(access)?key|secretdata|"
-      "apikey|rawkey|encryptedkey|clientkey|sharedkey|signingkey|hmackey|licensekey|keystring|authstring)|"
-      "(ssl|auth|authentication)key|keyvalue");
-  // These only say where a secret is kept.
-  static const RE2 kPointer(R"((?i)secrets/|secret ?manager|resource name|name of (the|a) secret)");
-  return is_one_text(field) && field.values().empty() && RE2::FullMatch(stem_of(field.name()), kName) &&
-         !RE2::PartialMatch(prose, kPointer);
+  // These only say where a secret is kept. Advice on where to keep it comes in a later sentence.
+  static const RE2 kPointer(R"((?i)secret ?manager|resource name|name of (the|a) secret)");
+  const auto sentences = prose.substr(leading_tags(prose).size());
+  return is_one_text(field) && is_named_like_secret(field) && !prose.contains("secrets/") &&
+         !RE2::PartialMatch(sentences.substr(0, sentences.find(". ")), kPointer);
 }
 
 void take_default(std::string_view prose, bool is_in_list, pb::ApiField& field) {
@@ -51,6 +48,14 @@ void take_default(std::string_view prose, bool is_in_list, pb::ApiField& field) 
 }
 
 }  // namespace
+
+bool is_named_like_secret(const pb::ApiField& field) {
+  static const RE2 kName(
+      "(.*(password|passwd|passphrase|secret|token|credential|privatekey(data|pem)?|secret(access)?key|secretdata|"
+      "apikey|rawkey|encryptedkey|clientkey|sharedkey|signingkey|hmackey|licensekey|keystring|authstring)|"
+      "(ssl|auth|authentication)key|keyvalue)s?");
+  return field.type() == pb::ApiField::STRING && field.values().empty() && RE2::FullMatch(stem_of(field.name()), kName);
+}
 
 void take_stated_behaviour(std::string_view prose, pb::ApiField& field) {
   static const RE2 kOutput(R"((?i)(^|\. )(output[ -]only|read-only)\.|@OutputOnly|\[output only\])");

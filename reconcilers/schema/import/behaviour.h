@@ -8,6 +8,9 @@
 // How an API field behaves. Each function expects the field's name, type and shape to be set.
 namespace kedge::importing {
 
+// Whether it holds text, and has a name such as secrets have.
+bool is_named_like_secret(const pb::ApiField& field);
+
 // Required, output-only, immutable, input-only and unordered, from the tags and stock phrases of a description.
 void take_stated_behaviour(std::string_view prose, pb::ApiField& field);
 // The same from `field_behavior`. Returns whether the definition has any.

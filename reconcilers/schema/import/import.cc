@@ -1,6 +1,7 @@
 #include "reconcilers/schema/import/import.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 #include "reconcilers/schema/import/merge.h"
 #include "reconcilers/schema/import/shape.h"
 #include "reconcilers/schema/import/words.h"
+#include "reconcilers/schema/model/conventions.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge::importing {
@@ -45,7 +47,7 @@ void name_like_api(const Discovery& discovery, const Order& order, pb::Kind& kin
   const auto own = word(singular(order.resource.substr(order.resource.rfind('.') + 1)));
   kind.set_kind(order.kind.empty() ? word(service) + own : order.kind);
   kind.set_group(lower(word(service)) + ".kedge.local");
-  kind.set_plural(plural(lower(kind.kind())));
+  kind.set_plural(plural_of_kind(kind.kind()));
   kind.add_versions("v1alpha1");
 }
 
@@ -69,6 +71,13 @@ std::string Imported::text() const { return with_record(file); }
 
 std::expected<std::string, std::string> Imported::text_over(std::string_view existing) {
   if (const auto parsed = parse_kind_file(existing); !parsed) return std::unexpected(parsed.error());
+  // What a person decided about one resource, such as that it is replaceable, must not pass to another.
+  static const RE2 kSource(R"(# Imported from (\S+ of \S+)\. )");
+  std::string theirs;
+  std::string ours;
+  if (RE2::PartialMatch(existing, kSource, &theirs) && RE2::PartialMatch(this->text(), kSource, &ours) &&
+      theirs != ours)
+    return std::unexpected(fmt::format("1: it was imported from {}, not from {}; name another file", theirs, ours));
   auto text = merged(existing, file, notes);
   if (!text) return text;
   auto parsed = parse_kind_file(*text);
@@ -83,6 +92,8 @@ std::expected<Imported, std::string> import_kind(const Discovery& discovery, con
   auto draft =
       import_api(discovery, *resource, placement_of(order.crd), order.descriptors ? &*order.descriptors : nullptr);
   if (!draft) return std::unexpected(draft.error());
+  if (draft->kind.api().update().empty())
+    draft->notes.emplace_back("api.update: no call was recognised, so every field is immutable");
   if (order.crd) {
     name_like_crd(*order.crd, *draft);
     shape_like_crd(*order.crd, order.mapping, *draft);

@@ -37,12 +37,6 @@ std::string singular(std::string_view text) {
   return std::string(text);
 }
 
-std::string plural(std::string_view text) {
-  if (text.ends_with('y') && !ends_in_any(text, {"ay", "ey", "oy"}))
-    return std::string(text.substr(0, text.size() - 1)) + "ies";
-  return std::string(text) + (ends_in_any(text, {"s", "x", "ch", "sh"}) ? "es" : "s");
-}
-
 std::string capitalized(std::string_view text) {
   std::string result(text);
   if (!result.empty() && is_small(result[0])) result[0] = static_cast<char>(std::toupper(result[0]));

@@ -11,7 +11,6 @@ using Words = std::vector<std::string>;
 
 // "policies" gives "policy". Only the end of the text changes.
 std::string singular(std::string_view text);
-std::string plural(std::string_view text);
 std::string capitalized(std::string_view text);
 // "kms_key" gives "kmsKey".
 std::string camel(std::string_view snake);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "reconcilers/schema/text.h"
+
 namespace kedge {
 namespace {
 
@@ -15,6 +17,15 @@ Schema only(const std::string& present, const std::vector<std::string>& absent) 
 }
 
 }  // namespace
+
+std::string plural_of_kind(std::string_view kind) {
+  const auto word = lower(kind);
+  for (const auto* ending : {"s", "x", "z", "ch", "sh"}) {
+    if (word.ends_with(ending)) return word + "es";
+  }
+  const bool follows_vowel = word.size() < 2 || std::string_view("aeiou").contains(word[word.size() - 2]);
+  return word.ends_with('y') && !follows_vowel ? word.substr(0, word.size() - 1) + "ies" : word + "s";
+}
 
 Schema reference_schema(std::string_view kind) {
   auto reference = Schema::of(kObject);

@@ -9,6 +9,9 @@
 // The shapes that all of Config Connector's kinds have in common.
 namespace kedge {
 
+// "addresses" for "Address".
+std::string plural_of_kind(std::string_view kind);
+
 // `external`, or `name` with an optional `namespace`. `kind` is what `name` refers to.
 Schema reference_schema(std::string_view kind);
 

@@ -77,8 +77,11 @@ std::string manifest_prose(std::string_view text) {
 }
 
 std::string describe_field(const TerraformField& field, std::string_view text) {
-  auto prose = manifest_prose(text.empty() ? field.description : text);
-  if (!field.is_deprecated) return prose;
+  static const RE2 kDeprecation(R"((?i)(^|[.!(*]\s*|\b(is|been|now) )deprecated\b)");
+  const std::string source(text.empty() ? field.description : text);
+  auto prose = manifest_prose(source);
+  // Some providers say so only in the description, which may just have been dropped.
+  if (!field.is_deprecated && !(prose.empty() && RE2::PartialMatch(source, kDeprecation))) return prose;
   return trim(trim("DEPRECATED. " + manifest_prose(field.deprecation)) + " " + prose);
 }
 

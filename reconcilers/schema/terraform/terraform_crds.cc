@@ -84,15 +84,6 @@ void take_from_kind(Schema& object, const Field& own) {
   }
 }
 
-std::string plural_of_kind(std::string_view kind) {
-  const auto word = lower(kind);
-  for (const auto* ending : {"s", "x", "z", "ch", "sh"}) {
-    if (word.ends_with(ending)) return word + "es";
-  }
-  const bool follows_vowel = word.size() < 2 || std::string_view("aeiou").contains(word[word.size() - 2]);
-  return word.ends_with('y') && !follows_vowel ? word.substr(0, word.size() - 1) + "ies" : word + "s";
-}
-
 Crd crd_around(const Schema& object, const MappingEntry& entry) {
   Crd crd{.group = entry.group, .kind = entry.kind, .plural = plural_of_kind(entry.kind)};
   if (entry.group.ends_with(kConnectorDomain)) {

@@ -30,13 +30,6 @@ std::string group_of_package(const std::vector<std::string>& package) {
   return fmt::to_string(fmt::join(labels, "."));
 }
 
-std::string english_plural(std::string noun) {
-  static const RE2 kHissing(".*(s|x|z|ch|sh)");
-  static const RE2 kLastY("([^aeiou])y$");
-  if (RE2::Replace(&noun, kLastY, "\\1ies")) return noun;
-  return noun + (RE2::FullMatch(noun, kHissing) ? "es" : "s");
-}
-
 // With one version, and no schema yet.
 Crd named_crd(const Descriptors& set, const protobuf::Descriptor& message) {
   const auto option = set.option(message.options(), kResourceOption);
@@ -55,7 +48,7 @@ Crd named_crd(const Descriptors& set, const protobuf::Descriptor& message) {
   Crd crd{.group = first_of({text_at(own, "group"), service.contains('.') ? service : "", group_of_package(package)}),
           .kind = first_of({text_at(own, "kind"), kind}),
           .namespaced = !is_true(find(own, "cluster_scoped"))};
-  crd.plural = first_of({text_at(own, "plural"), lower(text_at(google, "plural")), english_plural(lower(crd.kind))});
+  crd.plural = first_of({text_at(own, "plural"), lower(text_at(google, "plural")), plural_of_kind(crd.kind)});
   for (const auto& name : array_of(find(own, "short_names"))) crd.short_names.push_back(text_of(&name));
   for (const auto& name : array_of(find(own, "categories"))) crd.categories.push_back(text_of(&name));
   for (const auto& label : object_of(find(own, "labels"))) crd.labels[label.key()] = text_of(&label.value());

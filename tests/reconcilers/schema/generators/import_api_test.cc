@@ -86,6 +86,25 @@ TEST_F(Import, ReadsBehavioursFromTheProse) {
                     HasSubstr(R"(fields { name: "keySecret" })")));
 }
 
+TEST_F(Import, LeavesNoSecretPlainInSilence) {
+  add_field("gatePassword", "{type: string, description: 'Optional. The word. Prefer Secret Manager to this.'}");
+  add_field("apiKeys", "{type: array, items: {type: string}}");
+  add_field("keySecret", "{type: string, description: 'Required. Its version in Secret Manager.'}");
+  EXPECT_THAT(flat(), AllOf(HasSubstr(R"("gatePassword" write_only: true sensitive: true })"),
+                            HasSubstr(R"(spec { name: "apiKeys" refused: )")));
+  EXPECT_THAT(imported().notes, Contains(HasSubstr("keySecret is named like a secret")));
+}
+
+TEST_F(Import, GivesAPartOfTheNameOnePlace) {
+  add_field("project", "{type: string}");
+  EXPECT_THAT(flat(), testing::Not(HasSubstr(R"(spec { name: "project" })")));
+}
+
+TEST_F(Import, SaysWhenNothingCanBeUpdated) {
+  unset("resources.trees.methods.patch");
+  EXPECT_THAT(imported().notes, Contains(HasSubstr("every field is immutable")));
+}
+
 TEST_F(Import, CutsARecursiveTypeAndRefusesWhatLiesBeyond) {
   add_field("graft", "{$ref: Tree}");
   EXPECT_THAT(imported().notes, Contains(HasSubstr("such as graft.graft.graft:")));

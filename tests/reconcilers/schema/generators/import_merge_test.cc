@@ -70,6 +70,11 @@ TEST_F(ImportAgain, LetsThePersonWinAndSaysSo) {
   EXPECT_THAT(file, HasSubstr("type: NUMBER"));
 }
 
+TEST_F(ImportAgain, RefusesTheFileOfAnotherResource) {
+  correct("from trees of", "from hedges of");
+  EXPECT_THAT(imported().text_over(file).error(), HasSubstr("imported from hedges of orchard, not from trees"));
+}
+
 TEST_F(ImportAgain, RefusesAFileThatItCannotMerge) {
   EXPECT_THAT(imported().text_over("kind: }").error(), testing::StartsWith("1: "));
   EXPECT_THAT(imported().text_over(file.substr(0, file.find("#= "))).error(), HasSubstr("no record"));

@@ -107,6 +107,7 @@ TEST(TerraformDescriptions, SayWhenAFieldIsDeprecated) {
 TEST(TerraformDescriptions, AreDroppedWhereTheySpeakOfTerraformButForADeprecation) {
   EXPECT_EQ(described("description: Run terraform apply twice"), "");
   EXPECT_EQ(described("description: Terraform paints it, deprecated: true"), "DEPRECATED.");
+  EXPECT_EQ(described("description: Deprecated. Terraform will drop it"), "DEPRECATED.");
 }
 
 TEST(TerraformDescriptions, TakeImmutabilityFromOurOwnKind) {
