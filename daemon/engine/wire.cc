@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <ctime>
 
 #include "reconcilers/core/leaves.h"
@@ -14,6 +15,7 @@ namespace kedge {
 namespace {
 
 constexpr std::size_t kLongestPageKept = 2048;  // of an answer that is not JSON
+constexpr std::size_t kShortestSoughtWithin = 4;
 constexpr std::int64_t kLongestRetryAfterSeconds = 86'400;
 
 // Visits each secret of the call's body with its value. Returns whether the vault had them all.
@@ -29,13 +31,46 @@ bool visit_secrets(const State& state, const Vault& vault, const pb::HttpCall& c
   });
 }
 
-void scrub(json::value& value, const std::string& secret) {
-  if (value.is_string()) value = json::string(boost::replace_all_copy(text_of(&value), secret, kSensitive));
-  if (auto* items = value.if_array()) {
-    for (auto& item : *items) scrub(item, secret);
-  } else if (auto* object = value.if_object()) {
-    for (auto& pair : *object) scrub(pair.value(), secret);
+// In one pass, since a short secret may be a part of the word that replaces it.
+std::string without_echoes(std::string_view text, const std::vector<std::string>& echoes) {
+  std::string kept;
+  while (!text.empty()) {
+    const auto echo = std::ranges::find_if(echoes, [&](const std::string& each) { return text.starts_with(each); });
+    kept += echo == echoes.end() ? text.substr(0, 1) : kSensitive;
+    text.remove_prefix(echo == echoes.end() ? 1 : echo->size());
   }
+  return kept;
+}
+
+void scrub(json::value& value, const std::vector<std::string>& echoes) {
+  if (value.is_string()) value = json::string(without_echoes(text_of(&value), echoes));
+  if (auto* items = value.if_array()) {
+    for (auto& item : *items) scrub(item, echoes);
+  } else if (auto* object = value.if_object()) {
+    for (auto& pair : *object) scrub(pair.value(), echoes);
+  }
+}
+
+std::string in_ascii_json(const std::string& in_json) {
+  std::string text;
+  for (const char16_t unit : boost::locale::conv::utf_to_utf<char16_t>(in_json))
+    text += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04x}", static_cast<int>(unit));
+  return text;
+}
+
+std::string with_escapes(std::string text, std::initializer_list<std::pair<const char*, const char*>> escapes) {
+  for (const auto& [plain, escaped] : escapes) boost::replace_all(text, plain, escaped);
+  return text;
+}
+
+// Within a longer text, its base64 depends on where it starts, and the characters at its ends on its neighbours.
+void add_base64_echoes(const std::string& text, std::vector<std::string>& echoes) {
+  std::vector forms = {with_escapes(to_base64(text), {{"=", ""}})};
+  for (std::size_t before = 0; before < 3 && text.size() >= kShortestSoughtWithin; ++before) {
+    const auto first = (before * 4 + 2) / 3;
+    forms.push_back(to_base64(std::string(before, ' ') + text).substr(first, (before + text.size()) * 4 / 3 - first));
+  }
+  for (const auto& form : forms) echoes.insert(echoes.end(), {form, with_escapes(form, {{"+", "-"}, {"/", "_"}})});
 }
 
 // Each way in which an API may quote a secret of the call. The longest is first, since one may hold another.
@@ -47,14 +82,15 @@ std::vector<std::string> echoes_of(const State& state, const Vault& vault, const
     const auto quoted = to_text(json::value(secret));
     const auto in_json = quoted.substr(1, quoted.size() - 2);
     // Google's JSON also escapes what means something in a web page.
-    auto for_web = in_json;
-    for (const char c : std::string_view("<>&='"))
-      boost::replace_all(for_web, std::string(1, c), fmt::format("\\u{:04x}", static_cast<int>(c)));
-    // Without its padding, which may be left out or escaped.
-    const auto encoded = boost::replace_all_copy(to_base64(secret), "=", "");
-    const auto for_url = boost::replace_all_copy(boost::replace_all_copy(encoded, "+", "-"), "/", "_");
-    echoes.insert(echoes.end(), {secret, in_json, for_web, encoded, for_url});
+    const auto for_web = with_escapes(
+        in_json, {{"<", "\\u003c"}, {">", "\\u003e"}, {"&", "\\u0026"}, {"=", "\\u003d"}, {"'", "\\u0027"}});
+    const auto in_page =
+        with_escapes(secret, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
+    echoes.insert(echoes.end(), {secret, in_json, for_web, in_ascii_json(in_json), in_page, escape_for_url(secret)});
+    add_base64_echoes(secret, echoes);
+    add_base64_echoes(in_json, echoes);
   });
+  std::erase(echoes, "");
   std::ranges::stable_sort(echoes, std::greater(), &std::string::size);
   return echoes;
 }
@@ -76,9 +112,7 @@ void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::Htt
   // Only where the API speaks freely: a short secret could also be a part of a name that must still compare.
   const auto echoes = echoes_of(state, vault, sent);
   for (const auto* key : {"error", "warnings", "metadata", "apiWarning", "httpErrorMessage", "statusMessage"}) {
-    auto* part = body.if_contains(key);
-    if (!part) continue;
-    for (const auto& echo : echoes) scrub(*part, echo);
+    if (auto* part = body.if_contains(key)) scrub(*part, echoes);
   }
 }
 
