@@ -265,16 +265,13 @@ bool Pass::doubts_read() {
   const auto& intent = last_intent();
   const auto renewed_ms = parse_integer(text_at(context.notes, kRenewedNote)).value_or(0);
   context.notes.erase(kRenewedNote);
-  if (last.result == Result::kNone) return false;
+  if (last.result == Result::kNone || findings().shown_write() >= intent.number()) return false;
   auto since_ms = std::max(last.time_ms, renewed_ms);
-  // So may one that comes after a read which has shown it.
-  const bool was_shown = findings().shown_write() >= intent.number();
-  if (was_shown && sighting_.began_ms >= since_ms + stale_read_ms(kind)) return false;
   const bool is_create = intent.purpose() == pb::Intent::CREATE;
   const bool met_it = is_create && last.result == Result::kFailed && last.fault.sort == Fault::Sort::kExists;
   // To drop an object whose create may yet land would leave the resource behind.
   const bool might_orphan = is_create && is_deleting(object.state) && findings().create_sent();
-  const bool must_know = was_shown || last.result == Result::kLanded || met_it || might_orphan ||
+  const bool must_know = last.result == Result::kLanded || met_it || might_orphan ||
                          (last.result == Result::kUnknown && !intent.repeatable());
   if (since_ms == last.time_ms && sighting_.began_ms > since_ms + stale_read_ms(kind) + kOverdueMs)
     since_ms = sighting_.began_ms;
@@ -286,7 +283,7 @@ bool Pass::doubts_read() {
     read_at(std::min(sighting_.ended_ms + pause_ms, trusted_ms), sighting_.first);
     return true;
   }
-  if (was_shown || (!must_know && !is_shown)) return false;
+  if (!must_know && !is_shown) return false;
   findings().set_shown_write(intent.number());
   if (is_create && last.result == Result::kLanded) findings().set_recreate_spent(policy.recreate);
   return false;
@@ -331,24 +328,23 @@ void Pass::write(std::vector<pb::Intent> intents) {
   // While a write is tried again, its last error says more than its purpose.
   if (first.failures() == 0) report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(first));
   // One that landed after it would undo it.
-  if (doubt_ && doubt_->digest != to_hex(first.digest()) && outwait_doubt()) return;
-  if (now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
+  const bool waits = doubt_ && doubt_->digest != to_hex(first.digest()) && outwait_doubt();
+  if (!waits && now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
   // A write that got no answer may have started an operation that still runs.
   if (last.result == Result::kUnknown && !is_success(object.state.write().answer().http()) &&
       findings().shown_write() < last_intent().number())
     share_request_id(first, last_intent().http());
-  auto number = last_intent().number();
-  for (auto& intent : intents) {
-    number_intent(intent, request_id_seed(world.state, object.state), ++number);
-    intent.set_apply_seq(object.state.apply_seq());
-    then(std::move(intent));
-  }
+  for (auto& intent : intents) intent.set_apply_seq(object.state.apply_seq());
+  then_write(std::move(intents));
 }
 
 void Pass::write_after(const Obstacle& obstacle, std::vector<pb::Intent> intents) {
   report(obstacle.reason, obstacle.message, obstacle.lasting);
   rest();
-  if (!std::holds_alternative<Wait>(decision.steps.back())) return;
+  if (std::holds_alternative<Wait>(decision.steps.back())) then_write(std::move(intents));
+}
+
+void Pass::then_write(std::vector<pb::Intent> intents) {
   auto number = last_intent().number();
   for (auto& intent : intents) {
     number_intent(intent, request_id_seed(world.state, object.state), ++number);

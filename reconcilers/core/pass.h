@@ -76,6 +76,7 @@ class Pass {
   void weigh_doubt();
   bool shows_last_write() const;
   void read_at(std::int64_t time_ms, Read read);
+  void then_write(std::vector<pb::Intent> intents);
   void count_tries(pb::Intent& intent) const;
   void report_failure(std::string_view call, const std::string& message, bool lasting);
   bool is_own_write() const { return object.state.write().seq() > context.asked_seq; }
