@@ -15,6 +15,7 @@ struct Lane {
   std::string name;
   std::uint32_t per_minute = 0;
 
+  std::string service() const { return name.substr(0, name.find(' ')); }
   bool operator==(const Lane&) const = default;
 };
 

@@ -6,6 +6,13 @@
 
 namespace kedge {
 
+bool Queue::has_room(const Line& line) const {
+  if (line.in_flight >= kMostInLane) return false;
+  if (in_flight_ < kMostInFlight) return true;
+  const auto service = in_flight_to_.find(line.lane.service());
+  return service == in_flight_to_.end() || service->second < kReservedForService;
+}
+
 bool Queue::take_turn(Line& line, std::int64_t now_ms) {
   if (!has_room(line) || budgets_.ready_ms(line.lane, now_ms) > now_ms) return false;
   budgets_.spend(line.lane);
@@ -60,11 +67,13 @@ std::optional<Queue::Turn> Queue::next(std::int64_t now_ms) {
 void Queue::resume(const Lane& lane) {
   ++lines_.at(lane.name).in_flight;
   ++in_flight_;
+  ++in_flight_to_[lane.service()];
 }
 
 void Queue::finish(const Lane& lane) {
   --lines_.at(lane.name).in_flight;
   --in_flight_;
+  --in_flight_to_[lane.service()];
 }
 
 std::int64_t Queue::wake_ms(std::int64_t now_ms) {

@@ -25,6 +25,8 @@ class Queue {
  public:
   static constexpr std::size_t kMostInLane = 64;
   static constexpr std::size_t kMostInFlight = 256;
+  // A service may have this many whatever the others hold, so that a silent one stalls no other.
+  static constexpr std::size_t kReservedForService = 16;
   static constexpr unsigned kAskedPerRoutine = 4;
 
   struct Turn {
@@ -59,7 +61,7 @@ class Queue {
     bool is_empty() const { return waiting[0].empty() && waiting[1].empty() && waiting[2].empty(); }
   };
 
-  bool has_room(const Line& line) const { return line.in_flight < kMostInLane && in_flight_ < kMostInFlight; }
+  bool has_room(const Line& line) const;
   bool take_turn(Line& line, std::int64_t now_ms);
 
   Budgets& budgets_;
@@ -67,6 +69,7 @@ class Queue {
   std::unordered_map<std::string, std::pair<Keys*, Keys::iterator>> places_;
   std::string last_served_;
   std::size_t in_flight_ = 0;
+  std::map<std::string, std::size_t> in_flight_to_;  // by service
 };
 
 }  // namespace kedge

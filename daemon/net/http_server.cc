@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <boost/asio/basic_socket_acceptor.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/write.hpp>
@@ -27,6 +28,8 @@ using net::SocketTimer;
 using Progress = MessageReader::Progress;
 
 constexpr std::chrono::milliseconds kAcceptRetry{100};
+// How long a connection may keep us waiting before it has to give way to a new one.
+constexpr std::chrono::milliseconds kGrace{1000};
 // Closing on unread input resets the connection, which can cost the client the response that says why.
 constexpr std::chrono::milliseconds kLinger{5000};
 
@@ -52,6 +55,8 @@ class Listener : public std::enable_shared_from_this<Listener> {
 
  private:
   void on_accept(SocketError error, Socket socket);
+  void make_room();
+  void accept_later();
 
   asio::basic_socket_acceptor<net::StreamProtocol, Socket::executor_type> acceptor_;
   SocketTimer retry_;
@@ -96,6 +101,9 @@ class Session : public std::enable_shared_from_this<Session> {
     net::disarm(deadline_);
     listener_->forget(shared_from_this());
   }
+
+  // For its peer. While the handler has the request, it is the end of time.
+  std::chrono::steady_clock::time_point waiting_since() const { return waiting_since_; }
 
  private:
   void parse(std::size_t new_bytes) {
@@ -158,6 +166,7 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void close_after(std::chrono::milliseconds wait) {
+    waiting_since_ = std::chrono::steady_clock::now();
     net::arm(deadline_, wait);
     deadline_.async_wait([self = shared_from_this()](SocketError error) {
       if (!error && net::has_expired(self->deadline_)) self->close();
@@ -167,6 +176,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<Listener> listener_;
   Socket socket_;
   SocketTimer deadline_;
+  std::chrono::steady_clock::time_point waiting_since_;
   Peer peer_;
   MessageReader reader_;
   net::ResponseFraming framing_;
@@ -193,6 +203,7 @@ class Reply {
 };
 
 void Session::dispatch() {
+  waiting_since_ = std::chrono::steady_clock::time_point::max();
   net::disarm(deadline_);
   HttpMessage& message = reader_.message();
   framing_ = {.head_only = message.method == "HEAD", .keep_alive = message.keep_alive, .http_1_0 = message.http_1_0};
@@ -214,24 +225,36 @@ Peer peer_of(Socket& socket) {
 }
 
 void Listener::accept() {
-  // At the limit, callers wait in the kernel's backlog until a connection ends.
-  if (accepting_ || !acceptor_.is_open() || sessions_.size() >= options_.max_connections) return;
+  if (accepting_ || !acceptor_.is_open()) return;
   accepting_ = true;
+  if (sessions_.size() >= options_.max_connections) {
+    return acceptor_.async_wait(Socket::wait_read, [self = shared_from_this()](SocketError) { self->make_room(); });
+  }
   acceptor_.async_accept(
       [self = shared_from_this()](SocketError error, Socket socket) { self->on_accept(error, std::move(socket)); });
+}
+
+// A caller waits in the kernel's backlog. It takes the place of the one that has kept us waiting longest, if any has.
+void Listener::make_room() {
+  accepting_ = false;
+  if (!acceptor_.is_open() || sessions_.size() < options_.max_connections) return accept();
+  const auto slowest = *std::ranges::min_element(sessions_, {}, &Session::waiting_since);
+  if (slowest->waiting_since() > std::chrono::steady_clock::now() - kGrace) return accept_later();
+  slowest->close();
+}
+
+void Listener::accept_later() {
+  net::arm(retry_, kAcceptRetry);
+  retry_.async_wait([self = shared_from_this()](SocketError cancelled) {
+    if (!cancelled) self->accept();
+  });
 }
 
 void Listener::on_accept(SocketError error, Socket socket) {
   accepting_ = false;
   if (!acceptor_.is_open()) return;
-  if (error) {
-    // Out of descriptors, most likely: the caller is still in the backlog, so trying again at once would spin.
-    net::arm(retry_, kAcceptRetry);
-    retry_.async_wait([self = shared_from_this()](SocketError cancelled) {
-      if (!cancelled) self->accept();
-    });
-    return;
-  }
+  // Out of descriptors, most likely: the caller is still in the backlog, so trying again at once would spin.
+  if (error) return accept_later();
   if (!is_unix_) std::ignore = socket.set_option(asio::ip::tcp::no_delay(true), error);
   const Peer peer = is_unix_ ? peer_of(socket) : Peer{};
   const auto session = std::make_shared<Session>(shared_from_this(), std::move(socket), peer);
