@@ -13,6 +13,8 @@
 #include <memory>
 #include <vector>
 
+#include "store/database.h"
+
 namespace kedge {
 namespace {
 
@@ -151,6 +153,7 @@ std::expected<std::int64_t, std::string> unpack_journal(const fs::path& file, co
   if (auto sound = read_records(file, [](auto&&...) { return rocksdb::Status(); }); !sound)
     return std::unexpected(sound.error());
   rocksdb::Options options;
+  options.info_log = no_log();
   options.create_if_missing = true;
   options.allow_fallocate = false;
   options.db_write_buffer_size = kUnpackBufferBytes;

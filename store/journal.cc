@@ -3,69 +3,36 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <rocksdb/cache.h>
-#include <rocksdb/db.h>
-#include <rocksdb/filter_policy.h>
-#include <rocksdb/table.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <charconv>
 #include <cstring>
+
+#include "store/chain.h"
+#include "store/database.h"
+#include "store/mark.h"
 
 namespace kedge {
 namespace {
 
 namespace fs = std::filesystem;
+using Done = std::expected<void, std::string>;
+using Looked = std::expected<std::unique_ptr<Database>, std::string>;
 
-// The first five are those of pb::Table, in its order.
-constexpr std::array kFamilies = {"objects", "bodies", "links", "vault", "default", "events", "index"};
-constexpr std::size_t kEvents = 5;
-constexpr std::size_t kIndex = 6;
+constexpr const char* kFolder = "journal";
 constexpr std::string_view kFormatKey = "format";
+constexpr std::string_view kLinkKey = "chain";
 constexpr int kReadOnlyTries = 5;
+constexpr std::size_t kProbeBytes = std::size_t{1} << 20;
 
 std::string seq_key(std::uint64_t seq) {
   const auto bytes = std::bit_cast<std::array<char, sizeof seq>>(htobe64(seq));
   return {bytes.begin(), bytes.end()};
 }
 
-rocksdb::DBOptions database_options() {
-  rocksdb::DBOptions options;
-  options.db_write_buffer_size = std::size_t{16} << 20;
-  options.max_total_wal_size = std::size_t{32} << 20;
-  options.max_file_opening_threads = 1;
-  options.keep_log_file_num = 2;
-  options.max_log_file_size = std::size_t{1} << 20;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-  options.allow_fallocate = false;
-  // A torn last record was never acknowledged. Damage anywhere else must not pass for an earlier end of the journal.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-  return options;
-}
-
-std::vector<rocksdb::ColumnFamilyDescriptor> family_options() {
-  rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(std::size_t{8} << 20);
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  rocksdb::ColumnFamilyOptions options;
-  options.write_buffer_size = std::size_t{8} << 20;
-  options.arena_block_size = std::size_t{64} << 10;
-  options.compression = rocksdb::kLZ4Compression;
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  std::vector<rocksdb::ColumnFamilyDescriptor> families;
-  families.reserve(kFamilies.size());
-  for (const auto* name : kFamilies) families.emplace_back(name, options);
-  return families;
-}
-
-void must(const rocksdb::Status& status) {
-  if (!status.ok()) throw DamagedStore("the journal cannot be read: " + status.ToString());
-}
+std::string index_key(const pb::Event& event) { return event.key() + '\0' + seq_key(event.seq()); }
 
 pb::Event parse_event(std::string_view bytes) {
   pb::Event event;
@@ -75,70 +42,68 @@ pb::Event parse_event(std::string_view bytes) {
   return event;
 }
 
-// Looks at the default family alone, since a later format may have others.
-std::expected<void, std::string> check_format(const fs::path& folder) {
-  rocksdb::DB* opened = nullptr;
-  const auto status = rocksdb::DB::OpenForReadOnly({database_options(), {}}, folder, &opened);
-  const std::unique_ptr<rocksdb::DB> db(opened);
-  std::string text;
-  // What is wrong with a store that does not open is for the real open to say.
-  if (!status.ok() || !db->Get({}, kFormatKey, &text).ok()) return {};
+std::uint64_t last_seq_in(const Database& database) {
+  const auto last = database.get(Database::kEvents, database.last_key(Database::kEvents));
+  return last ? parse_event(*last).seq() : 0;
+}
+
+int open_own(const fs::path& file, int flags = 0) {
+  return ::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+}
+
+// Opens it without changing a file.
+Looked look_at(const fs::path& data_dir) {
+  // A running daemon may delete a file between our listing it and opening it.
+  auto database = Database::open(data_dir / kFolder, true);
+  for (int tries = 1; tries < kReadOnlyTries && !database; ++tries) database = Database::open(data_dir / kFolder, true);
+  if (!database) {
+    return std::unexpected(fmt::format("cannot read the journal in {}: {}; if it is damaged, restore a backup",
+                                       data_dir.string(), database.error()));
+  }
+  const auto text = (*database)->get(pb::META, kFormatKey).value_or("1");
   int version = 0;
   std::from_chars(text.data(), text.data() + text.size(), version);
-  if (version >= 1 && version <= Journal::kFormatVersion) return {};
+  if (version >= 1 && version <= Journal::kFormatVersion) return database;
   return std::unexpected(
       fmt::format("{} was written by a newer kedge (format {}; this one reads up to {}): upgrade kedge",
-                  folder.parent_path().string(), text, Journal::kFormatVersion));
+                  data_dir.string(), text, Journal::kFormatVersion));
+}
+
+// Before it is opened for writing, which would clear away what is left of a damaged one.
+Done check_whole(const fs::path& data_dir) {
+  std::uint64_t found = 0;
+  if (access((data_dir / kFolder / "CURRENT").c_str(), F_OK) == 0) {
+    const auto database = look_at(data_dir);
+    if (!database) return std::unexpected(database.error());
+    found = last_seq_in(**database);
+  }
+  const auto loss = Mark::loss_in(data_dir, found);
+  if (loss.empty()) return {};
+  return std::unexpected(
+      fmt::format("the journal in {} is damaged: {}. Put its files back, or restore a backup into an empty directory",
+                  data_dir.string(), loss));
+}
+
+Done probe_room(const fs::path& file) {
+  const int probe = open_own(file, O_TRUNC);
+  const std::string bytes(kProbeBytes, 'k');
+  // A short write sets no error.
+  errno = probe < 0 ? errno : ENOSPC;
+  const bool fits = probe >= 0 && write(probe, bytes.data(), bytes.size()) == std::ssize(bytes) && fsync(probe) == 0;
+  auto result = fits ? Done() : std::unexpected(std::strerror(errno));
+  if (probe >= 0) close(probe);
+  unlink(file.c_str());
+  return result;
 }
 
 }  // namespace
 
-struct Journal::Database {
-  ~Database() {
-    for (auto* family : families) db->DestroyColumnFamilyHandle(family);
-    db.reset();
-    if (lock >= 0) close(lock);
-  }
+Journal::Journal(fs::path data_dir) : data_dir_(std::move(data_dir)) {}
 
-  rocksdb::Status open(bool read_only) {
-    auto options = database_options();
-    options.create_if_missing = options.create_missing_column_families = !read_only;
-    rocksdb::DB* opened = nullptr;
-    auto status = read_only ? rocksdb::DB::OpenForReadOnly(options, folder, family_options(), &families, &opened)
-                            : rocksdb::DB::Open(options, folder, family_options(), &families, &opened);
-    db.reset(opened);
-    if (!status.ok()) return status;
-    const std::unique_ptr<rocksdb::Iterator> last(db->NewIterator({}, families[kEvents]));
-    last->SeekToLast();
-    if (last->Valid()) last_seq = parse_event(last->value().ToStringView()).seq();
-    return last->status();
-  }
-
-  std::optional<std::string> get(std::size_t family, std::string_view key) const {
-    std::string value;
-    const auto status = db->Get({}, families[family], key, &value);
-    if (status.IsNotFound()) return std::nullopt;
-    must(status);
-    return value;
-  }
-
-  void scan(std::size_t family, std::string_view prefix, const VisitRow& visit) const {
-    const std::unique_ptr<rocksdb::Iterator> row(db->NewIterator({}, families[family]));
-    for (row->Seek(prefix); row->Valid() && row->key().starts_with(prefix); row->Next()) {
-      if (!visit(row->key().ToStringView(), row->value().ToStringView())) return;
-    }
-    must(row->status());
-  }
-
-  fs::path folder;
-  int lock = -1;
-  std::unique_ptr<rocksdb::DB> db;
-  std::vector<rocksdb::ColumnFamilyHandle*> families;
-  std::uint64_t last_seq = 0;
-};
-
-Journal::Journal(std::unique_ptr<Database> database) : database_(std::move(database)) {}
-Journal::~Journal() = default;
+Journal::~Journal() {
+  database_.reset();
+  if (lock_ >= 0) close(lock_);
+}
 
 Journal::Opened Journal::open(const fs::path& data_dir) {
   const auto refuse = [&](std::string_view why) {
@@ -148,59 +113,103 @@ Journal::Opened Journal::open(const fs::path& data_dir) {
   if (fs::create_directories(data_dir, error)) fs::permissions(data_dir, fs::perms::owner_all, error);
   if (error) return refuse(error.message());
 
-  auto database = std::make_unique<Database>();
-  database->folder = data_dir / "journal";
-  database->lock = ::open((data_dir / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (database->lock < 0 || flock(database->lock, LOCK_EX | LOCK_NB) != 0) {
+  std::unique_ptr<Journal> journal(new Journal(data_dir));
+  journal->lock_ = open_own(data_dir / "lock");
+  if (journal->lock_ < 0 || flock(journal->lock_, LOCK_EX | LOCK_NB) != 0) {
     return refuse(errno == EWOULDBLOCK ? "another kedge daemon is already running on it" : std::strerror(errno));
   }
-  if (auto known = check_format(database->folder); !known) return std::unexpected(known.error());
-  auto status = database->open(false);
-  if (status.ok() && !database->get(pb::META, kFormatKey)) {
-    rocksdb::WriteOptions synced;
-    synced.sync = true;
-    status = database->db->Put(synced, kFormatKey, std::to_string(kFormatVersion));
-  }
-  if (!status.ok()) return refuse(status.ToString());
-  return std::unique_ptr<Journal>(new Journal(std::move(database)));
+  if (auto whole = check_whole(data_dir); !whole) return std::unexpected(whole.error());
+  if (auto opened = journal->open_to_write(); !opened) return refuse(opened.error());
+  return journal;
 }
 
 Journal::Opened Journal::open_read_only(const fs::path& data_dir) {
-  auto database = std::make_unique<Database>();
-  database->folder = data_dir / "journal";
-  if (access((database->folder / "CURRENT").c_str(), R_OK) != 0) {
+  if (access((data_dir / kFolder / "CURRENT").c_str(), R_OK) != 0) {
     return std::unexpected(fmt::format("cannot read a journal in {}: {}", data_dir.string(), std::strerror(errno)));
   }
-  if (auto known = check_format(database->folder); !known) return std::unexpected(known.error());
-  // A running daemon may delete a file between our listing it and opening it.
-  auto status = database->open(true);
-  for (int tries = 1; tries < kReadOnlyTries && !status.ok() && !database->db; ++tries) status = database->open(true);
-  if (!status.ok()) {
-    return std::unexpected(fmt::format("cannot read the journal in {}: {}", data_dir.string(), status.ToString()));
-  }
-  return std::unique_ptr<Journal>(new Journal(std::move(database)));
+  auto database = look_at(data_dir);
+  if (!database) return std::unexpected(database.error());
+  std::unique_ptr<Journal> journal(new Journal(data_dir));
+  journal->database_ = std::move(*database);
+  return journal;
 }
 
-std::expected<void, std::string> Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
-  const auto& families = database_->families;
-  if (last_seq != database_->last_seq) {
-    return std::unexpected(fmt::format("the journal ends at event {}, not {}", database_->last_seq, last_seq));
+Done Journal::open_to_write() {
+  auto database = Database::open(data_dir_ / kFolder, false);
+  if (!database) return std::unexpected(database.error());
+  database_ = std::move(*database);
+  last_seq_ = last_seq_in(*database_);
+  mark_ = std::make_unique<Mark>(data_dir_);
+  if (const auto link = last_link()) {
+    link_ = *link;
+    return {};
+  }
+  // A new journal, or one of format 1. Its events stay as they are, and the chain goes on from them.
+  link_.clear();
+  events([&](const pb::Event& event) { return !(link_ = next_link(link_, event)).empty(); });
+  rocksdb::WriteBatch batch;
+  batch.Put(kFormatKey, std::to_string(kFormatVersion));
+  batch.Put(kLinkKey, link_);
+  return database_->write(batch);
+}
+
+Done Journal::has_room() const { return probe_room(data_dir_ / ".probe"); }
+
+Done Journal::reopen() {
+  database_.reset();
+  if (auto whole = check_whole(data_dir_); !whole) throw DamagedStore(whole.error());
+  auto opened = open_to_write();
+  if (!database_) {
+    auto readable = look_at(data_dir_);
+    if (!readable) throw DamagedStore(readable.error());
+    database_ = std::move(*readable);
+  }
+  return opened;
+}
+
+Done Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
+  if (last_seq != last_seq_) {
+    return std::unexpected(fmt::format("the journal ends at event {}, not {}", last_seq_, last_seq));
   }
   rocksdb::WriteBatch batch;
-  for (const auto& event : commit.events()) {
+  auto link = link_;
+  for (auto event : commit.events()) {
     if (event.seq() != ++last_seq) return std::unexpected(fmt::format("event {} is out of order", event.seq()));
-    batch.Put(families[kEvents], seq_key(event.seq()), event.SerializeAsString());
-    batch.Put(families[kIndex], event.key() + '\0' + seq_key(event.seq()), "");
+    event.set_chain(link = next_link(link, event));
+    batch.Put(database_->family(Database::kEvents), seq_key(event.seq()), event.SerializeAsString());
+    batch.Put(database_->family(Database::kIndex), index_key(event), "");
   }
+  batch.Put(kLinkKey, link);
   for (const auto& row : commit.rows()) {
-    auto* family = families[row.table()];
+    auto* family = database_->family(row.table());
     row.has_value() ? batch.Put(family, row.key(), row.value()) : batch.Delete(family, row.key());
   }
-  rocksdb::WriteOptions synced;
-  synced.sync = true;
-  if (const auto status = database_->db->Write(synced, &batch); !status.ok()) return std::unexpected(status.ToString());
-  database_->last_seq = last_seq;
+  if (commit.drop_through_seq() != 0) {
+    if (commit.drop_through_seq() >= last_seq_) return std::unexpected("the journal's last event cannot be dropped");
+    const auto drop = [&](const pb::Event& event) {
+      if (event.seq() > commit.drop_through_seq()) return false;
+      batch.Delete(database_->family(Database::kEvents), seq_key(event.seq()));
+      batch.Delete(database_->family(Database::kIndex), index_key(event));
+      return true;
+    };
+    events(drop, dropped_seq_ + 1);
+  }
+  if (auto written = database_->write(batch); !written) return written;
+  last_seq_ = last_seq;
+  link_ = std::move(link);
+  dropped_seq_ = std::max(dropped_seq_.load(), commit.drop_through_seq());
+  mark_->advance(last_seq);
   return {};
+}
+
+void Journal::reclaim(std::atomic<bool>& cancelled) {
+  database_->flush();
+  database_->compact(pb::VAULT, "", cancelled);
+  const auto dropped_seq = dropped_seq_.load();
+  if (std::exchange(reclaimed_seq_, dropped_seq) == dropped_seq) return;
+  database_->compact(Database::kEvents, seq_key(dropped_seq), cancelled);
+  for (const auto family : {std::size_t{pb::BODIES}, std::size_t{pb::CHECKPOINT}, Database::kIndex})
+    database_->compact(family, "", cancelled);
 }
 
 std::optional<std::string> Journal::get(pb::Table table, std::string_view key) const {
@@ -208,26 +217,32 @@ std::optional<std::string> Journal::get(pb::Table table, std::string_view key) c
 }
 
 void Journal::scan(pb::Table table, std::string_view prefix, const VisitRow& visit) const {
-  database_->scan(table, prefix, visit);
+  database_->scan(table, prefix, prefix, visit);
 }
 
-void Journal::events(const VisitEvent& visit) const {
-  database_->scan(kEvents, "", [&](std::string_view, std::string_view bytes) { return visit(parse_event(bytes)); });
+void Journal::events(const VisitEvent& visit, std::uint64_t first_seq) const {
+  database_->scan(Database::kEvents, "", seq_key(first_seq),
+                  [&](std::string_view, std::string_view bytes) { return visit(parse_event(bytes)); });
 }
 
 void Journal::events_of(std::string_view key, const VisitEvent& visit) const {
   const auto prefix = std::string(key) + '\0';
-  database_->scan(kIndex, prefix, [&](std::string_view entry, std::string_view) {
-    const auto bytes = database_->get(kEvents, entry.substr(prefix.size()));
-    if (!bytes) throw DamagedStore("the journal's index names an event that is missing");
-    return visit(parse_event(*bytes));
+  database_->scan(Database::kIndex, prefix, prefix, [&](std::string_view entry, std::string_view) {
+    if (const auto bytes = database_->get(Database::kEvents, entry.substr(prefix.size())))
+      return visit(parse_event(*bytes));
+    // Retention may have dropped both since the scan began.
+    if (database_->get(Database::kIndex, entry))
+      throw DamagedStore("the journal's index names an event that is missing");
+    return true;
   });
 }
+
+std::optional<std::string> Journal::last_link() const { return database_->get(pb::META, kLinkKey); }
 
 std::uint64_t Journal::size_bytes() const {
   std::uint64_t total = 0;
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator(database_->folder, error)) {
+  for (const auto& entry : fs::directory_iterator(data_dir_ / kFolder, error)) {
     const auto size = entry.file_size(error);
     if (!error) total += size;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <expected>
 #include <filesystem>
@@ -20,17 +21,21 @@ class DamagedStore : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class Database;
+class Mark;
+
 // The events, and the state that they lead to, in one RocksDB. One thread may append while others read.
 class Journal {
  public:
-  static constexpr int kFormatVersion = 1;
+  static constexpr int kFormatVersion = 2;
 
   using Opened = std::expected<std::unique_ptr<Journal>, std::string>;
   // A visitor returns whether to go on.
   using VisitRow = std::function<bool(std::string_view key, std::string_view value)>;
   using VisitEvent = std::function<bool(const pb::Event&)>;
 
-  // Makes the directory if need be, and holds it against a second daemon.
+  // Makes the directory if need be, and holds it against a second daemon. It brings an earlier format up to this
+  // one, and refuses a journal that has lost events.
   static Opened open(const std::filesystem::path& data_dir);
   // The journal as it is at this moment. It changes no file, and works beside a running daemon.
   static Opened open_read_only(const std::filesystem::path& data_dir);
@@ -39,21 +44,37 @@ class Journal {
 
   // Stores all of the commit or none, and returns once it is synced. Its events must follow `last_seq` with no gap.
   std::expected<void, std::string> append(std::uint64_t last_seq, const pb::Commit& commit);
+  // Whether a file of some size can be written and synced beside it.
+  std::expected<void, std::string> has_room() const;
+  // After a failed append, tries to make it writable again. It then holds the whole of that commit or none of it.
+  // No other thread may use it meanwhile.
+  std::expected<void, std::string> reopen();
+  // Takes what has been erased out of the files. It is slow, and one thread may run it beside all else.
+  void reclaim(std::atomic<bool>& cancelled);
 
   std::optional<std::string> get(pb::Table table, std::string_view key) const;
   void scan(pb::Table table, std::string_view prefix, const VisitRow& visit) const;
 
   // Oldest first.
-  void events(const VisitEvent& visit) const;
+  void events(const VisitEvent& visit, std::uint64_t first_seq = 0) const;
   void events_of(std::string_view key, const VisitEvent& visit) const;
 
+  // The end of the hash chain. A journal of format 1 has none.
+  std::optional<std::string> last_link() const;
   std::uint64_t size_bytes() const;
 
  private:
-  struct Database;
-  explicit Journal(std::unique_ptr<Database> database);
+  explicit Journal(std::filesystem::path data_dir);
+  std::expected<void, std::string> open_to_write();
 
+  std::filesystem::path data_dir_;
+  int lock_ = -1;
+  std::unique_ptr<Mark> mark_;
   std::unique_ptr<Database> database_;
+  std::uint64_t last_seq_ = 0;
+  std::string link_;
+  std::atomic<std::uint64_t> dropped_seq_ = 0;
+  std::uint64_t reclaimed_seq_ = 0;
 };
 
 }  // namespace kedge

@@ -33,16 +33,6 @@ HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refuse
   return json_response(body, refused ? 422 : 200);
 }
 
-std::expected<Key, std::string> key_from(const Catalog& catalog, std::string_view kind_word, std::string space,
-                                         std::string name) {
-  auto kind = kind_named(catalog, kind_word);
-  if (!kind) return std::unexpected(kind.error());
-  if (space.empty()) space = kDefaultNamespace;
-  if (name.contains('/') || space.contains('/'))
-    return std::unexpected("a name holds no slash; give the namespace with -n");
-  return Key{*kind, catalog.is_cluster_scoped(*kind) ? "" : std::move(space), std::move(name)};
-}
-
 // Hands each document to `take`, which returns its key. The error is the response to give.
 template <class Take>
 std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& body, Take take) {
@@ -184,24 +174,23 @@ void history(Backend& backend, const ApiRequest& request, const Reply& reply) {
                             request.parameter("name"));
   if (!key) return reply(failure(400, "BadRequest", key.error()));
   backend.when_synced([&backend, key = *key, reply] {
-    Timeline timeline(backend.engine().world(), key);
-    std::map<std::uint64_t, pb::Event> events;
-    std::set<std::string> targets;
-    const auto keep = [&](const pb::Event& event) {
-      if (!event.decided().findings().target().empty()) targets.insert(event.decided().findings().target());
-      return events.emplace(event.seq(), event).second;
-    };
-    backend.journal().events_of(key.text(), keep);
-    backend.journal().events_of("", keep);  // for wider pauses, and restores
-    for (const auto& target : targets) backend.journal().events_of(target, keep);
-    for (const auto& [seq, event] : events) timeline.add(event);
-    auto body = key_view(key);
-    const bool is_empty = (body["events"] = timeline.take()).get_array().empty();
-    reply(is_empty ? failure(404, "NotFound", "the journal has never heard of " + key.title()) : json_response(body));
+    const auto found =
+        history_of(backend.engine().world(), key, std::bind_front(&Journal::events_of, &backend.journal()));
+    reply(found ? json_response(*found) : failure(404, "NotFound", "the journal has never heard of " + key.title()));
   });
 }
 
 }  // namespace
+
+std::expected<Key, std::string> key_from(const Catalog& catalog, std::string_view kind_word, std::string space,
+                                         std::string name) {
+  auto kind = kind_named(catalog, kind_word);
+  if (!kind) return std::unexpected(kind.error());
+  if (space.empty()) space = kDefaultNamespace;
+  if (name.contains('/') || space.contains('/'))
+    return std::unexpected("a name holds no slash; give the namespace with -n");
+  return Key{*kind, catalog.is_cluster_scoped(*kind) ? "" : std::move(space), std::move(name)};
+}
 
 std::expected<std::vector<Key>, std::string> keys_in(const Catalog& catalog, const json::object& body) {
   std::vector<Key> keys;

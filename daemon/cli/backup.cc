@@ -25,20 +25,10 @@ std::expected<std::uint64_t, std::string> check_whole(const Journal& journal) {
   const StoredTables stored(journal);
   Replay replay(stored, false);
   journal.events([&](const pb::Event& event) { return replay.add(event); });
+  replay.finish(true);
   if (const auto& failure = replay.failure())
     return std::unexpected(fmt::format("the journal is damaged at event {}: {}", failure->seq, failure->what));
-  const auto& folded = replay.world().state;
-  bool is_same = folded.head().seq() == State(&stored).head().seq();
-  const auto compare = [&](const Tables& one, const Tables& other) {
-    one.scan(pb::OBJECTS, "", [&](std::string_view key, std::string_view value) {
-      is_same = is_same && other.get(pb::OBJECTS, key) == value;
-      return is_same;
-    });
-  };
-  compare(folded, stored);
-  compare(stored, folded);
-  if (!is_same) return std::unexpected("the journal is damaged: its objects are not what its events lead to");
-  return folded.head().seq();
+  return replay.world().state.head().seq();
 }
 
 std::vector<std::string> vault_references(const Journal& journal) {

@@ -37,6 +37,8 @@ struct Arguments {
   std::vector<std::string> base;
   std::vector<std::string> context;
   std::vector<std::string> replaces;
+  std::vector<std::string> objects;
+  std::string export_file;
   std::string kind;
   std::string name;
   std::string key;
@@ -82,6 +84,8 @@ int run_history(const Arguments& arguments);
 int run_connection(const Arguments& arguments);
 int run_kinds(const Arguments& arguments);
 int run_replay(const Arguments& arguments);
+int run_journal_verify(const Arguments& arguments);
+int run_journal_export(const Arguments& arguments);
 int run_schema_crd(const Arguments& arguments);
 int run_schema_json(const Arguments& arguments);
 int run_schema_explain(const Arguments& arguments);

@@ -2,7 +2,10 @@
 
 #include "daemon/api/own_routes.h"
 #include "daemon/cli/client.h"
+#include "daemon/cli/export_file.h"
 #include "daemon/cli/output.h"
+#include "daemon/engine/history.h"
+#include "daemon/engine/replay.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -43,6 +46,34 @@ void print_pauses_of(const json::array& objects, const json::object& in_force) {
   }
 }
 
+std::expected<json::object, std::string> history_from_daemon(const Arguments& arguments) {
+  auto answer = Client(arguments).get(
+      "history", {{"kind", arguments.kind}, {"name", arguments.name}, {"namespace", arguments.space}});
+  if (!answer) return std::unexpected(answer.error().message);
+  return std::move(*answer);
+}
+
+std::expected<json::object, std::string> history_from_file(const Arguments& arguments) {
+  const auto file = load_export(arguments.export_file);
+  if (!file) return std::unexpected(file.error());
+  const CheckpointTables checkpoint((*file)->tables);
+  auto started = State(&checkpoint).started();
+  for (const auto& event : (*file)->events) {
+    if (event.has_started()) started = event.started();
+  }
+  const auto catalog = catalog_of(started);
+  const auto key = key_from(catalog, arguments.kind, arguments.space, arguments.name);
+  if (!key) return std::unexpected(key.error());
+  const auto events_of = [&](std::string_view of, const Journal::VisitEvent& visit) {
+    for (const auto& event : (*file)->events) {
+      if (event.key() == of && !visit(event)) return;
+    }
+  };
+  auto found = history_of({(*file)->tables, catalog, started.settings()}, *key, events_of);
+  if (!found) return std::unexpected(fmt::format("{} has nothing of {}", arguments.export_file, key->title()));
+  return std::move(*found);
+}
+
 }  // namespace
 
 int run_get(const Arguments& arguments) {
@@ -72,9 +103,8 @@ int run_get(const Arguments& arguments) {
 }
 
 int run_history(const Arguments& arguments) {
-  const auto answer = Client(arguments).get(
-      "history", {{"kind", arguments.kind}, {"name", arguments.name}, {"namespace", arguments.space}});
-  if (!answer) return fail(answer.error().message);
+  const auto answer = arguments.export_file.empty() ? history_from_daemon(arguments) : history_from_file(arguments);
+  if (!answer) return fail(answer.error());
   if (arguments.output.empty()) {
     for (const auto& event : array_of(find(*answer, "events"))) print_event(object_of(&event));
   } else {

@@ -4,6 +4,7 @@
 #include <google/protobuf/util/time_util.h>
 
 #include "daemon/cli/commands.h"
+#include "daemon/cli/export_file.h"
 #include "daemon/cli/output.h"
 #include "daemon/engine/stored.h"
 #include "reconcilers/core/status.h"
@@ -70,7 +71,7 @@ void print_text(const Replay& replay, const Arguments& arguments) {
     print_line("The replay differs from the journal.", Colour::kRed);
     print_disagreement(*replay.failure());
   } else if (arguments.verify) {
-    print_line(fmt::format("Verified: {} folded, {} made again, and {}.", count_of(head.seq(), "event"),
+    print_line(fmt::format("Verified: {} folded, {} made again, and {}.", count_of(replay.events(), "event"),
                            count_of(replay.decisions(), "decision"),
                            replay.other_count() > 0 ? "none of this version's differs" : "none differs"),
                Colour::kGreen);
@@ -78,6 +79,23 @@ void print_text(const Replay& replay, const Arguments& arguments) {
     print_line(fmt::format("The state after event {}, at {}:", head.seq(), time_text(head.time_ms(), true)));
     if (const auto objects = objects_of(replay.world()); !objects.empty()) print_objects(objects, true, true);
   }
+}
+
+int replay_events(Replay&& replay, const std::function<void(const Journal::VisitEvent&)>& events, const Until& until,
+                  const Arguments& arguments) {
+  const auto is_within = [&](const auto& point) {
+    return std::cmp_less_equal(point.seq(), until.seq) && point.time_ms() <= until.time_ms;
+  };
+  if (const auto checkpoint = replay.world().state.head(); checkpoint.seq() != 0 && !is_within(checkpoint)) {
+    return fail(fmt::format("retention has dropped the events up to {}, at {}; --until cannot be earlier",
+                            checkpoint.seq(), time_text(checkpoint.time_ms(), true)));
+  }
+  bool is_whole = true;
+  events([&](const pb::Event& event) { return (is_whole = is_within(event)) && replay.add(event); });
+  // An export has no stored state to compare.
+  replay.finish(is_whole && arguments.verify && arguments.export_file.empty());
+  arguments.output.empty() ? print_text(replay, arguments) : print_json(replay, arguments);
+  return replay.failure() ? kFailure : kSuccess;
 }
 
 }  // namespace
@@ -88,18 +106,19 @@ int run_replay(const Arguments& arguments) {
     fail("--until takes an event's number, or a time such as 2030-01-31T12:00:00Z");
     return kMisuse;
   }
+  if (!arguments.export_file.empty()) {
+    const auto file = load_export(arguments.export_file);
+    if (!file) return fail(file.error());
+    const auto events = [&](const Journal::VisitEvent& visit) {
+      std::ignore = std::ranges::all_of((*file)->events, visit);
+    };
+    return replay_events(Replay((*file)->tables, arguments.verify, (*file)->subjects), events, *until, arguments);
+  }
   const auto journal = Journal::open_read_only(arguments.data_dir);
   if (!journal) return fail(journal.error());
   const StoredTables stored(**journal);
-  Replay replay(stored, arguments.verify);
-  bool is_whole = true;
-  (*journal)->events([&](const pb::Event& event) {
-    is_whole = std::cmp_less_equal(event.seq(), until->seq) && event.time_ms() <= until->time_ms;
-    return is_whole && replay.add(event);
-  });
-  replay.finish(is_whole);
-  arguments.output.empty() ? print_text(replay, arguments) : print_json(replay, arguments);
-  return replay.failure() ? kFailure : kSuccess;
+  const auto events = [&](const Journal::VisitEvent& visit) { (*journal)->events(visit); };
+  return replay_events(Replay(stored, arguments.verify), events, *until, arguments);
 }
 
 }  // namespace kedge

@@ -330,7 +330,15 @@ void Engine::set_timer(const std::string& key, std::int64_t time_ms) {
   if (timer_ms != kNever) timers_.emplace(timer_ms, key);
 }
 
+void Engine::tidy(const pb::Commit& changes) {
+  for (const auto& row : changes.rows())
+    state_.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+  pending_.set_drop_through_seq(std::max(pending_.drop_through_seq(), changes.drop_through_seq()));
+  has_tidied_ = true;
+}
+
 void Engine::synced() {
+  is_committing_tidied_ = false;
   synced_seq_ = committing_seq_;
   state_.release();
 }
@@ -371,8 +379,9 @@ Output Engine::poll(std::int64_t now_ms) {
   while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms)) step(turn->key, turn->lane, false, now_ms);
 
   Output output{.calls = std::exchange(calls_, {})};
-  if (!pending_.events().empty() && committing_seq_ == synced_seq_) {
-    committing_seq_ = pending_.events().rbegin()->seq();
+  if ((!pending_.events().empty() || has_tidied_) && !is_committing()) {
+    committing_seq_ = state_.head().seq();
+    is_committing_tidied_ = std::exchange(has_tidied_, false);
     state_.take_rows(pending_);
     output.commit = std::exchange(pending_, {});
   }
@@ -389,7 +398,7 @@ std::optional<std::string> Engine::secret(const std::string& reference) const {
 
 bool Engine::is_drained() const {
   const auto is_read = [](const auto& entry) { return entry.second.read.has_value(); };
-  return pending_.events().empty() && committing_seq_ == synced_seq_ && std::ranges::all_of(flights_, is_read);
+  return pending_.events().empty() && !is_committing() && std::ranges::all_of(flights_, is_read);
 }
 
 bool Engine::is_working_on(const std::string& key) const {

@@ -71,6 +71,10 @@ class Engine {
   // The keys of those whose writes for that scope have left, and have no answer yet.
   std::vector<std::string> unanswered_writes(const pb::Pause& scope) const;
 
+  // Puts retention's rows, and the events that it drops, into the next commit.
+  void tidy(const pb::Commit& changes);
+  bool is_tidying() const { return has_tidied_ || is_committing_tidied_; }
+
   void answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms);
   void synced();
   Output poll(std::int64_t now_ms);
@@ -128,6 +132,7 @@ class Engine {
   void set_timer(const std::string& key, std::int64_t time_ms);
   void forget(const std::string& key);
   void send_synced_writes(std::int64_t now_ms);
+  bool is_committing() const { return committing_seq_ != synced_seq_ || is_committing_tidied_; }
 
   bool is_made_for(const pb::Pause& scope, const std::string& writer) const;
   void take_up_pauses();
@@ -155,6 +160,8 @@ class Engine {
   pb::Commit pending_;
   std::uint64_t committing_seq_ = 0;
   std::uint64_t synced_seq_ = 0;
+  bool has_tidied_ = false;
+  bool is_committing_tidied_ = false;
   bool stopping_ = false;
   std::optional<std::map<std::string, Decision>> rehearsed_;
 };

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 
+#include "daemon/engine/checkpoint.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/fault.h"
 #include "reconcilers/core/fold.h"
@@ -44,7 +46,35 @@ std::string outcome_text(const State& state, const pb::HttpAnswer& answer) {
   return is_success(answer) ? std::to_string(answer.status()) : fault_of(state, answer).message;
 }
 
-}  // namespace
+class Timeline {
+ public:
+  Timeline(const World& world, const Key& key)
+      : state_(world.state), key_(key.text()), kind_(world.catalog.find(key.kind)) {}
+
+  // For an object that is older than the first stored event.
+  void begin_at(const pb::Head& checkpoint, const pb::ObjectState& object);
+  // Takes the object's events in order, and among them those of its target, if it has one, and those of no object.
+  void add(const pb::Event& event);
+  json::array take() { return std::move(entries_); }
+
+ private:
+  json::object& open(const pb::Event& event, std::string_view type, std::string summary);
+  void applied(const pb::Event& event);
+  void paused(const pb::Event& event);
+  void decided(const pb::Event& event);
+  void write(const pb::Event& event);
+  void answer(const pb::Event& event);
+
+  const State& state_;
+  std::string key_;
+  const Kind* kind_;
+  json::array entries_;
+  json::object manifest_;
+  pb::Findings findings_;
+  bool is_in_write_ = true;  // The last write, if a target made it, was for this object too.
+  std::string asker_;        // who made the apply or the delete that the object serves
+  std::map<std::string, pb::HttpAnswer> readings_;
+};
 
 json::object& Timeline::open(const pb::Event& event, std::string_view type, std::string summary) {
   entries_.push_back(json::object{{"seq", event.seq()},
@@ -52,6 +82,18 @@ json::object& Timeline::open(const pb::Event& event, std::string_view type, std:
                                   {"type", type},
                                   {"summary", std::move(summary)}});
   return entries_.back().get_object();
+}
+
+void Timeline::begin_at(const pb::Head& checkpoint, const pb::ObjectState& object) {
+  manifest_ = parse_object(state_.body(object.manifest())).value_or(json::object());
+  findings_ = object.findings();
+  asker_ = "someone";
+  pb::Event event;
+  event.set_seq(checkpoint.seq());
+  event.set_time_ms(checkpoint.time_ms());
+  open(event, "checkpoint",
+       fmt::format("its record begins here; it was created at {}, and retention has dropped what followed",
+                   time_text(object.created_ms())));
 }
 
 void Timeline::add(const pb::Event& event) {
@@ -201,6 +243,37 @@ void Timeline::answer(const pb::Event& event) {
   open(event, "unchanged",
        count == 1 ? "a read gave the same answer"
                   : fmt::format("{} reads up to here gave the same answers", count))["count"] = count;
+}
+
+}  // namespace
+
+std::optional<json::object> history_of(const World& world, const Key& key, const EventsOf& events_of) {
+  Timeline timeline(world, key);
+  const CheckpointTables tables(world.state);
+  const State checkpoint(&tables);
+  std::set<std::string> targets;
+  const auto note_target = [&](const pb::Findings& findings) {
+    if (!findings.target().empty()) targets.insert(findings.target());
+  };
+  if (const auto object = checkpoint.object(key.text())) {
+    timeline.begin_at(checkpoint.head(), *object);
+    note_target(object->findings());
+  }
+  const auto first_seq = checkpoint.head().seq() + 1;
+  std::map<std::uint64_t, pb::Event> events;
+  const auto keep = [&](const pb::Event& event) {
+    note_target(event.decided().findings());
+    // The commit that drops an event may still be on its way.
+    if (event.seq() >= first_seq) events.emplace(event.seq(), event);
+    return true;
+  };
+  events_of(key.text(), keep);
+  events_of("", keep);  // for wider pauses, and restores
+  for (const auto& target : targets) events_of(target, keep);
+  for (const auto& [seq, event] : events) timeline.add(event);
+  auto body = key_view(key);
+  if ((body["events"] = timeline.take()).get_array().empty()) return std::nullopt;
+  return body;
 }
 
 }  // namespace kedge

@@ -1,40 +1,19 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <functional>
+#include <optional>
+#include <string_view>
 
 #include "reconcilers/core/object.h"
+#include "store/journal.h"
 
 namespace kedge {
 
-// Turns one object's events into a timeline, as docs/commands.md describes it.
-class Timeline {
- public:
-  // Only the world's bodies and kinds are used.
-  Timeline(const World& world, const Key& key)
-      : state_(world.state), key_(key.text()), kind_(world.catalog.find(key.kind)) {}
+// Visits the stored events of one key, oldest first.
+using EventsOf = std::function<void(std::string_view key, const Journal::VisitEvent& visit)>;
 
-  // Takes the object's events in order, and among them those of its target, if it has one, and those of no object.
-  void add(const pb::Event& event);
-  json::array take() { return std::move(entries_); }
-
- private:
-  json::object& open(const pb::Event& event, std::string_view type, std::string summary);
-  void applied(const pb::Event& event);
-  void paused(const pb::Event& event);
-  void decided(const pb::Event& event);
-  void write(const pb::Event& event);
-  void answer(const pb::Event& event);
-
-  const State& state_;
-  std::string key_;
-  const Kind* kind_;
-  json::array entries_;
-  json::object manifest_;
-  pb::Findings findings_;
-  bool is_in_write_ = true;  // The last write, if a target made it, was for this object too.
-  std::string asker_;        // who made the apply or the delete that the object serves
-  std::map<std::string, pb::HttpAnswer> readings_;
-};
+// An object's timeline, as docs/commands.md describes it; nothing if the journal has never heard of the object.
+// Of the world, only the checkpoint, the bodies and the kinds are used.
+std::optional<json::object> history_of(const World& world, const Key& key, const EventsOf& events_of);
 
 }  // namespace kedge

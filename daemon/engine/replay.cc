@@ -25,21 +25,30 @@ std::string difference(const pb::Decided& journaled, const pb::Decided& again) {
 
 }  // namespace
 
-Replay::Replay(const Tables& stored, bool verify)
-    : stored_(stored), verify_(verify), bodies_(stored), state_(&bodies_) {}
+Catalog catalog_of(const pb::Started& started) {
+  Catalog catalog;
+  for (const auto& kind : started.user_kinds()) std::ignore = catalog.add(kind);
+  return catalog;
+}
+
+Replay::Replay(const Tables& stored, bool verify, std::set<std::string> subjects)
+    : stored_(stored), verify_(verify), subjects_(std::move(subjects)), checkpoint_(stored), state_(&checkpoint_) {
+  start(state_.started());
+}
 
 void Replay::start(const pb::Started& started) {
   started_ = started;
   const auto own = this_version();
-  is_own_ = started.version() == own.version() && started.catalog_hash() == own.catalog_hash();
-  catalog_ = std::make_unique<Catalog>();
+  catalog_ = catalog_of(started);
   // A kind that this version refuses leaves its objects undecided, which shows as a difference from that version.
-  for (const auto& kind : started.user_kinds()) is_own_ &= catalog_->add(kind).has_value();
+  is_own_ = started.version() == own.version() && started.catalog_hash() == own.catalog_hash() &&
+            std::ssize(catalog_.user_kinds()) == started.user_kinds_size();
 }
 
 bool Replay::add(const pb::Event& event) {
-  const auto head = state_.head();
-  if (event.seq() != head.seq() + 1 || event.time_ms() < head.time_ms()) {
+  auto head = state_.head();
+  const bool follows = subjects_.empty() ? event.seq() == head.seq() + 1 : event.seq() > head.seq();
+  if (!follows || event.time_ms() < head.time_ms()) {
     failure_ = {event.seq(), event.key(), started_.version(), fmt::format("it does not follow event {}", head.seq())};
     return false;
   }
@@ -48,15 +57,22 @@ bool Replay::add(const pb::Event& event) {
   if (answer && !(event.has_decided() && event.key() == answer->key() && event.time_ms() == answer->time_ms())) {
     check(*answer, {});
   }
+  if (event.seq() != head.seq() + 1) {
+    // The events of other objects are left out, but a decision may note how far the journal had come.
+    head.set_seq(event.seq() - 1);
+    state_.put_head(head);
+  }
   if (verify_ && event.has_decided() && !failure_) check(event, event.decided());
   if (failure_) return false;
   if (verify_ && event.has_answer()) last_answer_ = event;
   if (event.has_started()) start(event.started());
   fold(state_, event);
+  ++events_;
   return true;
 }
 
 void Replay::check(const pb::Event& event, const pb::Decided& journaled) {
+  if (!subjects_.empty() && !subjects_.contains(event.key())) return;
   const auto object = load_object(world(), event.key());
   if (!object) return;
   ++decisions_;
@@ -80,27 +96,27 @@ void Replay::check(const pb::Event& event, const pb::Decided& journaled) {
   }
 }
 
-void Replay::check_stored(pb::Table table) {
-  const auto compare = [&](const Tables& one, const Tables& other) {
-    one.scan(table, "", [&](std::string_view key, std::string_view value) {
-      if (!failure_ && other.get(table, key) != value) {
-        failure_ = {state_.head().seq(), table == pb::OBJECTS ? std::string(key) : "", started_.version(),
-                    fmt::format("the stored {} are not what the events lead to", lower(pb::Table_Name(table)))};
-      }
-      return !failure_;
-    });
-  };
-  compare(state_, stored_);
-  compare(stored_, state_);
+void Replay::compare(pb::Table table, const Tables& one, const Tables& other) {
+  one.scan(table, "", [&](std::string_view key, std::string_view value) {
+    if (!failure_ && other.get(table, key) != value) {
+      failure_ = {state_.head().seq(), table == pb::OBJECTS ? std::string(key) : "", started_.version(),
+                  fmt::format("the stored {} are not what the events lead to",
+                              table == pb::META ? "pauses and starts" : lower(pb::Table_Name(table)))};
+    }
+    return !failure_;
+  });
 }
 
 void Replay::finish(bool is_whole) {
-  if (!is_whole || !verify_ || failure_) return;
+  if (!is_whole || failure_) return;
   if (last_answer_) check(*last_answer_, {});
-  check_stored(pb::OBJECTS);
-  check_stored(pb::LINKS);
   if (!failure_ && State(&stored_).head().seq() != state_.head().seq()) {
     failure_ = {state_.head().seq(), "", started_.version(), "the events end before the stored state does"};
+  }
+  for (const auto table : {pb::OBJECTS, pb::LINKS, pb::META}) {
+    compare(table, state_, stored_);
+    // That table also has rows of the store's own.
+    if (table != pb::META) compare(table, stored_, state_);
   }
 }
 

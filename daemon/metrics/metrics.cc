@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/engine/checkpoint.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
@@ -73,6 +74,9 @@ struct Metrics::Families {
   Family<Gauge>& pause_counts = gauge("kedge_pauses", "Pauses in force, by their scope.");
   Gauge& journal_size = gauge("kedge_journal_size_bytes", "Size of the journal's files.").Add({});
   Gauge& journal_seq = gauge("kedge_journal_sequence", "Number of the last event that is synced.").Add({});
+  Gauge& first_seq =
+      gauge("kedge_journal_checkpoint_sequence", "Number of the last event that retention dropped.").Add({});
+  Gauge& writable = gauge("kedge_journal_writable", "1, or 0 while the disk is full or failing.").Add({});
   Histogram& sync_time =
       histogram("kedge_journal_sync_duration_seconds", "Time to store and sync one group of events.")
           .Add({}, Histogram::BucketBoundaries{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5});
@@ -116,8 +120,8 @@ void Metrics::count(const pb::ObjectState& object, int by) {
   by > 0 ? times.insert(findings.drift_since_ms()) : times.erase(times.find(findings.drift_since_ms()));
 }
 
-void Metrics::count_objects(const State& state) {
-  state.objects("", [&](const pb::ObjectState& object) { count(object, 1); });
+void Metrics::count_objects(const State& state, int by) {
+  state.objects("", [&](const pb::ObjectState& object) { count(object, by); });
 }
 
 void Metrics::count_drift(const pb::ObjectState& before, const pb::ObjectState& after) {
@@ -172,6 +176,8 @@ void Metrics::reconciled(std::string_view kind, const pb::Status* status, std::i
       .Observe(seconds(took_ms));
 }
 
+void Metrics::set_writable(bool is_writable) { families_->writable.Set(is_writable ? 1 : 0); }
+
 void Metrics::synced(double seconds) { families_->sync_time.Observe(seconds); }
 
 std::string Metrics::text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms) {
@@ -183,6 +189,7 @@ std::string Metrics::text(const Engine& engine, std::uint64_t journal_bytes, std
   }
   families_->show_pauses(engine.world().state);
   families_->journal_size.Set(static_cast<double>(journal_bytes));
+  families_->first_seq.Set(static_cast<double>(checkpoint_of(engine.world().state).seq()));
   families_->journal_seq.Set(static_cast<double>(engine.synced_seq()));
   return prometheus::TextSerializer().Serialize(families_->registry.Collect());
 }

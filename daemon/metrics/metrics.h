@@ -14,14 +14,15 @@ class Metrics : public Observer {
   Metrics();
   ~Metrics() override;
 
-  // Counts the objects that are there at the start. Events keep the counts from then on.
-  void count_objects(const State& state);
+  // Counts the objects that are there at a start, or with -1 takes them out again. Events keep the counts between.
+  void count_objects(const State& state, int by = 1);
 
   void folded(const pb::Event& event, const Folded& object) override;
   void called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer,
               std::int64_t took_ms) override;
   void reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) override;
   void synced(double seconds);
+  void set_writable(bool is_writable);
 
   // In Prometheus's text format.
   std::string text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms);

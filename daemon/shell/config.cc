@@ -72,6 +72,20 @@ const std::map<std::string, Setter, std::less<>>& setters() {
          config.settings.set_resync_ms(ms.value_or(0));
          return ms ? "" : quote(value) + " is not a duration such as 500ms, 2s or 10m";
        }},
+      {"historyAge",
+       [](Config& config, const std::string& value) {
+         const auto ms = parse_duration_ms(value);
+         config.history_age_ms = ms.value_or(0);
+         return ms ? "" : quote(value) + " is not a duration such as 12h or 90d";
+       }},
+      {"historySize",
+       [](Config& config, const std::string& value) {
+         std::string unit;
+         config.history_bytes = 0;
+         const bool is_size = RE2::FullMatch(value, R"((\d{1,7}) ?([KMG])iB)", &config.history_bytes, &unit);
+         config.history_bytes <<= unit == "K" ? 10 : unit == "M" ? 20 : 30;
+         return is_size || value == "0" ? "" : quote(value) + " is not a size such as 512MiB or 8GiB";
+       }},
       {"onRemove",
        [](Config& config, const std::string& value) {
          config.settings.set_keep_on_remove(value == "keep");
@@ -95,6 +109,9 @@ class FileReader {
   void read(json::value& file) {
     std::vector<std::string> known = {"budgets", "crossplane", "namespaces"};
     for (const auto& [name, setter] : setters()) known.push_back(name);
+    // With no value it would be dropped, and fence nothing.
+    if (const auto* fence = object_of(&file).if_contains("crossplane"); fence && fence->is_null())
+      report("crossplane", "needs `projects`");
     if (!expect_fields(file, known, "", problems)) return;
     for (auto& pair : file.get_object()) {
       const std::string name = pair.key();
@@ -230,13 +247,13 @@ std::expected<Config, std::string> load_config(std::string file, const Overrides
 }
 
 std::optional<std::int64_t> parse_duration_ms(std::string_view text) {
-  static const RE2 kPart(R"((\d{1,7}(?:\.\d{1,9})?)(ms|s|m|h))");
+  static const RE2 kPart(R"((\d{1,7}(?:\.\d{1,9})?)(ms|s|m|h|d))");
   if (text == "0") return 0;
   double total = 0;
   re2::StringPiece rest(text);
   double amount = 0;
   for (std::string unit; RE2::Consume(&rest, kPart, &amount, &unit);) {
-    total += amount * (unit == "ms" ? 1 : unit == "s" ? 1e3 : unit == "m" ? 60e3 : 3600e3);
+    total += amount * (unit == "ms" ? 1 : unit == "s" ? 1e3 : unit == "m" ? 60e3 : unit == "h" ? 3600e3 : 86400e3);
   }
   if (text.empty() || !rest.empty() || total > 1e13) return std::nullopt;
   return static_cast<std::int64_t>(std::ceil(total));

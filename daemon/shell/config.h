@@ -28,6 +28,8 @@ struct Config {
   std::string secrets_dir;
   std::string connection_dir;
   std::string connection_group;
+  std::int64_t history_age_ms = std::int64_t{400} * 86'400'000;  // 0: no bound
+  std::uint64_t history_bytes = std::uint64_t{8} << 30;
   Budgets::Options budgets;
   Principal principal;
   std::map<std::string, Principal> namespaces;
@@ -44,7 +46,7 @@ std::expected<Config, std::string> load_config(std::string file, const Overrides
 // What is wrong with that value for that setting, or "".
 std::string check_setting(const std::string& name, const std::string& value);
 
-// "500ms", "2s", "1h30m" or "0".
+// "500ms", "2s", "1h30m", "90d" or "0".
 std::optional<std::int64_t> parse_duration_ms(std::string_view text);
 
 // The error names the file.

@@ -13,7 +13,7 @@
 #include <csignal>
 #include <deque>
 
-#include "daemon/api/api.h"
+#include "daemon/api/exchange.h"
 #include "daemon/engine/stored.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/net/http_server.h"
@@ -21,6 +21,7 @@
 #include "daemon/shell/log.h"
 #include "daemon/shell/opening_log.h"
 #include "daemon/shell/secret_files.h"
+#include "daemon/shell/trimmer.h"
 #include "reconcilers/schema/limits.h"
 
 namespace kedge {
@@ -55,6 +56,18 @@ class Telemetry : public Metrics {
   std::set<std::string> connected;  // the objects whose connection secrets may have changed
 };
 
+// All that a crash would end.
+struct Life {
+  Life(const Config& config, const Tables& stored, const Catalog& catalog, const Vault& vault, Observer& observer)
+      : budgets(config.budgets),
+        engine(&stored, catalog, vault, budgets, observer),
+        secret_sources(config.secrets_dir) {}
+
+  Budgets budgets;
+  Engine engine;
+  SecretSources secret_sources;
+};
+
 class Daemon : public Backend {
  public:
   Daemon(Config config, Catalog catalog, std::unique_ptr<Journal> journal, const Vault& vault)
@@ -63,9 +76,8 @@ class Daemon : public Backend {
         journal_(std::move(journal)),
         vault_(vault),
         stored_(*journal_),
-        budgets_(config_.budgets),
-        engine_(&stored_, catalog_, vault_, budgets_, telemetry_),
-        clock_(engine_.world().state.head().time_ms()) {}
+        life_(new_life()),
+        clock_(engine().world().state.head().time_ms()) {}
 
   Status run() {
     auto transport = Transport::open(io_, config_);
@@ -75,52 +87,114 @@ class Daemon : public Backend {
     auto files = ConnectionFiles::open(config_);
     if (!files) return std::unexpected(files.error());
     connection_files_ = std::move(*files);
-    engine_.world().state.objects("", [&](const pb::ObjectState& object) {
-      if (!object.findings().connection().empty()) telemetry_.connected.insert(object.key());
-    });
-    telemetry_.count_objects(engine_.world().state);
-    if (auto started = engine_.start(config_.settings, now_ms()); !started) return started;
-    driver_ = Driver::make(
-        io_, engine_, *transport_, clock_,
-        {.store = [this](pb::Commit commit) { store(std::move(commit)); }, .polled = [this] { leave_if_drained(); }});
+    telemetry_.count_objects(engine().world().state);
+    if (auto started = start(); !started) return started;
     signals_.async_wait([this](const boost::system::error_code& cancelled, int) {
       if (!cancelled) stop();
-    });
-    when_synced([this] {
-      is_ready_ = true;
-      log_info(fmt::format("kedge {} is ready on {}; credentials: {}", this_version().version(), config_.socket,
-                           transport_->credentials_source()));
-      sd_notify(0, "READY=1");
-      log_what_holds(*this);
     });
     tick();
     io_.run();
     return outcome_;
   }
 
-  Engine& engine() override { return engine_; }
+  Engine& engine() override { return life_->engine; }
   const Journal& journal() const override { return *journal_; }
   std::int64_t now_ms() override { return clock_.now_ms(); }
 
   void when_synced(std::function<void()> then) override {
-    const auto seq = engine_.world().state.head().seq();
-    if (seq <= engine_.synced_seq()) return then();
+    const auto seq = engine().world().state.head().seq();
+    if (seq <= engine().synced_seq()) return then();
     waiting_.emplace_back(seq, std::move(then));
     driver_->wake();
   }
 
   void plan(Submission submission, std::function<void(json::object)> then) override {
-    auto plan = std::make_shared<Plan>(&engine_.world().state, catalog_, config_.settings, vault_, budgets_);
+    auto plan = std::make_shared<Plan>(&engine().world().state, catalog_, config_.settings, vault_, life_->budgets);
     plan->submit(std::move(submission), now_ms());
-    run_plan(io_, std::move(plan), *transport_, clock_, std::move(then));
+    ++plans_;
+    run_plan(io_, std::move(plan), *transport_, clock_,
+             [this, life = life_, then = std::move(then)](json::object result) {
+               --plans_;
+               then(std::move(result));
+             });
   }
 
  private:
-  Status listen() {
-    const auto on_request = [this](const HttpRequest& request, const Peer& peer, HttpServer::Respond respond) {
-      has_worked_ = true;
-      handle_request(*this, request, caller_of(peer), std::move(respond));
+  std::shared_ptr<Life> new_life() { return std::make_shared<Life>(config_, stored_, catalog_, vault_, telemetry_); }
+
+  Status start() {
+    engine().world().state.objects("", [&](const pb::ObjectState& object) {
+      if (!object.findings().connection().empty()) telemetry_.connected.insert(object.key());
+    });
+    if (auto started = engine().start(config_.settings, now_ms()); !started) return started;
+    driver_ = Driver::make(
+        io_, engine(), *transport_, clock_,
+        {.store = [this](pb::Commit commit) { store(std::move(commit)); }, .polled = [this] { leave_if_drained(); }});
+    trimmer_.emplace(io_, engine(), *journal_, Retention::Bounds{config_.history_age_ms, config_.history_bytes},
+                     Trimmer::Hooks{.now_ms = [this] { return now_ms(); },
+                                    .may_step = [this] { return plans_ == 0 && !is_stopping_; },
+                                    .stepped = [this] { driver_->wake(); }});
+    when_synced([this] {
+      if (!outage_.empty() || is_stopping_) return;
+      is_ready_ = true;
+      telemetry_.set_writable(true);
+      log_info(fmt::format("kedge {} is ready on {}; credentials: {}", this_version().version(), config_.socket,
+                           transport_->credentials_source()));
+      sd_notify(0, "READY=1");
+      log_what_holds(*this);
+    });
+    return {};
+  }
+
+  // What the disk holds is no longer known, so all that was not synced goes, as in a crash. An engine that is not
+  // started then answers reads, until `recover` finds room.
+  void begin_outage(const std::string& why) {
+    outage_ = "kedge cannot write its journal: " + why;
+    log_error(outage_ + ". It refuses changes and sends no write until it can");
+    is_ready_ = false;
+    telemetry_.set_writable(false);
+    trimmer_.reset();
+    std::exchange(driver_, nullptr)->retire();
+    begin_life([] {});
+    for (const auto& [seq, then] : std::exchange(waiting_, {})) then();
+    if (is_stopping_) leave_after(kLastWords);
+  }
+
+  // `change` may alter what is stored.
+  void begin_life(const std::function<void()>& change) {
+    telemetry_.count_objects(engine().world().state, -1);
+    change();
+    life_ = new_life();
+    telemetry_.count_objects(engine().world().state);
+  }
+
+  void recover() {
+    Status reopened = journal_->has_room();
+    if (reopened) begin_life([&] { reopened = journal_->reopen(); });
+    if (!reopened) return;
+    log_info("the journal can be written again");
+    outage_.clear();
+    outcome_ = start();
+    if (!outcome_) io_.stop();
+  }
+
+  void serve_request(const HttpRequest& request, const Peer& peer, const HttpServer::Respond& respond) {
+    has_worked_ = true;
+    const bool only_reads = request.method == "GET" || request.url == "/kedge/v1/plan";
+    const auto refuse = [this, respond](const char* fate) {
+      respond(failure(503, "ServiceUnavailable",
+                      fmt::format("{}. {}; make room on its disk, and try again", outage_, fate)));
     };
+    if (!outage_.empty() && !only_reads) return refuse("Nothing of this request was stored");
+    const auto reply = [this, respond, refuse, was_well = outage_.empty()](HttpResponse response) {
+      was_well && !outage_.empty() ? refuse("This request is not acknowledged, though it may have been stored")
+                                   : respond(std::move(response));
+    };
+    handle_request(*this, request, caller_of(peer), reply);
+  }
+
+  Status listen() {
+    const auto on_request = std::bind_front(&Daemon::serve_request, this);
     auto api = HttpServer::listen_unix(io_, config_.socket, on_request, {.max_body_bytes = limits::kApplyBytes});
     if (!api) return std::unexpected(api.error());
     api_ = std::move(*api);
@@ -146,8 +220,9 @@ class Daemon : public Backend {
 
   HttpResponse probe(const HttpRequest& request) {
     const auto path = request.url.substr(0, request.url.find('?'));
-    if (path == "/metrics") return plain(200, telemetry_.text(engine_, journal_->size_bytes(), now_ms()));
+    if (path == "/metrics") return plain(200, telemetry_.text(engine(), journal_->size_bytes(), now_ms()));
     if (path == "/healthz") return plain(200, "ok\n");
+    if (path == "/readyz" && !outage_.empty()) return plain(503, outage_ + "\n");
     if (path == "/readyz")
       return is_ready_ ? plain(200, "ok\n") : plain(503, is_stopping_ ? "stopping\n" : "starting\n");
     return plain(404, "there are /metrics, /healthz and /readyz\n");
@@ -155,7 +230,7 @@ class Daemon : public Backend {
 
   void store(pb::Commit commit) {
     has_worked_ = true;
-    asio::post(writer_, [this, last_seq = engine_.synced_seq(), commit = std::move(commit)] {
+    asio::post(writer_, [this, last_seq = engine().synced_seq(), commit = std::move(commit)] {
       const auto began = std::chrono::steady_clock::now();
       auto appended = journal_->append(last_seq, commit);
       const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
@@ -164,15 +239,11 @@ class Daemon : public Backend {
   }
 
   void stored(const Status& appended, double seconds) {
-    if (!appended) {
-      // What the disk holds is no longer known. A new start finds out, and until then no write may be sent.
-      outcome_ = std::unexpected("cannot write the journal, so kedge has stopped: " + appended.error());
-      return io_.stop();
-    }
+    if (!appended) return begin_outage(appended.error());
     telemetry_.synced(seconds);
-    engine_.synced();
-    for (const auto& key : std::exchange(telemetry_.connected, {})) connection_files_.update(engine_, key);
-    while (!waiting_.empty() && waiting_.front().first <= engine_.synced_seq()) {
+    engine().synced();
+    for (const auto& key : std::exchange(telemetry_.connected, {})) connection_files_.update(engine(), key);
+    while (!waiting_.empty() && waiting_.front().first <= engine().synced_seq()) {
       const auto then = std::move(waiting_.front().second);
       waiting_.pop_front();
       then();
@@ -183,8 +254,8 @@ class Daemon : public Backend {
   // It runs on the thread that owns the state, so the watchdog notices if that one hangs.
   void tick() {
     sd_notify(0, "WATCHDOG=1");
-    if (!is_stopping_) secret_sources_.refresh(engine_, now_ms());
-    driver_->wake();
+    if (!is_stopping_) outage_.empty() ? life_->secret_sources.refresh(engine(), now_ms()) : recover();
+    if (driver_) driver_->wake();
     // The allocator keeps what a large apply used, unless it is asked.
     if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) malloc_trim(0);
     ticker_.expires_after(kTick);
@@ -198,13 +269,14 @@ class Daemon : public Backend {
     sd_notify(0, "STOPPING=1");
     is_ready_ = false;
     is_stopping_ = true;
-    engine_.stop();
+    if (!driver_) return leave_after(kLastWords);
+    engine().stop();
     leave_after(kLongestDrain);
     driver_->wake();
   }
 
   void leave_if_drained() {
-    if (is_stopping_ && engine_.is_drained() && !std::exchange(is_leaving_, true)) leave_after(kLastWords);
+    if (is_stopping_ && engine().is_drained() && !std::exchange(is_leaving_, true)) leave_after(kLastWords);
   }
 
   void leave_after(std::chrono::milliseconds delay) {
@@ -219,11 +291,9 @@ class Daemon : public Backend {
   std::unique_ptr<Journal> journal_;
   Vault vault_;
   StoredTables stored_;
-  Budgets budgets_;
   Telemetry telemetry_;
-  Engine engine_;
+  std::shared_ptr<Life> life_;
   Clock clock_;
-  SecretSources secret_sources_{config_.secrets_dir};
   ConnectionFiles connection_files_;
 
   asio::io_context io_{1};
@@ -235,9 +305,12 @@ class Daemon : public Backend {
   std::unique_ptr<HttpServer> api_;
   std::unique_ptr<HttpServer> probes_;
   std::deque<std::pair<std::uint64_t, std::function<void()>>> waiting_;
+  std::optional<Trimmer> trimmer_;
   asio::thread_pool writer_{1};  // Last, so that it is joined before anything that it uses goes.
 
   Status outcome_;
+  std::string outage_;  // why the journal cannot be written
+  int plans_ = 0;
   bool is_ready_ = false;
   bool is_stopping_ = false;
   bool is_leaving_ = false;
@@ -254,6 +327,7 @@ std::string user_text(unsigned uid) {
 
 Status serve(const std::filesystem::path& data_dir, Config config) {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
   if (config.socket.empty()) config.socket = data_dir / "kedge.sock";
   auto catalog = load_catalog(config.kinds_dir);

@@ -22,8 +22,14 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
     if (!std::exchange(is_woken_, true)) asio::post(io_, [self = shared_from_this()] { self->poll(); });
   }
 
+  void retire() override {
+    is_retired_ = true;
+    timer_.cancel();
+  }
+
  private:
   void poll() {
+    if (is_retired_) return;
     is_woken_ = false;
     const auto now_ms = clock_.now_ms();
     auto output = engine_.poll(now_ms);
@@ -31,6 +37,7 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
     for (auto& call : output.calls) {
       const auto id = call.id;
       transport_.send(std::move(call), [self = shared_from_this(), id](HttpResult result) {
+        if (self->is_retired_) return;
         self->engine_.answer(id, std::move(result), self->clock_.now_ms());
         self->wake();
       });
@@ -60,6 +67,7 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
   Hooks hooks_;
   std::int64_t timer_ms_ = kNever;
   bool is_woken_ = false;
+  bool is_retired_ = false;
 };
 
 }  // namespace

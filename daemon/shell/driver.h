@@ -23,6 +23,8 @@ class Driver {
 
   // Polls the engine soon. Call it after telling the engine anything.
   virtual void wake() = 0;
+  // From now on it touches neither the engine nor its hooks, and drops the answers that come.
+  virtual void retire() = 0;
 };
 
 // Drives the plan to its end, and gives its result.

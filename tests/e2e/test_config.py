@@ -122,6 +122,7 @@ def test_flags_override_the_file(kedge, sandbox):
         ("resync: often\n", ["config.yaml:1:", "often"]),
         ("namespaces:\n  shop:\n    serviceAccount: nobody\n", ["config.yaml:3:", "namespaces.shop.serviceAccount"]),
         ("namespaces:\n  shop:\n    projects:\n", ["config.yaml:3:", "needs a list"]),
+        ("crossplane:\n", ["config.yaml:1:", "needs `projects`"]),
         ("crossplane:\n  projects:\n", ["config.yaml:2:", "needs a list"]),
         ("budgets:\n  pubsub.googleapis.com:\n    callsPerMinute: 0\n", ["config.yaml:3:", "callsPerMinute"]),
         ("resync: 1m\nresync: 2m\n", ["config.yaml:2:", "resync"]),

@@ -9,7 +9,6 @@
 #include <sstream>
 
 #include "daemon/cli/output.h"
-#include "daemon/engine/history.h"
 #include "daemon/shell/config.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
@@ -161,11 +160,7 @@ class Scenario {
   void inspect() {
     const auto key = key_at(1);
     if (words_[0] == "status") return say(rig_.disk().object(key.text()).value().findings().status().fields());
-    Timeline timeline(rig_.engine().world(), key);
-    for (const auto& event : rig_.events()) {
-      if (event.key() == key.text() || event.key().starts_with(kPolicyKind)) timeline.add(event);
-    }
-    for (const auto& entry : timeline.take()) {
+    for (const auto& entry : rig_.history(key)) {
       if (text_of(member(&entry, "type")) != "write") continue;
       say(text_of(member(&entry, "summary")));
       for (const auto& change : array_of(member(&entry, "changes")))

@@ -89,9 +89,9 @@ TEST_F(Store, HasOneWriterAndAnyNumberOfReaders) {
 }
 
 TEST_F(Store, RefusesANewerFormatInPlainWords) {
-  ASSERT_TRUE(journal->append(0, with_row({}, pb::META, "format", "2")));
+  ASSERT_TRUE(journal->append(0, with_row({}, pb::META, "format", "3")));
   journal.reset();
-  EXPECT_THAT(Journal::open(folder).error(), HasSubstr("written by a newer kedge (format 2"));
+  EXPECT_THAT(Journal::open(folder).error(), HasSubstr("written by a newer kedge (format 3"));
   EXPECT_THAT(Journal::open_read_only(folder).error(), HasSubstr("written by a newer kedge"));
 }
 

@@ -3,6 +3,15 @@
 namespace kedge {
 namespace {
 
+CLI::Option* data_dir(CommandLine& line, CLI::App& command) {
+  return command.add_option("--data-dir", line.arguments.data_dir, "The daemon's data directory")->type_name("DIR");
+}
+
+CLI::Option* export_file(CommandLine& line, CLI::App& command) {
+  return command.add_option("-f,--file", line.arguments.export_file, "Read the output of `kedge journal export`")
+      ->type_name("FILE");
+}
+
 void history(CommandLine& line) {
   auto& history = line.command("history", "Show what happened to an object, and why each write was made", run_history,
                                R"(  kedge history pubsubtopic orders
@@ -11,6 +20,7 @@ void history(CommandLine& line) {
   line.space(history);
   line.output(history);
   line.socket(history);
+  export_file(line, history);
 }
 
 void replay(CommandLine& line) {
@@ -19,10 +29,28 @@ void replay(CommandLine& line) {
                    R"(  kedge replay --data-dir ./data --until 120
   kedge replay --data-dir ./data --until 2030-01-31T12:00:00Z -o json
   kedge replay --data-dir ./data --verify)");
-  replay.add_option("--data-dir", line.arguments.data_dir, "The daemon's data directory")->required()->type_name("DIR");
+  data_dir(line, replay)->excludes(export_file(line, replay));
+  replay.callback([&line] {
+    if (line.arguments.data_dir.empty() && line.arguments.export_file.empty())
+      throw CLI::RequiredError("--data-dir or --file");
+  });
   replay.add_option("--until", line.arguments.until, "Stop after this event or time")->type_name("SEQ|TIME");
   replay.add_flag("--verify", line.arguments.verify, "Make each decision again, and print the first that differs");
   line.output(replay);
+}
+
+void journal(CommandLine& line) {
+  auto& group = line.group("journal", "Check or export the journal; both only read, beside a running daemon too");
+  auto& verify = line.command("verify", "Check the hash chain over the events", run_journal_verify,
+                              "  kedge journal verify --data-dir ./data", &group);
+  line.output(verify);
+  auto& exported = line.command("export", "Print the events as JSON Lines, free of secrets", run_journal_export,
+                                R"(  kedge journal export --data-dir ./data > all.jsonl
+  kedge journal export --data-dir ./data sqlinstance/shop/main sqluser/shop/app > report.jsonl)",
+                                &group);
+  exported.add_option("OBJECT", line.arguments.objects, "KIND NAME..., or KIND/[NS/]NAME...; all if none is named");
+  line.space(exported);
+  for (auto* each : {&verify, &exported}) data_dir(line, *each)->required();
 }
 
 }  // namespace
@@ -30,6 +58,7 @@ void replay(CommandLine& line) {
 void declare_journal_commands(CommandLine& line) {
   history(line);
   replay(line);
+  journal(line);
 }
 
 }  // namespace kedge

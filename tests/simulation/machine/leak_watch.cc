@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "daemon/engine/history.h"
 #include "daemon/shell/log.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/text.h"
@@ -111,11 +110,7 @@ void LeakWatch::search_everywhere(Machine& machine) {
     search(to_text(view["status"]), "a status");
     view.erase("status");
     search(to_text(view), "an object");
-    Timeline timeline(world, Key::parse(state.key()));
-    for (const auto& event : machine.events()) {
-      if (event.key() == state.key()) timeline.add(event);
-    }
-    search(to_text(timeline.take()), "a history");
+    search(to_text(machine.history(Key::parse(state.key()))), "a history");
   });
   search(earlier_metrics_ + metrics_->text(machine.engine(), 0, machine.clock_ms()), "the metrics");
   search(log_, "the log");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "daemon/engine/history.h"
 #include "daemon/engine/replay.h"
 #include "daemon/engine/wire.h"
 
@@ -13,6 +14,7 @@ namespace {
 
 using Stride = Machine::Moment::Step;
 
+constexpr std::int64_t kBetweenSlicesMs = 50;
 constexpr int kMostTurnsAtOneTime = 10'000;
 
 bool bears_on_write(const pb::Event& event) {
@@ -48,6 +50,7 @@ std::expected<void, std::string> Machine::crash() {
   ++crashes_;
   is_up_ = false;
   auto& next_observer = observer();
+  retention_.reset();
   engine_.reset();
   unsynced_.reset();
   unsent_.clear();
@@ -137,6 +140,7 @@ void Machine::commit(pb::Commit commit) {
 void Machine::store() {
   auto commit = *std::exchange(unsynced_, std::nullopt);
   storing(commit);
+  dropped_seq_ = std::max(dropped_seq_, commit.drop_through_seq());
   for (auto& row : *commit.mutable_rows()) {
     disk_.put(row.table(), row.key(), row.has_value() ? std::optional(std::move(*row.mutable_value())) : std::nullopt);
   }
@@ -152,7 +156,9 @@ void Machine::store() {
 std::int64_t Machine::poll() {
   if (!is_up_) return kNever;
   const auto polled_ms = clock_ms();
+  if (is_retaining()) retention_->step();
   auto output = engine_->poll(polled_ms);
+  if (is_retaining()) output.wake_ms = std::min(output.wake_ms, polled_ms + kBetweenSlicesMs);
   for (const auto& call : output.calls) {
     if (is_up_) send(call);
   }
@@ -184,11 +190,29 @@ void Machine::run_until(const std::function<bool()>& is_done) {
   if (!is_done()) violate(kKeepsRunning, "it has kept a client waiting for a day");
 }
 
+void Machine::retain(const Retention::Bounds& bounds, std::size_t slice) {
+  if (!is_up_ || is_retaining()) return;
+  retention_.emplace(*engine_, std::bind_front(&Machine::stored_events, this));
+  retention_->begin(bounds, events_.size() - dropped_seq_, clock_ms(), slice);
+}
+
+void Machine::stored_events(const Journal::VisitEvent& visit, std::uint64_t first_seq) const {
+  for (auto seq = std::max(first_seq, dropped_seq_ + 1); seq <= events_.size(); ++seq) {
+    if (!visit(events_[seq - 1])) return;
+  }
+}
+
+json::array Machine::history(const Key& key) const {
+  const auto events_of = [&](std::string_view of, const Journal::VisitEvent& visit) {
+    stored_events([&](const pb::Event& event) { return event.key() != of || visit(event); });
+  };
+  auto found = history_of(engine_->world(), key, events_of);
+  return found ? std::move(found->at("events").get_array()) : json::array();
+}
+
 std::string Machine::verify() const {
   Replay replay(disk_, true);
-  for (const auto& event : events_) {
-    if (!replay.add(event)) break;
-  }
+  stored_events([&](const pb::Event& event) { return replay.add(event); });
   replay.finish(true);
   const auto& failure = replay.failure();
   return failure ? fmt::format("event {} of {}: {}", failure->seq, failure->key, failure->what) : "";

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "daemon/engine/engine.h"
+#include "daemon/engine/retention.h"
 #include "daemon/shell/clock.h"
 #include "ops/sandbox/cloud.h"
 
@@ -21,6 +22,7 @@ class Machine {
  public:
   static constexpr std::int64_t kEpochMs = 1'900'000'000'000;
   static constexpr std::string_view kSyncedIntent = "no write without a synced intent";
+  static constexpr std::string_view kReplayAgrees = "replay --verify agrees";
   static constexpr std::string_view kKeepsRunning = "the engine never spins or throws";
 
   // A point at which kedge can die.
@@ -51,6 +53,11 @@ class Machine {
   // Stops as soon as it holds, before the engine is polled again.
   void run_until(const std::function<bool()>& is_done);
 
+  // Begins a round of retention, whose steps come between kedge's other work. Each event counts as one byte.
+  void retain(const Retention::Bounds& bounds, std::size_t slice);
+  bool is_retaining() const { return retention_ && retention_->is_at_work(); }
+
+  json::array history(const Key& key) const;
   // What `replay --verify` finds wrong with the journal, or "".
   std::string verify() const;
 
@@ -61,7 +68,9 @@ class Machine {
   const Catalog& catalog() const { return catalog_; }
   const Vault& vault() const { return vault_; }
   const State& disk() const { return disk_; }
+  // All that were ever stored, and those that still are.
   const std::vector<pb::Event>& events() const { return events_; }
+  void stored_events(const Journal::VisitEvent& visit, std::uint64_t first_seq = 0) const;
 
   // The true time, which is the cloud's.
   std::int64_t now_ms() const { return now_ms_; }
@@ -110,6 +119,7 @@ class Machine {
   std::map<std::string, pb::Kind> kinds_;
   State disk_;
   std::vector<pb::Event> events_;
+  std::uint64_t dropped_seq_ = 0;
   std::uint64_t crashes_ = 0;
 
   // What a crash ends.
@@ -118,6 +128,7 @@ class Machine {
   Catalog catalog_;
   std::unique_ptr<Budgets> budgets_;
   std::unique_ptr<Engine> engine_;
+  std::optional<Retention> retention_;
   std::optional<pb::Commit> unsynced_;
   std::vector<HttpRequest> unsent_;  // what each synced intent allows, once
 };

@@ -22,6 +22,7 @@ constexpr std::string_view kStaleRead = "stale read";
 constexpr std::string_view kJumpsForward = "clock jumps forward";
 constexpr std::string_view kJumpsBack = "clock jumps back";
 constexpr std::string_view kPause = "pause";
+constexpr std::string_view kRetention = "retention";
 
 }  // namespace
 
@@ -33,7 +34,7 @@ std::string_view service_of(std::string_view url) {
 std::vector<std::string> FailingMachine::fault_names() {
   std::vector<std::string> names;
   for (const auto name :
-       {kUnsyncedLost, kUnsyncedKept, kLandsAfterCrash, kStaleRead, kJumpsForward, kJumpsBack, kPause})
+       {kUnsyncedLost, kUnsyncedKept, kLandsAfterCrash, kStaleRead, kJumpsForward, kJumpsBack, kPause, kRetention})
     names.emplace_back(name);
   for (const auto& mishap : mishaps()) names.emplace_back(mishap.name);
   using enum Moment::Step;
@@ -53,7 +54,7 @@ FailingMachine::FailingMachine(std::uint64_t seed, Logbook& logbook) : logbook_(
   mix_.on_writes = lot.one_of({50, 150, 350});
   mix_.on_reads = lot.one_of({5, 20, 80});
   mix_.crashes = lot.one_of({0, 5, 15, 40});
-  mix_.stale_acts = lot.one_of({0, 300, 1000});
+  mix_.stale_acts = lot.one_of({0, 100, 1000});
   mix_.jumps = lot.one_of({0, 0, 150});
   mix_.longest_call_ms = lot.one_of({10, 100, 800});
   mix_.longest_sync_ms = lot.one_of({2, 30, 400});
@@ -61,6 +62,7 @@ FailingMachine::FailingMachine(std::uint64_t seed, Logbook& logbook) : logbook_(
           fmt::format(R"({{"operationMs": {}, "pageSize": {}, "lateConflicts": {}}})",
                       lot.one_of({0, 300, 2'000, 20'000}), lot.one_of({0, 0, 1, 2}), lot.in_thousand(300)));
   mix_.pauses = lot.one_of({0, 0, 150});
+  mix_.retentions = lot.one_of({0, 0, 0, 200});
 }
 
 void FailingMachine::control(const char* method, const char* route, std::string_view body) {
@@ -76,12 +78,16 @@ void FailingMachine::begin(std::size_t act) {
   lag_reads();
   jump_clock();
   pause_for_a_while();
+  retain_soon();
 }
 
+// Once it has begun the lag stays the same, so that no read goes back behind an earlier one.
 void FailingMachine::lag_reads() {
   auto stale = occasions_.next("stale");
-  const auto stale_ms = strikes(stale, mix_.stale_acts) ? stale.between(100, kStalestReadMs) : 0;
-  if (stale_ms != 0) logbook_.cause(stale, fmt::format("reads lag by {} ms", stale_ms));
+  if (do_reads_lag_ || !strikes(stale, mix_.stale_acts)) return;
+  do_reads_lag_ = true;
+  const auto stale_ms = stale.between(100, kStalestReadMs);
+  logbook_.cause(stale, fmt::format("reads lag by {} ms", stale_ms));
   control("PATCH", "settings", fmt::format(R"({{"staleMs": {}}})", stale_ms));
 }
 
@@ -120,6 +126,21 @@ void FailingMachine::pause_for_a_while() {
     engine().pause(pause, clock_ms());
     logbook_.count("fault", kPause);
     after(span_ms + 1, [this] { resume(); });
+  });
+}
+
+void FailingMachine::retain_soon() {
+  auto occasion = occasions_.next("retention");
+  if (!strikes(occasion, mix_.retentions)) return;
+  const auto delay_ms = occasion.between(0, occasion.one_of({100, 1'000, 30'000}));
+  logbook_.cause(occasion, fmt::format("in {} ms, retention begins", delay_ms));
+  after(delay_ms, [this, lot = occasion]() mutable {
+    if (is_calm_ || !is_up() || is_retaining()) return;
+    // What it drops can no longer be verified.
+    if (const auto breach = verify(); !breach.empty()) violate(kReplayAgrees, breach);
+    retain({.age_ms = lot.one_of({0, 1, 60'000}), .bytes = static_cast<std::uint64_t>(lot.one_of({0, 1, 100}))},
+           lot.one_of({5, 50, 1'000}));
+    logbook_.count("fault", kRetention);
   });
 }
 

@@ -17,7 +17,7 @@ class FailingMachine : public Machine {
  public:
   FailingMachine(std::uint64_t seed, Logbook& logbook);
 
-  // Draws what befalls the act as a whole: stale reads, a jump of the clock, and a pause.
+  // Draws what befalls the act as a whole: stale reads, a jump of the clock, a pause, and a round of retention.
   void begin(std::size_t act);
   // No more faults, and the calls that are on their way arrive.
   void calm_down();
@@ -45,6 +45,7 @@ class FailingMachine : public Machine {
     std::int64_t stale_acts = 0;
     std::int64_t jumps = 0;
     std::int64_t pauses = 0;
+    std::int64_t retentions = 0;
     std::int64_t longest_call_ms = 0;
     std::int64_t longest_sync_ms = 0;
   };
@@ -59,6 +60,7 @@ class FailingMachine : public Machine {
   void jump_clock();
   void pause_for_a_while();
   void resume();
+  void retain_soon();
   const Mishap* mishap_for(const HttpRequest& request, Lot& occasion);
   HttpResult arrive(const HttpRequest& request, const Mishap* mishap, const Lot& occasion);
   void note_call(const HttpRequest& request, const HttpResponse& response);
@@ -68,6 +70,7 @@ class FailingMachine : public Machine {
   Occasions occasions_;
   Mix mix_;
   bool is_calm_ = false;
+  bool do_reads_lag_ = false;
   std::map<std::string, Spell, std::less<>> spells_;  // by host
   std::optional<pb::Pause> pause_;
   std::int64_t last_arrival_ms_ = 0;

@@ -15,7 +15,6 @@ namespace {
 constexpr std::string_view kNothingLost = "nothing acknowledged is lost";
 constexpr std::string_view kNoLeak = "no secret leaks";
 constexpr std::string_view kWithinBudget = "budgets hold";
-constexpr std::string_view kReplayAgrees = "replay --verify agrees";
 constexpr std::string_view kPauseHolds = "no write leaves under a pause";
 
 // Far above what a story needs.
@@ -193,7 +192,7 @@ Tally blank_tally() {
   for (const auto& [group, name] : story_counts(Catalog())) tally[group][name] = 0;
   for (const auto& name : FailingMachine::fault_names()) tally["fault"][name] = 0;
   for (const auto name : {Machine::kSyncedIntent, Machine::kKeepsRunning, kNothingLost, kNoLeak, kWithinBudget,
-                          kReplayAgrees, kPauseHolds})
+                          Machine::kReplayAgrees, kPauseHolds})
     tally["invariant"][std::string(name)] = 0;
   return tally;
 }

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "proto/event.pb.h"
+
+namespace kedge {
+
+// The link that an event adds to the hash chain: BLAKE2b-128 of the link before it, and of the event without its own.
+// The link before the first event is empty.
+std::string next_link(std::string_view before, pb::Event event);
+
+}  // namespace kedge

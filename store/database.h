@@ -1,0 +1,52 @@
+#pragma once
+
+#include <rocksdb/db.h>
+
+#include <array>
+#include <expected>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "store/journal.h"
+
+namespace kedge {
+
+// RocksDB 7.8 aborts the process once a write to its own log has failed, as on a full disk. Its errors reach us anyway.
+std::shared_ptr<rocksdb::Logger> no_log();
+
+// The journal's RocksDB, while it is open. Only store/ sees it.
+class Database {
+ public:
+  // Those before these are the tables of pb::Table, in its order.
+  static constexpr std::size_t kEvents = pb::Table_ARRAYSIZE;
+  static constexpr std::size_t kIndex = kEvents + 1;
+  static constexpr std::size_t kFamilies = kIndex + 1;
+
+  // To write, it makes what is missing. To read, a family that an earlier format lacks is empty.
+  static std::expected<std::unique_ptr<Database>, std::string> open(const std::filesystem::path& folder,
+                                                                    bool read_only);
+  ~Database();
+
+  std::optional<std::string> get(std::size_t family, std::string_view key) const;
+  // The rows with that prefix, from the key `first` on.
+  void scan(std::size_t family, std::string_view prefix, std::string_view first, const Journal::VisitRow& visit) const;
+  std::string last_key(std::size_t family) const;
+
+  // Returns once it is synced.
+  std::expected<void, std::string> write(rocksdb::WriteBatch& batch);
+  // Rewrites the files that hold erased rows of the family, up to the key `last` if that is given.
+  void compact(std::size_t family, std::string_view last, std::atomic<bool>& cancelled);
+  // Lets the write-ahead log go.
+  void flush();
+
+  rocksdb::ColumnFamilyHandle* family(std::size_t number) const { return families_.at(number); }
+
+ private:
+  Database() = default;
+
+  std::unique_ptr<rocksdb::DB> db_;
+  std::array<rocksdb::ColumnFamilyHandle*, kFamilies> families_{};
+};
+
+}  // namespace kedge
