@@ -1,15 +1,23 @@
 #include "daemon/api/api.h"
 
+#include <fmt/core.h>
+
 #include <boost/url/parse.hpp>
 
 #include "daemon/api/own_routes.h"
 #include "daemon/api/resource_routes.h"
+#include "reconcilers/schema/allowance.h"
 
 namespace kedge {
 
 void handle_request(Backend& backend, const HttpRequest& request, const std::string& caller, Reply reply) {
   const auto url = boost::urls::parse_origin_form(request.url);
   if (!url) return reply(failure(400, "BadRequest", "the request's target is not a path"));
+  if (has_more_values(request.body, limits::kRequestValues)) {
+    return reply(
+        failure(413, "RequestEntityTooLarge",
+                fmt::format("the request holds more than {} values; send it in parts", limits::kRequestValues)));
+  }
   ApiRequest parsed{.method = request.method, .body = request.body, .caller = caller};
   for (auto segment : url->segments()) parsed.path.push_back(std::move(segment));
   // Go's clients write a space as a plus.

@@ -45,9 +45,12 @@ std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& b
   auto space = text_at(body, "namespace");
   if (space.empty()) space = kDefaultNamespace;
   std::vector<Verdict> verdicts;
+  std::size_t found = 0;
   for (auto& document : documents.get_array()) {
     auto& verdict = verdicts.emplace_back();
     verdict.key = take(std::move(document), space, verdict.problems);
+    if (verdict.problems.has_error()) found += verdict.problems.all().size();
+    if (found > limits::kProblemsSought) break;
   }
   if (std::ranges::any_of(verdicts, [](const Verdict& verdict) { return verdict.problems.has_error(); })) {
     return std::unexpected(verdicts_response(verdicts, true));

@@ -7,7 +7,7 @@
 
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/status.h"
-#include "reconcilers/schema/document.h"
+#include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -78,7 +78,9 @@ HttpResponse commit(Backend& backend, Submission submission, const Address& addr
 HttpResponse store(Backend& backend, const ApiRequest& request, Address address) {
   const auto world = backend.engine().world();
   const bool is_json = trim(request.body.substr(0, 64)).starts_with('{');
-  auto documents = is_json ? read_json(request.body, "body") : read_yaml(request.body, "body");
+  Allowance allowance;
+  auto documents = is_json ? read_json(request.body, "body", Lines::kOfAllValues, allowance)
+                           : read_yaml(request.body, "body", Lines::kOfAllValues, allowance);
   if (!documents || documents->size() != 1) {
     return failure(400, "BadRequest", documents ? "the body must hold one object" : documents.error());
   }

@@ -18,7 +18,7 @@ void put_text(std::FILE* to, const std::string& text) { std::fwrite(text.data(),
 
 void indent_json(const json::value& value, std::size_t depth, std::string& text) {
   if (object_of(&value).empty() && array_of(&value).empty()) {
-    text += to_text(value);
+    text += printable(to_text(value));  // JSON itself lets DEL and the C1 controls through.
     return;
   }
   const char* separator = value.is_object() ? "{\n" : "[\n";
@@ -26,7 +26,7 @@ void indent_json(const json::value& value, std::size_t depth, std::string& text)
     text.append(std::exchange(separator, ",\n")).append(2 * (depth + 1), ' ').append(label);
     indent_json(inner, depth + 1, text);
   };
-  for (const auto& pair : object_of(&value)) add(to_text(json::value(pair.key())) + ": ", pair.value());
+  for (const auto& pair : object_of(&value)) add(printable(to_text(json::value(pair.key()))) + ": ", pair.value());
   for (const auto& item : array_of(&value)) add("", item);
   text.append("\n").append(2 * depth, ' ').append(value.is_object() ? "}" : "]");
 }

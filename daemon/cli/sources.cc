@@ -10,7 +10,7 @@
 #include "daemon/cli/output.h"
 #include "daemon/shell/config.h"
 #include "reconcilers/core/family.h"
-#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -23,37 +23,59 @@ bool is_manifest_file(const fs::path& file) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
-Documents documents_in(const fs::path& file, bool is_dump, bool is_named) {
+Documents documents_in(const fs::path& file, bool is_dump, bool is_named, Allowance& allowance) {
   const auto text = read_file(file == "-" ? "/dev/stdin" : file, is_dump ? limits::kDumpBytes : limits::kFileBytes);
   if (!text) return std::unexpected(text.error());
   // A kubectl that fails prints nothing, which must not pass for a cluster with nothing wrong.
   if (is_dump && is_named && text->find_first_not_of(" \t\r\n") == std::string::npos) {
     return std::unexpected(fmt::format("{}: is empty", file == "-" ? "(stdin)" : file.string()));
   }
-  const auto read = is_dump ? read_dump : read_manifests;
-  if (file != "-") return read(*text, file.string());
+  const auto read = [&, before = allowance](const std::string& name) {
+    allowance = before;
+    return is_dump ? read_dump(*text, name) : read_manifests(*text, name, allowance);
+  };
+  if (file != "-") return read(file.string());
   // Standard input has no name to tell its format by. JSON is nearly YAML, but for its escapes of surrogates.
-  if (auto documents = read(*text, "(stdin).json")) return documents;
-  return read(*text, "(stdin)");
+  if (auto documents = read("(stdin).json")) return documents;
+  return read("(stdin)");
+}
+
+// Before any is read, so that the refusal does not wait for those that fit.
+std::expected<void, std::string> check_sizes(const std::set<fs::path>& files, std::uintmax_t& total) {
+  for (const auto& file : files) {
+    std::error_code error;
+    const auto size = fs::file_size(file, error);
+    // Reading it will say what is wrong with such a file.
+    if (error || size > limits::kFileBytes) continue;
+    total += size;
+    if (total > limits::kApplyBytes) {
+      return std::unexpected(fmt::format("{}: with it the files come to more than {} MiB; give them in parts",
+                                         printable(file.string()), limits::kApplyBytes >> 20));
+    }
+  }
+  return {};
 }
 
 Documents documents_at(const std::vector<std::string>& paths, bool is_dump) {
   std::vector<Document> all;
   std::vector<std::string> faults;
+  std::vector<fs::path> files;
+  std::uintmax_t bytes = 0;
   for (const auto& path : paths) {
-    const auto files = files_in(path);
-    if (!files) return std::unexpected(files.error());
-    for (const auto& file : *files) {
-      if (auto documents = documents_in(file, is_dump, file == path)) {
-        std::ranges::move(*documents, std::back_inserter(all));
-      } else if (faults.size() < limits::kProblemsShown) {
-        faults.push_back(documents.error());
-      }
-      if (!is_dump && all.size() > limits::kApplyObjects) {
-        return std::unexpected(
-            fmt::format("there are more than {} objects; apply them in parts", limits::kApplyObjects));
-      }
+    const auto found = files_in(path);
+    if (!found) return std::unexpected(found.error());
+    if (const auto fits = check_sizes(*found, bytes); !fits && !is_dump) return std::unexpected(fits.error());
+    files.insert(files.end(), found->begin(), found->end());
+  }
+  const std::set<fs::path> named(paths.begin(), paths.end());
+  Allowance allowance;
+  for (const auto& file : files) {
+    if (auto documents = documents_in(file, is_dump, named.contains(file), allowance)) {
+      std::ranges::move(*documents, std::back_inserter(all));
+    } else if (faults.size() < limits::kProblemsShown) {
+      faults.push_back(printable(documents.error()));  // A file's name may hold a line break.
     }
+    if (allowance.is_spent()) break;
   }
   if (!faults.empty()) return std::unexpected(fmt::to_string(fmt::join(faults, "\n")));
   return all;
@@ -94,6 +116,7 @@ std::optional<std::vector<Manifest>> Sources::validated(const Catalog& catalog, 
   std::vector<Manifest> manifests;
   std::map<std::string, const Document*> first;
   json::array results;
+  std::size_t found = 0;
   for (const auto& document : documents_) {
     Problems problems;
     auto manifest = check_manifest(document.value, space.empty() ? kDefaultNamespace : space, catalog, problems);
@@ -104,6 +127,8 @@ std::optional<std::vector<Manifest>> Sources::validated(const Catalog& catalog, 
       manifests.push_back(std::move(*manifest));
     }
     results.emplace_back(json::object()).get_object()["problems"] = problems_view(problems);
+    if (problems.has_error()) found += problems.all().size();
+    if (found > limits::kProblemsSought) break;
   }
   print_problems(results);
   if (manifests.size() != documents_.size()) return std::nullopt;

@@ -24,6 +24,22 @@ std::expected<void, std::string> check_endpoint(std::string_view endpoint) {
   return {};
 }
 
+std::expected<void, std::string> check_destination(std::string_view text) {
+  const auto url = parse_url(text);
+  if (!url) return std::unexpected("the URL " + url.error());
+  const bool is_plain_name = url->host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string::npos;
+  if (!url->tls || url->login || url->port != 443 || !is_plain_name || !url->host.ends_with(".googleapis.com")) {
+    return std::unexpected(fmt::format("{} is not one of Google's hosts, so kedge does not call it", url->address()));
+  }
+  auto path = ascii::lowered(url->target.substr(0, url->target.find('?'))) + "/";
+  for (auto at = path.find("%2e"); at != std::string::npos; at = path.find("%2e", at)) path.replace(at, 3, ".");
+  if (path.contains("/./") || path.contains("/../") || text.contains('#')) {
+    return std::unexpected(
+        fmt::format("{} would reach another resource than it names, so kedge does not call it", text));
+  }
+  return {};
+}
+
 bool is_plain_http(std::string_view endpoint) {
   constexpr std::string_view kPrefix = "http://";
   return ascii::same_in_any_case(endpoint.substr(0, kPrefix.size()), kPrefix);

@@ -12,6 +12,10 @@ namespace kedge {
 // Accepts http(s)://host[:port] with at most a trailing slash, and plain HTTP for loopback only.
 std::expected<void, std::string> check_endpoint(std::string_view endpoint);
 
+// Whether a call to this URL may carry a token: HTTPS to a host under googleapis.com, with a path that no server would
+// shorten. It is asked before `redirect_to`, so an endpoint sees only what Google would.
+std::expected<void, std::string> check_destination(std::string_view text);
+
 bool is_plain_http(std::string_view endpoint);
 
 // Replaces the URL's scheme and authority, keeps its path and query, and names the real service in a Host header.

@@ -260,16 +260,23 @@ std::optional<std::int64_t> parse_duration_ms(std::string_view text) {
 }
 
 std::expected<std::string, std::string> read_file(const fs::path& file, std::size_t most_bytes) {
-  std::ifstream in(file, std::ios::binary);
+  const auto too_large = [&] {
+    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file.string(), most_bytes >> 20));
+  };
   std::string text;
-  for (std::array<char, 65536> piece{}; in && text.size() <= most_bytes;) {
+  std::error_code has_no_size;
+  if (const auto size = fs::file_size(file, has_no_size); !has_no_size) {
+    if (size > most_bytes) return too_large();
+    text.reserve(size);
+  }
+  std::ifstream in(file, std::ios::binary);
+  for (std::array<char, 65536> piece{}; in;) {
     in.read(piece.data(), piece.size());
+    // Before the text grows, which would double it.
+    if (text.size() + in.gcount() > most_bytes) return too_large();
     text.append(piece.data(), in.gcount());
   }
   if (!in.is_open() || in.bad()) return std::unexpected(fmt::format("{}: {}", file.string(), std::strerror(errno)));
-  if (text.size() > most_bytes) {
-    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file.string(), most_bytes >> 20));
-  }
   return text;
 }
 

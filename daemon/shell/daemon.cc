@@ -195,7 +195,9 @@ class Daemon : public Backend {
 
   Status listen() {
     const auto on_request = std::bind_front(&Daemon::serve_request, this);
-    auto api = HttpServer::listen_unix(io_, config_.socket, on_request, {.max_body_bytes = limits::kApplyBytes});
+    auto api =
+        HttpServer::listen_unix(io_, config_.socket, on_request,
+                                {.max_body_bytes = limits::kApplyBytes, .max_connections = limits::kConnections});
     if (!api) return std::unexpected(api.error());
     api_ = std::move(*api);
     if (config_.metrics_listen == "off") return {};
@@ -204,7 +206,9 @@ class Daemon : public Backend {
     const auto on_probe = [this](const HttpRequest& request, const Peer&, const HttpServer::Respond& respond) {
       respond(probe(request));
     };
-    auto probes = HttpServer::listen_tcp(io_, address, on_probe, {.max_body_bytes = 1024, .max_connections = 64});
+    auto probes = HttpServer::listen_tcp(
+        io_, address, on_probe,
+        {.max_body_bytes = limits::kMetricsRequestBytes, .max_connections = limits::kMetricsConnections});
     if (probes) {
       probes_ = std::move(*probes);
       log_info(

@@ -1,8 +1,11 @@
 #include "daemon/shell/transport.h"
 
+#include <fmt/core.h>
+
 #include <cstdlib>
 
 #include "daemon/net/endpoint.h"
+#include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -16,7 +19,14 @@ std::optional<std::string> from_environment(const std::string& name) {
 HttpClientOptions client_options() {
   auto options = HttpClientOptions::from_environment();
   options.user_agent = "kedge/" + this_version().version();
+  options.max_body_bytes = limits::kAnswerBytes;
   return options;
+}
+
+HttpResult within_limits(HttpResult result) {
+  if (!result || !has_more_values(result->body, limits::kAnswerValues)) return result;
+  return std::unexpected(HttpFailure{
+      HttpFailure::Kind::kLost, fmt::format("the response's body holds more than {} values", limits::kAnswerValues)});
 }
 
 }  // namespace
@@ -47,6 +57,9 @@ std::expected<Tokens*, std::string> Transport::tokens_for(const std::string& cre
 }
 
 void Transport::send(Call call, HttpClient::Done done) {
+  if (const auto allowed = check_destination(call.request.url); !allowed) {
+    return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, allowed.error()}));
+  }
   const auto found = tokens_for(call.credentials);
   if (!found) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, found.error()}));
   auto* tokens = *found;
@@ -58,7 +71,7 @@ void Transport::send(Call call, HttpClient::Done done) {
     client_.send(redirect_to(config_.endpoint, std::move(request)),
                  [tokens, principal, headers = std::move(*headers), done = std::move(done)](HttpResult result) {
                    if (result && result->status == 401) tokens->reject(principal, headers);
-                   done(std::move(result));
+                   done(within_limits(std::move(result)));
                  });
   });
 }

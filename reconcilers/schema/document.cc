@@ -2,16 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
 
-Document part_of(const Document& whole, json::value value, const std::string& path) {
+// The lines move to the part, so that a large List is not held twice.
+Document part_of(Document& whole, json::value value, const std::string& path) {
   Document part{std::move(value), whole.file};
-  for (auto line = whole.lines.lower_bound(path); line != whole.lines.end() && line->first.starts_with(path); ++line) {
+  for (auto line = whole.lines.lower_bound(path); line != whole.lines.end() && line->first.starts_with(path);
+       line = whole.lines.erase(line)) {
     auto inner = std::string_view(line->first).substr(path.size());
     if (inner.starts_with('.')) inner.remove_prefix(1);
     part.lines.emplace(inner, line->second);
@@ -34,13 +36,15 @@ void flatten(Document document, std::vector<Document>& into) {
   }
 }
 
-Documents read_flattened(std::string_view text, const std::string& file, std::size_t most_bytes, Lines lines) {
+Documents read_flattened(std::string_view text, const std::string& file, std::size_t most_bytes, Lines lines,
+                         Allowance& allowance) {
   if (text.size() > most_bytes) {
     return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file, most_bytes >> 20));
   }
   // Only the YAML parser reads UTF-16, which is how PowerShell saves JSON too.
   const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
-  auto read = lower(file).ends_with(".json") && !is_utf16 ? read_json(text, file, lines) : read_yaml(text, file, lines);
+  auto read = lower(file).ends_with(".json") && !is_utf16 ? read_json(text, file, lines, allowance)
+                                                          : read_yaml(text, file, lines, allowance);
   if (!read) return read;
   std::vector<Document> documents;
   for (auto& document : *read) flatten(std::move(document), documents);
@@ -58,14 +62,30 @@ std::string Document::locate(std::string_view path) const {
   }
 }
 
+Documents read_yaml(std::string_view text, const std::string& file, Lines lines) {
+  auto allowance = Allowance::of_memory();
+  return read_yaml(text, file, lines, allowance);
+}
+
+Documents read_json(std::string_view text, const std::string& file, Lines lines) {
+  auto allowance = Allowance::of_memory();
+  return read_json(text, file, lines, allowance);
+}
+
+Documents read_manifests(std::string_view text, const std::string& file, Allowance& allowance) {
+  return read_flattened(text, file, limits::kFileBytes, Lines::kOfAllValues, allowance);
+}
+
 Documents read_manifests(std::string_view text, const std::string& file) {
-  return read_flattened(text, file, limits::kFileBytes, Lines::kOfAllValues);
+  Allowance allowance;
+  return read_manifests(text, file, allowance);
 }
 
 Documents read_dump(std::string_view text, const std::string& file) {
   constexpr std::size_t kLargeBytes = std::size_t{1} << 20;
+  Allowance allowance{.most_bytes = std::string::npos, .most_objects = limits::kDumpObjects};
   return read_flattened(text, file, limits::kDumpBytes,
-                        text.size() > kLargeBytes ? Lines::kOfObjects : Lines::kOfAllValues);
+                        text.size() > kLargeBytes ? Lines::kOfObjects : Lines::kOfAllValues, allowance);
 }
 
 }  // namespace kedge

@@ -12,6 +12,9 @@ namespace {
 // What lies below a longer path is located by that path, or else each small value would cost a copy of it.
 constexpr std::size_t kPathBytes = 256;
 
+// About what a value and the note of its line take, without their text.
+constexpr std::size_t kValueBytes = 128;
+
 }  // namespace
 
 bool DocumentBuilder::notes_next() const {
@@ -49,8 +52,9 @@ bool DocumentBuilder::open(json::value empty, int line) {
 }
 
 bool DocumentBuilder::key(std::string name, int line) {
-  constexpr std::size_t kKeyBytes = 1024;
-  if (name.size() > kKeyBytes) return fail(line, fmt::format("a key is longer than {} bytes", kKeyBytes));
+  if (name.size() > limits::kKeyBytes)
+    return fail(line, fmt::format("a key is longer than {} bytes", limits::kKeyBytes));
+  if (!spend(2 * name.size(), line)) return false;
   auto& frame = open_.back();
   frame.key = std::move(name);
   if (!notes_next()) {
@@ -77,7 +81,33 @@ bool DocumentBuilder::merge(Frame& frame, const json::value& value, int line) {
   return true;
 }
 
+bool DocumentBuilder::spend(std::size_t bytes, int line) {
+  allowance_.bytes += bytes;
+  return allowance_.bytes <= allowance_.most_bytes ||
+         fail(line, fmt::format("what is read up to here takes more than {} MiB of memory; give it in parts",
+                                allowance_.most_bytes >> 20));
+}
+
+bool DocumentBuilder::count(const json::value& value, int line) {
+  if (++object_values_ > allowance_.most_object_values) {
+    return fail(line, fmt::format("the object has more than {} values", allowance_.most_object_values));
+  }
+  const bool is_item = !open_.empty() && open_.back().value.is_array() &&
+                       (open_.size() == 1 || (open_.size() == 2 && open_.front().key == "items"));
+  if (is_item || open_.empty()) {
+    const bool is_object = is_item || (!has_items_ && !value.is_null());
+    has_items_ = is_item;
+    object_values_ = 0;
+    if (is_object && ++allowance_.objects > allowance_.most_objects) {
+      return fail(line, fmt::format("there are more than {} objects; give them in parts", allowance_.most_objects));
+    }
+  }
+  const auto path_bytes = !open_.empty() && notes_next() ? open_.back().path.size() : 0;
+  return spend(kValueBytes + path_bytes + (value.is_string() ? value.get_string().size() : 0), line);
+}
+
 bool DocumentBuilder::add(json::value value, int line) {
+  if (!count(value, line)) return false;
   if (open_.empty()) {
     lines_.emplace("", line);
     if (!value.is_null()) documents_.push_back({std::move(value), file_, std::move(lines_)});

@@ -4,15 +4,16 @@
 #include <string>
 #include <vector>
 
-#include "reconcilers/schema/document.h"
+#include "reconcilers/schema/allowance.h"
 
 namespace kedge {
 
-// Builds documents from a parser's events. It refuses duplicate keys and deep nesting, and notes each line.
+// Builds documents from a parser's events. It notes each line, and refuses duplicate keys and what is past a limit.
 // A call that returns false has failed, and `error` says why.
 class DocumentBuilder {
  public:
-  DocumentBuilder(std::string file, Lines lines) : file_(std::move(file)), noted_(lines) {}
+  DocumentBuilder(std::string file, Lines lines, Allowance& allowance)
+      : file_(std::move(file)), noted_(lines), allowance_(allowance) {}
 
   bool open(json::value empty, int line);
   bool key(std::string name, int line);
@@ -21,6 +22,9 @@ class DocumentBuilder {
 
   // The object or array that was opened last. Give it to `add`.
   json::value close();
+
+  // For memory that `add` does not see: the inside of a value that was not built here.
+  bool spend(std::size_t bytes, int line);
 
   bool expects_key() const;
   bool fail(int line, std::string_view message);
@@ -39,10 +43,14 @@ class DocumentBuilder {
 
   bool notes_next() const;
   std::string next_path() const;
+  bool count(const json::value& value, int line);
   bool merge(Frame& frame, const json::value& value, int line);
 
   std::string file_;
   Lines noted_;
+  Allowance& allowance_;
+  std::size_t object_values_ = 0;
+  bool has_items_ = false;  // The document is a list of objects.
   std::vector<Frame> open_;
   std::map<std::string, int, std::less<>> lines_;
   std::vector<Document> documents_;

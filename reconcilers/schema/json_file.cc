@@ -15,7 +15,7 @@ struct Handler {
   static constexpr std::size_t max_key_size = limits::kFileBytes;
   static constexpr std::size_t max_string_size = limits::kFileBytes;
 
-  Handler(const std::string& file, Lines lines) : builder(file, lines) {}
+  Handler(const std::string& file, Lines lines, Allowance& allowance) : builder(file, lines, allowance) {}
 
   static bool check(bool fine, Error& error) {
     if (!fine) error = json::error::syntax;
@@ -58,11 +58,11 @@ struct Handler {
 
 }  // namespace
 
-Documents read_json(std::string_view text, const std::string& file, Lines lines) {
+Documents read_json(std::string_view text, const std::string& file, Lines lines, Allowance& allowance) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   json::parse_options options;
   options.max_depth = limits::kNesting + 1;
-  json::basic_parser<Handler> parser(options, file, lines);
+  json::basic_parser<Handler> parser(options, file, lines, allowance);
   auto& handler = parser.handler();
   json::error_code error;
   bool inside = false;

@@ -71,12 +71,14 @@ class KindCheck {
     require(RE2::FullMatch(file.group(), "[a-z0-9.-]+"), "group: give one such as pubsub.cnrm.cloud.google.com");
     require(RE2::FullMatch(file.plural(), "[a-z0-9]+"), "plural: give one in lower case");
     require(!file.versions().empty(), "versions: give at least one");
-    if (kind_.is_grant()) return;
+    // A grant calls nothing itself, but with `iam` others could be granted on it.
+    if (kind_.is_grant() && !api_.has_iam()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
     require(RE2::FullMatch(api_.host(), R"((\{location\}-)?([a-z0-9-]+\.)+googleapis\.com)"),
             "api.host: must end in .googleapis.com");
     require(!api_.host().contains('{') || api_.name().contains("{location}"), "api.host: api.name has no {location}");
     require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");
+    if (kind_.is_grant()) return;
     require(RE2::PartialMatch(api_.name(), "/{id}[^/]*$"), "api.name: must end in /{id}");
     require(!api_.name().contains(kAnyPath), "api.name: only a reference may use {path*}");
   }

@@ -2,19 +2,30 @@
 
 #include <cstddef>
 
-// The bounds on what users give us. docs/manifests.md lists them.
+// The bounds on what users and peers give us. docs/limits.md lists them, and a test holds it against this file.
 namespace kedge::limits {
 
 inline constexpr std::size_t kFileBytes = std::size_t{64} << 20;
 inline constexpr std::size_t kDumpBytes = std::size_t{512} << 20;  // a file that is only checked against a schema
+inline constexpr std::size_t kDumpObjects = 1'000'000;
 inline constexpr std::size_t kObjectBytes = std::size_t{2} << 20;
+inline constexpr std::size_t kObjectValues = 200'000;
+inline constexpr std::size_t kKeyBytes = 1024;
 inline constexpr std::size_t kApplyObjects = 200'000;
 inline constexpr std::size_t kApplyBytes = std::size_t{128} << 20;
 inline constexpr std::size_t kExportBytes = std::size_t{256} << 20;  // of a journal's export that is read again
+inline constexpr std::size_t kReadBytes = std::size_t{512} << 20;    // the memory that an apply's files take once read
+inline constexpr std::size_t kRequestValues = 5'000'000;             // More than fit into kReadBytes.
+inline constexpr std::size_t kAnswerBytes = std::size_t{32} << 20;
+inline constexpr std::size_t kAnswerValues = 2'000'000;
+inline constexpr std::size_t kConnections = 1024;
+inline constexpr std::size_t kMetricsConnections = 64;
+inline constexpr std::size_t kMetricsRequestBytes = 1024;
 inline constexpr std::size_t kNesting = 64;
 inline constexpr std::size_t kAliasBytes = std::size_t{16} << 20;  // what a file's aliases may expand to
 inline constexpr std::size_t kPauseReasonBytes = 500;              // It is in the status of each paused object.
 inline constexpr long kPauseDays = 3650;
 inline constexpr std::size_t kProblemsShown = 50;
+inline constexpr std::size_t kProblemsSought = 100'000;  // Past it, the rest of a refused apply goes unchecked.
 
 }  // namespace kedge::limits

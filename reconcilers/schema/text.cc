@@ -4,6 +4,7 @@
 #include <sodium.h>
 
 #include <algorithm>
+#include <bit>
 #include <boost/json/serialize.hpp>
 #include <charconv>
 #include <numeric>
@@ -82,14 +83,19 @@ std::string quote(std::string_view text) {
 
 std::string printable(std::string_view text) {
   std::string result;
+  int awaited = 0;  // bytes of a UTF-8 sequence
   for (std::size_t i = 0; i < text.size(); ++i) {
     const auto byte = bytes_of(text)[i];
+    // Outside a sequence, such a byte is a C1 control to a terminal that reads Latin-1.
+    const bool is_stray = (byte & 0xE0) == 0x80 && awaited == 0;
+    awaited = std::max(0, ((byte & 0xC0) == 0x80 ? awaited : std::countl_one(byte)) - 1);
     const bool c1 = byte == 0xC2 && i + 1 < text.size() && (bytes_of(text)[i + 1] & 0xE0) == 0x80;
     if (c1) {
       result += fmt::format("\\u{:04x}", bytes_of(text)[++i]);
+      awaited = 0;
     } else if (byte == '\n') {
       result += "\\n";
-    } else if (byte < 0x20 || byte == 0x7F) {
+    } else if (byte < 0x20 || byte == 0x7F || is_stray) {
       result += fmt::format("\\u{:04x}", byte);
     } else {
       result += text[i];

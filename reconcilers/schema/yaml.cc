@@ -69,7 +69,8 @@ Extent extent_of(const json::value& value) {
 
 class YamlReader {
  public:
-  YamlReader(std::string_view text, const std::string& file, Lines lines) : text_(text), builder_(file, lines) {
+  YamlReader(std::string_view text, const std::string& file, Lines lines, Allowance& allowance)
+      : text_(text), builder_(file, lines, allowance) {
     yaml_parser_initialize(&parser_);
     // libyaml asserts that its input is not null, which an empty view's may be.
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.empty() ? "" : text.data()),
@@ -183,8 +184,11 @@ class YamlReader {
     if (open_anchors_.size() + extent.depth > limits::kNesting) {
       return builder_.fail(line, fmt::format("nested deeper than {} levels", limits::kNesting));
     }
-    return copied_bytes_ <= limits::kAliasBytes ||
-           builder_.fail(line, fmt::format("aliases expand to more than {} MiB", limits::kAliasBytes >> 20));
+    if (copied_bytes_ > limits::kAliasBytes) {
+      return builder_.fail(line, fmt::format("aliases expand to more than {} MiB", limits::kAliasBytes >> 20));
+    }
+    // An extent leaves out the tables of objects, and what the allocator adds.
+    return builder_.spend(3 * extent.bytes, line);
   }
 
   std::string_view text_;
@@ -267,8 +271,8 @@ class YamlWriter {
 
 }  // namespace
 
-Documents read_yaml(std::string_view text, const std::string& file, Lines lines) {
-  return YamlReader(text, file, lines).read();
+Documents read_yaml(std::string_view text, const std::string& file, Lines lines, Allowance& allowance) {
+  return YamlReader(text, file, lines, allowance).read();
 }
 
 std::string write_yaml(const json::value& value) { return YamlWriter(value).text(); }
