@@ -25,7 +25,7 @@ std::vector<std::string> paths_of(const pb::Api& api) {
 
 // What is left of a URL without its plain and its escaped characters.
 std::string shape_of(std::string url) {
-  std::erase_if(url, [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-._~%").contains(c); });
+  std::erase_if(url, [](char c) { return std::isalnum(c & 0xFF) != 0 || std::string_view("-._~%").contains(c); });
   return url;
 }
 
