@@ -87,13 +87,20 @@ Writes sparing_quota(const Context& context, Writes writes) {
                            last.fault.message)});
 }
 
-// The first location that the listing could not reach and in which the instance has a cluster, or is to have one.
-std::string our_failed_location(const Context& context, const json::object& listing, const json::array& clusters) {
+// Adds the zones of these clusters and of the manifest's to the notes. A cluster that the manifest has dropped is
+// missing from a partial listing, and only they say where it was.
+std::set<std::string> note_zones(Context& context, const json::array& clusters) {
   std::set<std::string> zones;
   for (const auto& zone : array_of(find(context.notes, "zones"))) zones.insert(text_of(&zone));
   for (const auto* list : {&clusters, &array_of(find(context.object.manifest, "spec.cluster"))}) {
     for (const auto& cluster : *list) zones.insert(text_of(member(&cluster, "zone")));
   }
+  context.notes["zones"] = json::array(zones.begin(), zones.end());
+  return zones;
+}
+
+// The first location that the listing could not reach and in which the instance has a cluster, or is to have one.
+std::string our_failed_location(const std::set<std::string>& zones, const json::object& listing) {
   for (const auto& failed : array_of(find(listing, "failedLocations"))) {
     auto location = last_segment(text_of(&failed));
     const auto lies_in = [&](const std::string& zone) { return zone == location || zone.starts_with(location + "-"); };
@@ -254,6 +261,7 @@ class Instances : public Family {
   }
 
   void look(Context& context, const Search& search, Look& look) const override {
+    note_zones(context, {});
     Family::look(context, search, look);
     if (!look.is_present()) return;
     const auto url = api_url(context.kind, "{name}", look.sighting.identity.parameters);
@@ -264,14 +272,13 @@ class Instances : public Family {
     for (const auto& cluster : array_of(find(*listing, "clusters")))
       clusters.push_back(cluster_view(object_of(&cluster)));
     std::ranges::sort(clusters, {}, cluster_id);
-    if (const auto failed = our_failed_location(context, *listing, clusters); !failed.empty()) {
+    if (const auto failed = our_failed_location(note_zones(context, clusters), *listing); !failed.empty()) {
       return look.wait({failure_reason(context),
                         fmt::format("Its clusters are unknown, since their listing could not reach {}", quote(failed)),
                         false});
     }
-    // A cluster that the manifest has dropped is missing from a partial listing, and only this says where it was.
-    auto& zones = context.notes["zones"].emplace_array();
-    for (const auto& cluster : clusters) zones.push_back(cluster.at("zone"));
+    context.notes.erase("zones");
+    note_zones(context, clusters);
 
     if (is_losing_a_cluster(context, clusters)) {
       const auto tables = look.fetch_all("tables", url + "/tables?view=REPLICATION_VIEW");

@@ -291,8 +291,9 @@ class Convergence {
   void take_in(const Diff& found) {
     if (!writes()) return;
     auto owned = found.owned;
-    // A write that got no answer may yet set a field that the manifest has dropped since.
-    if (pass_.doubt()) owned.merge(ownership_of(object_.state, findings_, policy_).owned);
+    // A field that the manifest has dropped may yet be set by a write that got no answer, or be missing from a stale
+    // read.
+    if (pass_.doubt() || pass_.may_be_behind()) owned.merge(ownership_of(object_.state, findings_, policy_).owned);
     keep_ownership(findings_, owned, found.values);
     findings_.set_applied_seq(object_.state.applied_seq());
     findings_.set_imported(false);

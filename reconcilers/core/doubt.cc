@@ -23,14 +23,14 @@ std::optional<Doubt> Doubt::take_from(json::object& notes) {
               .time_ms = note->at("ms").to_number<std::int64_t>(),
               .digest = text_of(member(note, "digest")),
               .creates = is_true(member(note, "creates")),
-              .is_renewed = is_true(member(note, "renewed"))};
+              .renewals = note->at("renewals").to_number<std::int64_t>()};
   notes.erase(kDoubtNote);
   return doubt;
 }
 
 void Doubt::put_in(json::object& notes) const {
   notes[kDoubtNote] = {
-      {"seq", first_seq}, {"ms", time_ms}, {"digest", digest}, {"creates", creates}, {"renewed", is_renewed}};
+      {"seq", first_seq}, {"ms", time_ms}, {"digest", digest}, {"creates", creates}, {"renewals", renewals}};
 }
 
 std::int64_t Doubt::arrived_ms(const Kind& kind) const { return time_ms + stale_read_ms(kind); }

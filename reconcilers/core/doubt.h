@@ -20,7 +20,7 @@ struct Doubt {
   std::string digest;           // of the latest, in hex
   bool creates = false;         // One is a create, and the resource has not been seen since.
 
-  bool is_renewed = false;  // Its time has begun again, which it does once.
+  std::int64_t renewals = 0;  // how often its time has begun again
 
   // Takes it out of the notes.
   static std::optional<Doubt> take_from(json::object& notes);

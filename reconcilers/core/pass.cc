@@ -21,8 +21,9 @@ using Seen = Sighting::Result;
 constexpr std::int64_t kFreshMs = 15'000;  // how old a read may be that a write follows
 constexpr std::int64_t kFirstLookMs = 100;
 // If the read that was to end a doubt comes later than this, the clock may have jumped and no time have passed. The
-// doubt then begins again, once.
+// doubt then begins again, but not for ever.
 constexpr std::int64_t kOverdueMs = 1'000;
+constexpr std::int64_t kMostRenewals = 3;
 constexpr std::string_view kRenewedNote = "doubtedSince";
 constexpr std::int64_t kLongestWatchMs = 30'000;
 constexpr std::int64_t kUnreadyResyncMs = 600'000;  // where resyncs are off
@@ -99,7 +100,9 @@ Decision Pass::finish() {
   findings().set_notes(context.notes.empty() ? "" : canonical(context.notes));
   findings().mutable_obligations()->Assign(context.obligations.begin(), context.obligations.end());
   if (decision.project.empty()) decision.project = context.identity.project();
-  decision.is_writing = last.result == Result::kRunning;
+  // An object that is abandoned in the middle of an operation must not take its lock along.
+  const bool is_removed = !decision.steps.empty() && std::holds_alternative<Remove>(decision.steps.front());
+  decision.is_writing = last.result == Result::kRunning && !is_removed;
   return std::move(decision);
 }
 
@@ -120,7 +123,7 @@ void Pass::take_in_write() {
   if (last.result == Result::kUnknown) {
     if (!is_create) remember_values(findings(), intent, false);
     if (!doubt_) doubt_ = Doubt{.first_seq = object.state.write().seq()};
-    doubt_->is_renewed &= doubt_->time_ms > last.time_ms;
+    if (doubt_->time_ms < last.time_ms) doubt_->renewals = 0;
     doubt_->time_ms = std::max(doubt_->time_ms, last.time_ms);
     doubt_->digest = to_hex(intent.digest());
     doubt_->creates |= is_create;
@@ -227,8 +230,8 @@ void Pass::weigh_doubt() {
   doubt_->creates &= sighting_.result != Seen::kPresent;
   const bool can_show = intent.purpose() != pb::Intent::UPDATE || !intent.witness_fields().empty();
   const bool is_shown = doubt_->first_seq == object.state.write().seq() && can_show && shows_last_write();
-  if (!doubt_->is_renewed && sighting_.began_ms > doubt_->ended_ms(kind) + kOverdueMs) {
-    doubt_->is_renewed = true;
+  if (doubt_->renewals < kMostRenewals && sighting_.began_ms > doubt_->ended_ms(kind) + kOverdueMs) {
+    ++doubt_->renewals;
     doubt_->time_ms = sighting_.began_ms;
   }
   if (!is_shown && sighting_.began_ms < doubt_->ended_ms(kind)) return;
@@ -260,30 +263,46 @@ bool Pass::shows_last_write() const {
   }
 }
 
-// A read just after a write may show the state before it.
+bool Pass::may_be_behind() const {
+  return last.result == Result::kLanded && sighting_.began_ms < last.time_ms + stale_read_ms(kind) &&
+         !shows_last_write();
+}
+
+// Whether to believe this read would be to drop the object or an obligation, which no later read could put right.
+bool Pass::would_let_go() const {
+  const bool is_lost = decision.findings.present() && sighting_.result == Seen::kAbsent;
+  return context.obligations.empty() ? is_lost && is_deleting(object.state) : is_lost || may_be_behind();
+}
+
+// A read just after a write may show the state before it, even if an earlier read has shown the write.
 bool Pass::doubts_read() {
   const auto& intent = last_intent();
-  const auto renewed_ms = parse_integer(text_at(context.notes, kRenewedNote)).value_or(0);
+  auto renewals = array_of(find(context.notes, kRenewedNote));
   context.notes.erase(kRenewedNote);
-  if (last.result == Result::kNone || findings().shown_write() >= intent.number()) return false;
-  auto since_ms = std::max(last.time_ms, renewed_ms);
+  const bool was_shown = findings().shown_write() >= intent.number();
+  if (last.result == Result::kNone || (was_shown && !would_let_go())) return false;
+  auto since_ms = last.time_ms;
+  if (!renewals.empty() && renewals.back().as_int64() < since_ms) renewals.clear();
+  if (!renewals.empty()) since_ms = renewals.back().as_int64();
   const bool is_create = intent.purpose() == pb::Intent::CREATE;
   const bool met_it = is_create && last.result == Result::kFailed && last.fault.sort == Fault::Sort::kExists;
   // To drop an object whose create may yet land would leave the resource behind.
   const bool might_orphan = is_create && is_deleting(object.state) && findings().create_sent();
-  const bool must_know = last.result == Result::kLanded || met_it || might_orphan ||
+  const bool must_know = was_shown || last.result == Result::kLanded || met_it || might_orphan ||
                          (last.result == Result::kUnknown && !intent.repeatable());
-  if (since_ms == last.time_ms && sighting_.began_ms > since_ms + stale_read_ms(kind) + kOverdueMs)
+  if (std::ssize(renewals) < kMostRenewals && sighting_.began_ms > since_ms + stale_read_ms(kind) + kOverdueMs) {
     since_ms = sighting_.began_ms;
+    renewals.emplace_back(since_ms);
+  }
   const auto trusted_ms = since_ms + stale_read_ms(kind);
   const bool is_shown = shows_last_write();
   if (must_know && !is_shown && sighting_.began_ms < trusted_ms) {
-    if (since_ms != last.time_ms) context.notes[kRenewedNote] = std::to_string(since_ms);
+    if (!renewals.empty()) context.notes[kRenewedNote] = std::move(renewals);
     const auto pause_ms = std::max(kFirstLookMs, (sighting_.ended_ms - since_ms) / 2);
     read_at(std::min(sighting_.ended_ms + pause_ms, trusted_ms), sighting_.first);
     return true;
   }
-  if (!must_know && !is_shown) return false;
+  if (was_shown || (!must_know && !is_shown)) return false;
   findings().set_shown_write(intent.number());
   if (is_create && last.result == Result::kLanded) findings().set_recreate_spent(policy.recreate);
   return false;

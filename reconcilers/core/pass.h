@@ -49,6 +49,8 @@ class Pass {
   bool look(Search search);
   bool look_up_numbers();
   const Sighting& sighting() const { return sighting_; }
+  // Whether the read may be from before the last write.
+  bool may_be_behind() const;
   const std::optional<Doubt>& doubt() const { return doubt_; }
   // Reads again, until the writes that got no answer have reached the API. With `to_end`, until they can have no more
   // effect.
@@ -75,6 +77,7 @@ class Pass {
   bool doubts_read();
   void weigh_doubt();
   bool shows_last_write() const;
+  bool would_let_go() const;
   void read_at(std::int64_t time_ms, Read read);
   void then_write(std::vector<pb::Intent> intents);
   void count_tries(pb::Intent& intent) const;

@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::int64_t kRoundMs = 180'000;
 constexpr std::int64_t kLongestResyncMs = 900'000;
-constexpr std::int64_t kPatienceMs = 4 * 3'600'000;  // A Retry-After alone may take an hour.
-constexpr std::int64_t kRestMs = 1'800'000;          // three resyncs on average, and never less than two
+constexpr std::int64_t kPatienceMs = 14'400'000;  // Four hours: a Retry-After alone may take one.
+constexpr std::int64_t kRestMs = 1'800'000;       // three resyncs on average, and never less than two
 
 // One thing that the end of a story promises. `failure` is empty if it holds.
 struct Finding {
