@@ -96,7 +96,9 @@ class GrantPass {
   void take_hold() {
     if (wish_.stance != Stance::kEnforces) return;
     const auto& target = target_of(world_.state, findings_.target());
-    if (target.standing.served_seq >= wish_.since_seq && target.findings.present())
+    // That holds even if a later read has failed. Notes from before `seen_seq` have only `served_seq`.
+    const auto& standing = target.standing;
+    if ((target.findings.present() ? standing.served_seq : standing.seen_seq) >= wish_.since_seq)
       wish_.held.insert(wish_.grants.begin(), wish_.grants.end());
   }
 

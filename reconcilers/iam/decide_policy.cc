@@ -109,6 +109,7 @@ class PolicyPass {
       pass_.decision.blocked = true;
       return pass_.sighting().failures >= 16 ? pass_.rest() : pass_.watch();
     }
+    standing_.seen_seq = standing_.served_seq;
     const auto& policy = pass_.sighting().resource;
     compare(policy);
     auto edit = next_edit();

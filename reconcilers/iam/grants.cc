@@ -178,11 +178,13 @@ bool is_unconfirmed(const pb::ObjectState& object, std::uint64_t upgrade_seq) {
 
 Standing Standing::of(const json::object& notes) {
   return {number_at(notes, "served"),       number_at(notes, "upgrade"),          unlisted(find(notes, "missing")),
-          unlisted(find(notes, "surplus")), is_true(find(notes, "auditDiffers")), object_of(find(notes, "rejected"))};
+          unlisted(find(notes, "surplus")), is_true(find(notes, "auditDiffers")), object_of(find(notes, "rejected")),
+          number_at(notes, "seen")};
 }
 
 void Standing::put_in(json::object& notes) const {
   notes["served"] = served_seq;
+  notes["seen"] = seen_seq;
   notes["upgrade"] = upgrade_seq;
   notes["missing"] = listed(missing);
   notes["surplus"] = listed(surplus);

@@ -58,7 +58,8 @@ struct Standing {
   Grants missing;
   Grants surplus;
   bool audit_differs = false;
-  json::object rejected;  // by a grant's id: {message, lasting, retryMs, seq, tries}
+  json::object rejected;       // by a grant's id: {message, lasting, retryMs, seq, tries}
+  std::uint64_t seen_seq = 0;  // As `served_seq`, but by a read that found the policy.
 };
 
 // The kinds that have a policy, though kedge does not keep their resources; else the catalog's.
