@@ -29,9 +29,9 @@ struct Moment {
   std::int64_t stale_ms = 0;
   bool shuffles = false;
   Writes writes = Writes::kLag;
-  bool changed = false;  // A write made a difference, or would have if it was discarded.
-  bool lagged = false;   // A read was shown what has since changed.
-  bool partial = false;  // A listing is to leave something out, and say so.
+  bool changed = false;                        // A write made a difference, or would have if it was discarded.
+  bool lagged = false;                         // A read was shown what has since changed.
+  bool partial = false;                        // A listing is to leave something out, and say so.
   Change::Cause cause = Change::Cause::kCall;  // unless the writes are made by hand
 };
 

@@ -255,9 +255,12 @@ class Admitter {
     const bool is_in_submission = keys_.contains(rival.key());
     if (!is_pinned(rival) && is_in_submission && std::ranges::count(rival.claims(), claim) == 0) return;
     const bool is_new = !before_.state.object(event.key());
-    const bool is_replaced = is_deleting(rival) && is_in_submission && is_new && !is_deleting(*before_.state.object(rival.key()));
+    const bool is_replaced =
+        is_deleting(rival) && is_in_submission && is_new && !is_deleting(*before_.state.object(rival.key()));
     if (is_replaced && has_write_under_way(draft_, load_object(after_, rival))) {
-      problems.error("metadata.name", fmt::format("{} is in the middle of a write to {}; replace it once that has ended", title, resource));
+      problems.error(
+          "metadata.name",
+          fmt::format("{} is in the middle of a write to {}; replace it once that has ended", title, resource));
     } else if (is_replaced && heirs_.emplace(rival.key(), event.key()).first->second == event.key()) {
       auto& inherited = *event.mutable_applied()->mutable_inherited() = rival.findings();
       event.mutable_applied()->set_made_secret(rival.made_secret());

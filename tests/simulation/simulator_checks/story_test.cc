@@ -38,8 +38,8 @@ TEST(Story, DrawsAKindThatItHasNeverSeen) {
     // The opening acts are enough to tell.
     Trial trial{.seed = seed, .acts = {{0, 1, 2, 3, 4, 5, 6}}, .kind_files = {kShelfKind}};
     auto opening = simulate(trial);
- ASSERT_EQ(opening.invariant, "") << "seed " << seed << ": " << opening.what;
- if (!opening.tally["kind"].contains("Shelf")) continue;
+    ASSERT_EQ(opening.invariant, "") << "seed " << seed << ": " << opening.what;
+    if (!opening.tally["kind"].contains("Shelf")) continue;
     ++stories;
     trial.acts.reset();
     trial.keeps_transcript = true;
