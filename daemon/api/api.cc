@@ -18,7 +18,7 @@ void handle_request(Backend& backend, const HttpRequest& request, const std::str
         failure(413, "RequestEntityTooLarge",
                 fmt::format("the request holds more than {} values; send it in parts", limits::kRequestValues)));
   }
-  ApiRequest parsed{.method = request.method, .body = request.body, .caller = caller};
+  ApiRequest parsed{.method = request.method, .body = request.body, .caller = caller, .headers = request.headers};
   for (auto segment : url->segments()) parsed.path.push_back(std::move(segment));
   // Go's clients write a space as a plus.
   for (auto parameter : url->params(boost::urls::encoding_opts(true))) parsed.query[parameter.key] = parameter.value;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/api/watches.h"
 #include "daemon/engine/engine.h"
 #include "daemon/net/http.h"
 #include "store/journal.h"
@@ -20,6 +21,9 @@ class Backend {
   virtual Engine& engine() = 0;
   virtual const Journal& journal() const = 0;
   virtual std::int64_t now_ms() = 0;
+  virtual Watches& watches() = 0;
+  // Why the journal cannot be written, or "".
+  virtual const std::string& outage() const = 0;
   // Calls back once all that has happened so far is on the disk.
   virtual void when_synced(std::function<void()> then) = 0;
   virtual void plan(Submission submission, std::function<void(json::object)> then) = 0;

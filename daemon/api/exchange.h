@@ -16,6 +16,7 @@ struct ApiRequest {
   std::map<std::string, std::string, std::less<>> query;
   std::string_view body;
   std::string caller;
+  Headers headers;
 
   std::string parameter(std::string_view name) const;
 };

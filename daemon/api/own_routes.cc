@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "daemon/api/history_routes.h"
 #include "daemon/api/pause_routes.h"
-#include "daemon/engine/history.h"
 #include "daemon/engine/plan.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
@@ -172,17 +172,6 @@ HttpResponse connection(const Engine& engine, const ApiRequest& request) {
                  fmt::format("no resource has written the connection secret {}/{}", space, request.parameter("name")));
 }
 
-void history(Backend& backend, const ApiRequest& request, const Reply& reply) {
-  const auto key = key_from(backend.engine().world().catalog, request.parameter("kind"), request.parameter("namespace"),
-                            request.parameter("name"));
-  if (!key) return reply(failure(400, "BadRequest", key.error()));
-  backend.when_synced([&backend, key = *key, reply] {
-    const auto found =
-        history_of(backend.engine().world(), key, std::bind_front(&Journal::events_of, &backend.journal()));
-    reply(found ? json_response(*found) : failure(404, "NotFound", "the journal has never heard of " + key.title()));
-  });
-}
-
 }  // namespace
 
 std::expected<Key, std::string> key_from(const Catalog& catalog, std::string_view kind_word, std::string space,
@@ -244,7 +233,7 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
   if (route == "GET connection") return reply(connection(backend.engine(), request));
   if (route == "GET pauses") return reply(pauses_route(backend.engine()));
   if (route == "POST pause") return reply(pause_route(backend, request));
-  if (route == "GET history") return history(backend, request, reply);
+  if (route == "GET history") return history_route(backend, request, reply);
 
   auto body = request.method == "POST" ? parse_object(request.body) : json::object();
   if (!body) return reply(failure(400, "BadRequest", "the body must be a JSON object"));

@@ -46,6 +46,7 @@ struct Arguments {
   std::string selector;
   std::string output;
   std::string socket;
+  std::string kubeconfig;
   std::string data_dir;
   std::string config;
   std::string until;

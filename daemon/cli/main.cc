@@ -6,6 +6,7 @@
 int main(int count, char** words) {
   try {
     kedge::CommandLine line;
+    declare_serve_command(line);
     declare_object_commands(line);
     declare_journal_commands(line);
     declare_pause_commands(line);

@@ -72,6 +72,11 @@ struct Metrics::Families {
   Family<Gauge>& pauses =
       gauge("kedge_pause_until_timestamp_seconds", "When each pause in force ends; +Inf if it has no time.");
   Family<Gauge>& pause_counts = gauge("kedge_pauses", "Pauses in force, by their scope.");
+  Family<Gauge>& folder_ok =
+      gauge("kedge_manifests_ok", "0 while the followed folder is refused, and the last good set kept.");
+  Family<Gauge>& held_prunes =
+      gauge("kedge_prunes_held", "Objects whose files have gone, and whose deletion waits for consent.");
+  Family<Gauge>& config_ok = gauge("kedge_config_ok", "0 while the config file is refused, and the old one kept.");
   Gauge& journal_size = gauge("kedge_journal_size_bytes", "Size of the journal's files.").Add({});
   Gauge& journal_seq = gauge("kedge_journal_sequence", "Number of the last event that is synced.").Add({});
   Gauge& first_seq =
@@ -175,6 +180,13 @@ void Metrics::reconciled(std::string_view kind, const pb::Status* status, std::i
   families_->reconcile.Add({{"kind", std::string(kind)}, {"result", result_of(status)}}, work_buckets())
       .Observe(seconds(took_ms));
 }
+
+void Metrics::set_folder(bool is_good, std::size_t held_prunes) {
+  families_->folder_ok.Add({}).Set(is_good ? 1 : 0);
+  families_->held_prunes.Add({}).Set(static_cast<double>(held_prunes));
+}
+
+void Metrics::set_config(bool is_good) { families_->config_ok.Add({}).Set(is_good ? 1 : 0); }
 
 void Metrics::set_writable(bool is_writable) { families_->writable.Set(is_writable ? 1 : 0); }
 

@@ -23,6 +23,11 @@ class Metrics : public Observer {
   void reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) override;
   void synced(double seconds);
   void set_writable(bool is_writable);
+  void add_config_connector_metrics(const Catalog& /*catalog*/) {}
+  // Of the followed folder: whether it could be taken as it last stood, and the removals that wait for consent.
+  void set_folder(bool is_good, std::size_t held_prunes);
+  // Whether the config file could be taken as it last stood.
+  void set_config(bool is_good);
 
   // In Prometheus's text format.
   std::string text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms);

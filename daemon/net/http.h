@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <expected>
+#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,10 +27,23 @@ struct HttpRequest {
   std::string body;
 };
 
+// The rest of a response that leaves piece by piece. Letting go of it ends the response.
+class HttpStream {
+ public:
+  virtual ~HttpStream() = default;
+  virtual void write(std::string piece) = 0;
+  // False once the peer has gone.
+  virtual bool is_open() const = 0;
+  // What has been written, and has yet to leave.
+  virtual std::size_t backlog_bytes() const = 0;
+};
+
 struct HttpResponse {
   int status = 200;
   Headers headers;
   std::string body;
+  // Only from a server. If set, `body` is the first piece, and this is called with the stream for the others.
+  std::function<void(std::unique_ptr<HttpStream>)> more;
 };
 
 // Why a request has no response.

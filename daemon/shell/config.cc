@@ -46,6 +46,18 @@ const std::map<std::string, Setter, std::less<>>& setters() {
   static const std::map<std::string, Setter, std::less<>> kSetters = {
       {"credentials", set_text<&Config::credentials>},
       {"socket", set_text<&Config::socket>},
+      {"listen", set_text<&Config::listen>},
+      {"mode",
+       [](Config& config, const std::string& value) {
+         config.settings.set_mode(value == "enforce" ? "" : value);
+         const bool is_known = value == "enforce" || value == "adopt" || value == "observe";
+         return is_known ? "" : quote(value) + " is not enforce, adopt or observe";
+       }},
+      {"configConnectorMetrics",
+       [](Config& config, const std::string& value) {
+         config.config_connector_metrics = value == "true";
+         return value == "true" || value == "false" ? "" : quote(value) + " is neither true nor false";
+       }},
       {"metricsListen", set_text<&Config::metrics_listen>},
       {"kindsDir", set_text<&Config::kinds_dir>},
       {"secretsDir", set_text<&Config::secrets_dir>},

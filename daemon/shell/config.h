@@ -22,7 +22,9 @@ struct Config {
   std::string endpoint;
   std::string credentials;
   std::string socket;
+  std::string listen;
   std::string metrics_listen;
+  bool config_connector_metrics = false;
   std::string kinds_dir;
   std::string vault_key;
   std::string secrets_dir;

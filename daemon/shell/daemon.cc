@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <malloc.h>
-#include <pwd.h>
 #include <systemd/sd-daemon.h>
 
 #include <boost/asio/io_context.hpp>
@@ -13,10 +12,10 @@
 #include <csignal>
 #include <deque>
 
-#include "daemon/api/exchange.h"
 #include "daemon/engine/stored.h"
 #include "daemon/metrics/metrics.h"
 #include "daemon/net/http_server.h"
+#include "daemon/shell/api_server.h"
 #include "daemon/shell/driver.h"
 #include "daemon/shell/log.h"
 #include "daemon/shell/opening_log.h"
@@ -37,8 +36,6 @@ constexpr auto kLongestDrain = std::chrono::seconds(5);
 // For the last responses to leave.
 constexpr auto kLastWords = std::chrono::milliseconds(20);
 
-std::string caller_of(const Peer& peer) { return peer.uid ? user_text(*peer.uid) : "someone"; }
-
 HttpResponse plain(int status, std::string body) {
   return {status, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(body)};
 }
@@ -48,11 +45,13 @@ class Telemetry : public Metrics {
   void folded(const pb::Event& event, const Folded& object) override {
     Metrics::folded(event, object);
     log_event(event, object);
+    watches.folded(event, object);
     const auto has_connection = [](const auto& side) { return side && !side->findings().connection().empty(); };
     if (!event.has_answer() && (has_connection(object.before) || has_connection(object.after)))
       connected.insert(event.key());
   }
 
+  Watches watches;
   std::set<std::string> connected;  // the objects whose connection secrets may have changed
 };
 
@@ -70,8 +69,10 @@ struct Life {
 
 class Daemon : public Backend {
  public:
-  Daemon(Config config, Catalog catalog, std::unique_ptr<Journal> journal, const Vault& vault)
-      : config_(std::move(config)),
+  Daemon(std::filesystem::path data_dir, Config config, Catalog catalog, std::unique_ptr<Journal> journal,
+         const Vault& vault)
+      : data_dir_(std::move(data_dir)),
+        config_(std::move(config)),
         catalog_(std::move(catalog)),
         journal_(std::move(journal)),
         vault_(vault),
@@ -87,7 +88,9 @@ class Daemon : public Backend {
     auto files = ConnectionFiles::open(config_);
     if (!files) return std::unexpected(files.error());
     connection_files_ = std::move(*files);
+    if (config_.config_connector_metrics) telemetry_.add_config_connector_metrics(catalog_);
     telemetry_.count_objects(engine().world().state);
+    watches().begin(engine());
     if (auto started = start(); !started) return started;
     signals_.async_wait([this](const boost::system::error_code& cancelled, int) {
       if (!cancelled) stop();
@@ -100,8 +103,11 @@ class Daemon : public Backend {
   Engine& engine() override { return life_->engine; }
   const Journal& journal() const override { return *journal_; }
   std::int64_t now_ms() override { return clock_.now_ms(); }
+  const std::string& outage() const override { return outage_; }
+  Watches& watches() override { return telemetry_.watches; }
 
   void when_synced(std::function<void()> then) override {
+    has_worked_ = true;
     const auto seq = engine().world().state.head().seq();
     if (seq <= engine().synced_seq()) return then();
     waiting_.emplace_back(seq, std::move(then));
@@ -165,6 +171,7 @@ class Daemon : public Backend {
     telemetry_.count_objects(engine().world().state, -1);
     change();
     life_ = new_life();
+    watches().begin(engine());
     telemetry_.count_objects(engine().world().state);
   }
 
@@ -178,26 +185,8 @@ class Daemon : public Backend {
     if (!outcome_) io_.stop();
   }
 
-  void serve_request(const HttpRequest& request, const Peer& peer, const HttpServer::Respond& respond) {
-    has_worked_ = true;
-    const bool only_reads = request.method == "GET" || request.url == "/kedge/v1/plan";
-    const auto refuse = [this, respond](const char* fate) {
-      respond(failure(503, "ServiceUnavailable",
-                      fmt::format("{}. {}; make room on its disk, and try again", outage_, fate)));
-    };
-    if (!outage_.empty() && !only_reads) return refuse("Nothing of this request was stored");
-    const auto reply = [this, respond, refuse, was_well = outage_.empty()](HttpResponse response) {
-      was_well && !outage_.empty() ? refuse("This request is not acknowledged, though it may have been stored")
-                                   : respond(std::move(response));
-    };
-    handle_request(*this, request, caller_of(peer), reply);
-  }
-
   Status listen() {
-    const auto on_request = std::bind_front(&Daemon::serve_request, this);
-    auto api =
-        HttpServer::listen_unix(io_, config_.socket, on_request,
-                                {.max_body_bytes = limits::kApplyBytes, .max_connections = limits::kConnections});
+    auto api = ApiServer::open(io_, config_, data_dir_, *this);
     if (!api) return std::unexpected(api.error());
     api_ = std::move(*api);
     if (config_.metrics_listen == "off") return {};
@@ -246,6 +235,7 @@ class Daemon : public Backend {
     if (!appended) return begin_outage(appended.error());
     telemetry_.synced(seconds);
     engine().synced();
+    watches().synced(engine());
     for (const auto& key : std::exchange(telemetry_.connected, {})) connection_files_.update(engine(), key);
     while (!waiting_.empty() && waiting_.front().first <= engine().synced_seq()) {
       const auto then = std::move(waiting_.front().second);
@@ -260,6 +250,7 @@ class Daemon : public Backend {
     sd_notify(0, "WATCHDOG=1");
     if (!is_stopping_) outage_.empty() ? life_->secret_sources.refresh(engine(), now_ms()) : recover();
     if (driver_) driver_->wake();
+    watches().tick(engine(), now_ms());
     // The allocator keeps what a large apply used, unless it is asked.
     if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) malloc_trim(0);
     ticker_.expires_after(kTick);
@@ -290,6 +281,7 @@ class Daemon : public Backend {
     });
   }
 
+  std::filesystem::path data_dir_;
   Config config_;
   Catalog catalog_;
   std::unique_ptr<Journal> journal_;
@@ -306,7 +298,7 @@ class Daemon : public Backend {
   asio::steady_timer exit_timer_{io_};
   std::unique_ptr<Transport> transport_;
   std::shared_ptr<Driver> driver_;
-  std::unique_ptr<HttpServer> api_;
+  std::unique_ptr<ApiServer> api_;
   std::unique_ptr<HttpServer> probes_;
   std::deque<std::pair<std::uint64_t, std::function<void()>>> waiting_;
   std::optional<Trimmer> trimmer_;
@@ -324,11 +316,6 @@ class Daemon : public Backend {
 
 }  // namespace
 
-std::string user_text(unsigned uid) {
-  const auto* user = getpwuid(uid);
-  return user ? fmt::format("{} (uid {})", user->pw_name, uid) : fmt::format("uid {}", uid);
-}
-
 Status serve(const std::filesystem::path& data_dir, Config config) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -342,7 +329,7 @@ Status serve(const std::filesystem::path& data_dir, Config config) {
   const auto vault = Vault::open(has_own_key ? std::filesystem::path(config.vault_key) : data_dir / "vault.key",
                                  !has_own_key, **journal);
   if (!vault) return std::unexpected(vault.error());
-  return Daemon(std::move(config), std::move(*catalog), std::move(*journal), *vault).run();
+  return Daemon(data_dir, std::move(config), std::move(*catalog), std::move(*journal), *vault).run();
 }
 
 }  // namespace kedge

@@ -11,7 +11,4 @@ namespace kedge {
 // Runs until SIGTERM or SIGINT. The error says why it could not start, or could not go on.
 std::expected<void, std::string> serve(const std::filesystem::path& data_dir, Config config);
 
-// As the journal names a caller.
-std::string user_text(unsigned uid);
-
 }  // namespace kedge

@@ -36,11 +36,11 @@ const CLI::App* CommandLine::chosen() const {
   return command;
 }
 
-CLI::App& CommandLine::command(const char* name, const char* description, int (*run)(const Arguments&),
-                               const std::string& examples, CLI::App* group) {
+CLI::App& CommandLine::command(const char* name, const char* description, Run run, const std::string& examples,
+                               CLI::App* group) {
   auto* command = (group ? group : &app_)->add_subcommand(name, description);
   command->footer("Examples:\n" + examples);
-  commands_[command] = run;
+  commands_[command] = std::move(run);
   return *command;
 }
 

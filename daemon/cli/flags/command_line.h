@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,13 +13,15 @@ namespace kedge {
 // The commands, and the flags that several of them share.
 class CommandLine {
  public:
+  using Run = std::function<int(const Arguments&)>;
+
   CommandLine();
 
   // Parses the words, and runs the command that they name. Returns the exit status.
   int run(int count, char** words);
 
-  CLI::App& command(const char* name, const char* description, int (*run)(const Arguments&),
-                    const std::string& examples, CLI::App* group = nullptr);
+  CLI::App& command(const char* name, const char* description, Run run, const std::string& examples,
+                    CLI::App* group = nullptr);
   // A command that has commands of its own.
   CLI::App& group(const std::string& name, const char* description);
 
@@ -42,9 +45,10 @@ class CommandLine {
   const CLI::App* chosen() const;
 
   CLI::App app_;
-  std::map<const CLI::App*, int (*)(const Arguments&)> commands_;
+  std::map<const CLI::App*, Run> commands_;
 };
 
+void declare_serve_command(CommandLine& line);
 void declare_object_commands(CommandLine& line);
 void declare_pause_commands(CommandLine& line);
 void declare_backup_commands(CommandLine& line);

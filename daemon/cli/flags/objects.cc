@@ -20,17 +20,6 @@ void rebase(CommandLine& line, CLI::App& command) {
       ->type_name("KIND/[NS/]NAME");
 }
 
-void serve(CommandLine& line) {
-  auto& serve =
-      line.command("serve", "Run the daemon", run_serve, R"(  kedge serve --data-dir ./data --project my-project
-  kedge serve --data-dir ./data --project demo --endpoint http://127.0.0.1:8085   # on kedge-sandbox)");
-  serve.add_option("--data-dir", line.arguments.data_dir, "Where the journal is kept")->required()->type_name("DIR");
-  line.socket(serve, "Where to listen (default $KEDGE_SOCKET, else DIR/kedge.sock)");
-  line.setting(serve, "--metrics-listen", "metricsListen", "HOST:PORT",
-               "For /metrics, /healthz and /readyz, or off (default 127.0.0.1:9464)");
-  line.cloud(serve);
-}
-
 void validate(CommandLine& line) {
   auto& validate = line.command("validate", "Check manifests, with no daemon and no network", run_validate,
                                 R"(  kedge validate -f manifests/
@@ -126,7 +115,6 @@ void connection(CommandLine& line) {
 }  // namespace
 
 void declare_object_commands(CommandLine& line) {
-  serve(line);
   validate(line);
   plan(line);
   apply(line);
