@@ -1,20 +1,14 @@
 #pragma once
 
 #include <expected>
-#include <filesystem>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "reconcilers/schema/document.h"
+#include "daemon/shell/manifest_files.h"
 #include "reconcilers/schema/manifest.h"
 
 namespace kedge {
-
-// The manifest files of a folder, or else the path itself. Hidden entries are left out: .git, an editor's copies, a
-// Mac's ._ files.
-std::expected<std::set<std::filesystem::path>, std::string> files_in(const std::string& path);
 
 // The documents of what -f names: files, folders with all below them, or "-" for standard input.
 class Sources {
@@ -33,8 +27,5 @@ class Sources {
  private:
   std::vector<Document> documents_;
 };
-
-// As Sources::read, for objects that are only looked at, and so may be more.
-Documents read_dumps(const std::vector<std::string>& paths);
 
 }  // namespace kedge
