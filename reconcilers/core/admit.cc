@@ -47,6 +47,12 @@ bool has_write_under_way(const State& state, const Object& object) {
          object.state.findings().shown_write() < object.state.write().intent().number();
 }
 
+// A new revision alone is no news: each commit would journal every object of the folder.
+bool is_same_file(const pb::Source* source, const pb::ObjectState& stored) {
+  if (!source) return !stored.has_source();
+  return source->folder() == stored.source().folder() && source->file() == stored.source().file();
+}
+
 class Admitter {
  public:
   Admitter(const World& world, Submission submission, std::int64_t now_ms)
@@ -77,6 +83,11 @@ class Admitter {
     fold(draft_, event);
   }
 
+  const pb::Source* source_of(const Key& key) const {
+    const auto found = submission_.sources.find(key.text());
+    return found == submission_.sources.end() ? nullptr : &found->second;
+  }
+
   Verdict& open_verdict(const Key& key) {
     auto& verdict = result_.verdicts.emplace_back(Verdict{key});
     if (!keys_.insert(key.text()).second) verdict.problems.error("metadata.name", key.title() + " is given twice");
@@ -98,7 +109,12 @@ class Admitter {
     const bool is_same = stored && !has_lost && canonical(stored->manifest) == canonical(manifest.content);
     // An edit of our own output of a dump still holds the server's values.
     const bool from_dump = is_foreign_dump || (provenance.is_dump && stored->state.from_dump());
-    if (is_same && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
+    const auto* source = source_of(manifest.key);
+    const auto given = submission_.managers.find(event.key());
+    auto managers = is_same ? stored->state.managers() : std::string();
+    if (given != submission_.managers.end()) managers = given->second;
+    const bool is_known = is_same && managers == stored->state.managers() && is_same_file(source, stored->state);
+    if (is_known && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
       if ((stored->state.findings().status().ready() && !submission_.recheck) || !manifest.kind) return;
       event.mutable_sync_asked()->set_caller(submission_.caller);
       asked_.push_back(std::move(event));
@@ -108,6 +124,8 @@ class Admitter {
     auto& applied = *event.mutable_applied();
     applied.set_caller(submission_.caller);
     applied.set_apply_seq(apply_seq_);
+    applied.set_managers(std::move(managers));
+    if (source) *applied.mutable_source() = *source;
     applied.set_uid(stored ? stored->state.uid()
                            : uuid_from(fmt::format("{} {} {}", event.key(), apply_seq_, now_ms_)));
     applied.set_manifest(is_same ? stored->state.manifest()
@@ -165,6 +183,7 @@ class Admitter {
     event.set_key(key.text());
     event.mutable_delete_asked()->set_caller(submission_.caller);
     event.mutable_delete_asked()->set_abandon(submission_.abandon);
+    if (const auto* source = source_of(key)) *event.mutable_delete_asked()->mutable_source() = *source;
     return event;
   }
 

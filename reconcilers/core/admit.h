@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,11 @@ struct Submission {
   // The manifests are taken to have been applied, and to have held, some time ago: `plan --base`.
   bool as_past = false;
   std::vector<Key> stored;  // Only for a plan: objects to be shown as they are stored.
+
+  // These go by the key of a manifest or a deletion. A manifest with no source takes its object out of its folder. One
+  // with no managers keeps those that are stored only if it changes nothing.
+  std::map<std::string, pb::Source> sources;
+  std::map<std::string, std::string> managers;
 };
 
 // What became, or would become, of one manifest or deletion.

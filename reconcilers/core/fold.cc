@@ -26,6 +26,9 @@ void fold_applied(pb::ObjectState& object, const pb::Event& event) {
   if (object.deleted_ms() == 0) object.set_apply_seq(applied.apply_seq());
   if (applied.rebase()) object.set_rebase_seq(event.seq());
   object.set_from_dump(applied.from_dump());
+  object.set_managers(applied.managers());
+  object.clear_source();
+  if (applied.has_source()) *object.mutable_source() = applied.source();
   *object.mutable_references() = applied.references();
   *object.mutable_claims() = applied.claims();
 }
@@ -33,6 +36,7 @@ void fold_applied(pb::ObjectState& object, const pb::Event& event) {
 void fold_delete_asked(pb::ObjectState& object, const pb::Event& event) {
   if (object.deleted_ms() == 0) object.set_deleted_ms(event.time_ms());
   object.set_abandon(object.abandon() || event.delete_asked().abandon());
+  if (event.delete_asked().has_source()) *object.mutable_source() = event.delete_asked().source();
   object.set_asked_seq(event.seq());
   object.set_apply_seq(event.seq());
 }
