@@ -7,10 +7,13 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "daemon/engine/checkpoint.h"
 #include "daemon/engine/views.h"
+#include "daemon/metrics/config_connector.h"
+#include "reconcilers/core/fault.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/schema/text.h"
@@ -36,11 +39,34 @@ const Histogram::BucketBoundaries& work_buckets() {
 
 double seconds(std::int64_t ms) { return static_cast<double>(ms) / 1000; }
 
+std::string kind_label(const Key& key) { return key.kind == kPolicyKind ? "IAMPolicy" : key.kind; }
+
 std::string result_of(const pb::Status* status) {
   if (!status || status->ready()) return "success";
   if (status->reason() == reason::kUpdateFailed || status->reason() == reason::kDeleteFailed) return "error";
   return status->lasting() ? "blocked" : "waiting";
 }
+
+// When each of some objects came into a state.
+class Ages {
+ public:
+  void count(std::int64_t since_ms, int by) {
+    if (by > 0) {
+      times_ms_.insert(since_ms);
+    } else if (const auto found = times_ms_.find(since_ms); found != times_ms_.end()) {
+      times_ms_.erase(found);
+    }
+  }
+  double oldest(std::int64_t now_ms) const {
+    return times_ms_.empty() ? 0 : std::max(0.0, seconds(now_ms - *times_ms_.begin()));
+  }
+
+ private:
+  std::multiset<std::int64_t> times_ms_;
+};
+
+// Where nobody scrapes, the different 403s that wait to be read stop at this.
+constexpr std::size_t kUnreadRefusals = 1000;
 
 }  // namespace
 
@@ -61,6 +87,11 @@ struct Metrics::Families {
   Family<Histogram>& to_ready =
       histogram("kedge_apply_to_ready_seconds", "Time from an apply until the resource first matches that manifest.");
   Family<Gauge>& resources = gauge("kedge_resources", "Resources, by the reason of their Ready condition.");
+  Family<Gauge>& stuck = gauge("kedge_resources_stuck", "Resources that cannot go on without a person.");
+  Gauge& oldest_wait =
+      gauge("kedge_oldest_wait_age_seconds", "Longest that a resource which needs no person has not been ready, or 0.")
+          .Add({});
+  Family<Counter>& writes = counter("kedge_writes_total", "Writes that kedge set out to make, by their cause.");
   Family<Gauge>& drifted = gauge("kedge_resources_in_drift", "Resources that have drifted from their manifests.");
   Family<Counter>& drift_found = counter("kedge_drift_found_total", "Fields that were found to have drifted.");
   Family<Counter>& drift_repaired = counter("kedge_drift_repaired_total", "Drifted fields that a write put right.");
@@ -68,6 +99,8 @@ struct Metrics::Families {
   Family<Counter>& loops = counter("kedge_write_loops_total", "Times that kedge stopped a write that had no effect.");
   Family<Counter>& calls = counter("kedge_api_calls_total", "Calls to Google's APIs.");
   Family<Histogram>& call_time = histogram("kedge_api_call_duration_seconds", "Time that calls to Google's APIs took.");
+  Family<Counter>& quota_errors = counter("kedge_api_quota_errors_total", "Calls that Google refused for their rate.");
+  Gauge& oldest_pause = gauge("kedge_oldest_pause_age_seconds", "Age of the oldest pause in force, or 0.").Add({});
   Family<Gauge>& queue = gauge("kedge_queue_depth", "Objects that wait for their turn to make a call.");
   Family<Gauge>& pauses =
       gauge("kedge_pause_until_timestamp_seconds", "When each pause in force ends; +Inf if it has no time.");
@@ -87,10 +120,34 @@ struct Metrics::Families {
           .Add({}, Histogram::BucketBoundaries{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5});
   Family<Gauge>& build = gauge("kedge_build_info", "Always 1; the label gives the version.");
 
-  void show_pauses(const State& state) {
+  // increase() and rate() miss what a series had counted when they first saw it, so a kind's series begin at 0.
+  void begin_series(const std::string& kind) {
+    if (!begun_kinds.insert(kind).second) return;
+    loops.Add({{"kind", kind}});
+    to_ready.Add({{"kind", kind}}, work_buckets());
+    for (const auto cause : {pb::APPLY, pb::DRIFT, pb::REFERENCE, pb::DELETION})
+      writes.Add({{"kind", kind}, {"cause", cause_text(cause)}});
+    for (const auto* result : {"success", "error", "blocked", "waiting"})
+      reconcile.Add({{"kind", kind}, {"result", result}}, work_buckets());
+  }
+
+  // Some services answer 403 for a rate limit. Only its body tells, and that is in the state.
+  void read_refusals(const State& state) {
+    for (const auto& [refusal, count] : std::exchange(unread_refusals, {})) {
+      pb::HttpAnswer answer;
+      answer.set_status(403);
+      answer.set_body(refusal.second);
+      if (fault_of(state, answer).sort == Fault::Sort::kTransient)
+        quota_errors.Add({{"service", refusal.first}}).Increment(count);
+    }
+  }
+
+  void show_pauses(const State& state, std::int64_t now_ms) {
+    Ages ages;
     for (auto* shown : std::exchange(shown_pauses, {})) pauses.Remove(shown);
     for (const auto* scope : {"everything", "namespace", "object"}) pause_counts.Add({{"scope", scope}}).Set(0);
     for (const auto& pause : pauses_in(state)) {
+      ages.count(pause.since_ms(), 1);
       const auto view = pause_view(pause);
       pause_counts.Add({{"scope", text_at(view, "scope")}}).Increment();
       prometheus::Labels labels;
@@ -99,9 +156,14 @@ struct Metrics::Families {
       auto& shown = *shown_pauses.emplace_back(&pauses.Add(labels));
       shown.Set(pause.until_ms() == 0 ? std::numeric_limits<double>::infinity() : seconds(pause.until_ms()));
     }
+    oldest_pause.Set(ages.oldest(now_ms));
   }
 
-  std::multiset<std::int64_t> drifting_since_ms;
+  Ages drifting;
+  Ages waiting;
+  std::set<std::string> begun_kinds;
+  std::map<std::pair<std::string, std::string>, int> unread_refusals;  // by service and body
+  std::optional<ConfigConnectorMetrics> config_connector;
   std::vector<Gauge*> shown_pauses;
 };
 
@@ -111,18 +173,29 @@ Metrics::Metrics() : families_(std::make_unique<Families>()) {
 
 Metrics::~Metrics() = default;
 
+void Metrics::add_config_connector_metrics(const Catalog& catalog) {
+  families_->config_connector.emplace(families_->registry, catalog);
+}
+
 void Metrics::count(const pb::ObjectState& object, int by) {
-  const auto kind = Key::parse(object.key()).kind;
-  if (is_local_kind(kind) || kind == kPolicyKind) return;
+  const auto key = Key::parse(object.key());
+  if (is_local_kind(key.kind)) return;
+  families_->begin_series(kind_label(key));
+  if (key.kind == kPolicyKind) return;
   const auto& findings = object.findings();
-  const auto& why = findings.status().reason();
-  families_->resources.Add({{"kind", kind}, {"status", why.empty() ? std::string(reason::kPending) : why}})
-      .Increment(by);
-  auto& drifted = families_->drifted.Add({{"kind", kind}});
-  if (findings.drift().empty()) return;
-  drifted.Increment(by);
-  auto& times = families_->drifting_since_ms;
-  by > 0 ? times.insert(findings.drift_since_ms()) : times.erase(times.find(findings.drift_since_ms()));
+  const auto& status = findings.status();
+  const auto why = status.reason().empty() ? std::string(reason::kPending) : status.reason();
+  families_->resources.Add({{"kind", key.kind}, {"status", why}}).Increment(by);
+  if (families_->config_connector) families_->config_connector->count(key, why, by);
+
+  // A pause, and drift that is only observed, are as somebody wants them, and have measures of their own.
+  const bool is_behind = !status.ready() && why != reason::kPaused && why != reason::kDrifted;
+  families_->stuck.Add({{"kind", key.kind}}).Increment(is_behind && status.lasting() ? by : 0);
+  if (is_behind && !status.lasting())
+    families_->waiting.count(std::max({status.since_ms(), object.applied_ms(), object.deleted_ms()}), by);
+
+  families_->drifted.Add({{"kind", key.kind}}).Increment(findings.drift().empty() ? 0 : by);
+  if (!findings.drift().empty()) families_->drifting.count(findings.drift_since_ms(), by);
 }
 
 void Metrics::count_objects(const State& state, int by) {
@@ -154,6 +227,10 @@ void Metrics::folded(const pb::Event& event, const Folded& object) {
   const auto& [before, after] = object;
   if (before) count(*before, -1);
   if (after) count(*after, 1);
+  if (event.decided().has_intent()) {
+    const auto cause = cause_text(event.decided().intent().cause());
+    families_->writes.Add({{"kind", kind_label(Key::parse(event.key()))}, {"cause", cause}}).Increment();
+  }
   if (!before || !after || !event.decided().has_findings()) return;
   count_drift(*before, *after);
 
@@ -174,11 +251,17 @@ void Metrics::called(std::string_view host, std::string_view method, const pb::H
   labels["code"] =
       answer.status() != 0 ? std::to_string(answer.status()) : lower(pb::HttpAnswer::Failure_Name(answer.failure()));
   families_->calls.Add(labels).Increment();
+  families_->quota_errors.Add({{"service", std::string(host)}}).Increment(answer.status() == 429 ? 1 : 0);
+  auto& unread = families_->unread_refusals;
+  if (answer.status() == 403 && unread.size() < kUnreadRefusals) ++unread[{std::string(host), answer.body()}];
 }
 
 void Metrics::reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) {
-  families_->reconcile.Add({{"kind", std::string(kind)}, {"result", result_of(status)}}, work_buckets())
-      .Observe(seconds(took_ms));
+  const Key key{.kind = std::string(kind)};
+  const auto result = result_of(status);
+  families_->reconcile.Add({{"kind", kind_label(key)}, {"result", result}}, work_buckets()).Observe(seconds(took_ms));
+  if (families_->config_connector)
+    families_->config_connector->reconciled({kind_label(key), key.space, ""}, result == "error", seconds(took_ms));
 }
 
 void Metrics::set_folder(bool is_good, std::size_t held_prunes) {
@@ -193,13 +276,14 @@ void Metrics::set_writable(bool is_writable) { families_->writable.Set(is_writab
 void Metrics::synced(double seconds) { families_->sync_time.Observe(seconds); }
 
 std::string Metrics::text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms) {
-  const auto& times = families_->drifting_since_ms;
-  families_->oldest_drift.Set(times.empty() ? 0 : seconds(now_ms - *times.begin()));
+  families_->oldest_drift.Set(families_->drifting.oldest(now_ms));
+  families_->oldest_wait.Set(families_->waiting.oldest(now_ms));
+  families_->read_refusals(engine.world().state);
   for (const auto& [urgency, name] : {std::pair(Urgency::kContinuing, "continuing"),
                                       std::pair(Urgency::kAsked, "asked"), std::pair(Urgency::kRoutine, "resync")}) {
     families_->queue.Add({{"urgency", name}}).Set(static_cast<double>(engine.queue().depth(urgency)));
   }
-  families_->show_pauses(engine.world().state);
+  families_->show_pauses(engine.world().state, now_ms);
   families_->journal_size.Set(static_cast<double>(journal_bytes));
   families_->first_seq.Set(static_cast<double>(checkpoint_of(engine.world().state).seq()));
   families_->journal_seq.Set(static_cast<double>(engine.synced_seq()));

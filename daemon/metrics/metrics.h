@@ -8,7 +8,7 @@
 
 namespace kedge {
 
-// What the daemon exports to Prometheus. Only a pause's labels name an object. docs/metrics.md lists them.
+// What the daemon exports to Prometheus. docs/metrics.md lists them. Only a pause's labels name an object.
 class Metrics : public Observer {
  public:
   Metrics();
@@ -23,7 +23,8 @@ class Metrics : public Observer {
   void reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) override;
   void synced(double seconds);
   void set_writable(bool is_writable);
-  void add_config_connector_metrics(const Catalog& /*catalog*/) {}
+  // Call it before any object is counted. The catalog must outlive this.
+  void add_config_connector_metrics(const Catalog& catalog);
   // Of the followed folder: whether it could be taken as it last stood, and the removals that wait for consent.
   void set_folder(bool is_good, std::size_t held_prunes);
   // Whether the config file could be taken as it last stood.
