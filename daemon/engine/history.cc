@@ -46,6 +46,11 @@ std::string outcome_text(const State& state, const pb::HttpAnswer& answer) {
   return is_success(answer) ? std::to_string(answer.status()) : fault_of(state, answer).message;
 }
 
+void note_source(json::object& entry, const pb::Source& source) {
+  if (source.folder().empty()) return;
+  entry["source"] = {{"folder", source.folder()}, {"file", source.file()}, {"revision", source.revision()}};
+}
+
 class Timeline {
  public:
   Timeline(const World& world, const Key& key)
@@ -55,11 +60,15 @@ class Timeline {
   void begin_at(const pb::Head& checkpoint, const pb::ObjectState& object);
   // Takes the object's events in order, and among them those of its target, if it has one, and those of no object.
   void add(const pb::Event& event);
+  // In place of both, for an event whose object's past is not known.
+  void add_alone(const pb::Event& event, const pb::Findings& before, std::string asker);
   json::array take() { return std::move(entries_); }
 
  private:
   json::object& open(const pb::Event& event, std::string_view type, std::string summary);
+  void add_own(const pb::Event& event);
   void applied(const pb::Event& event);
+  void delete_asked(const pb::Event& event);
   void paused(const pb::Event& event);
   void decided(const pb::Event& event);
   void write(const pb::Event& event);
@@ -71,6 +80,7 @@ class Timeline {
   json::array entries_;
   json::object manifest_;
   pb::Findings findings_;
+  bool is_alone_ = false;
   bool is_in_write_ = true;  // The last write, if a target made it, was for this object too.
   std::string asker_;        // who made the apply or the delete that the object serves
   std::map<std::string, pb::HttpAnswer> readings_;
@@ -105,6 +115,18 @@ void Timeline::add(const pb::Event& event) {
     if (event.has_answer() && (is_in_write_ || event.answer().intent() == 0)) answer(event);
     return;
   }
+  add_own(event);
+}
+
+void Timeline::add_alone(const pb::Event& event, const pb::Findings& before, std::string asker) {
+  is_alone_ = true;
+  findings_ = before;
+  asker_ = std::move(asker);
+  if (event.has_started()) open(event, "start", fmt::format("kedge {} started", event.started().version()));
+  add_own(event);
+}
+
+void Timeline::add_own(const pb::Event& event) {
   switch (event.what_case()) {
     case pb::Event::kApplied:
       return applied(event);
@@ -114,7 +136,7 @@ void Timeline::add(const pb::Event& event) {
     case pb::Event::kUnpaused:
       return paused(event);
     case pb::Event::kRestored:
-      if (manifest_.empty()) return;
+      if (manifest_.empty() && !is_alone_) return;
       open(event, "restore",
            fmt::format("{} restored the journal from a backup of {}; what followed that is not here",
                        event.restored().caller(), time_text(event.restored().backup_ms())))["caller"] =
@@ -123,11 +145,7 @@ void Timeline::add(const pb::Event& event) {
     case pb::Event::kAnswer:
       return answer(event);
     case pb::Event::kDeleteAsked:
-      asker_ = event.delete_asked().caller();
-      open(event, "delete",
-           fmt::format("{} asked to delete it{}", asker_,
-                       event.delete_asked().abandon() ? " and abandon its resource" : ""))["caller"] = asker_;
-      return;
+      return delete_asked(event);
     case pb::Event::kSyncAsked:
       open(event, "sync", event.sync_asked().caller() + " applied it unchanged, so it is tried again")["caller"] =
           event.sync_asked().caller();
@@ -150,24 +168,38 @@ void Timeline::applied(const pb::Event& event) {
   const auto& applied = event.applied();
   asker_ = applied.caller();
   const bool is_new = manifest_.empty();
+  const auto* verb = is_new ? "created" : "changed";
+  auto& entry = open(event, "apply",
+                     fmt::format("{} {} it, in apply {}{}", asker_, is_alone_ ? "applied" : verb, applied.apply_seq(),
+                                 applied.rebase() ? "; removed fields are let go" : ""));
+  entry["caller"] = asker_;
+  entry["apply"] = applied.apply_seq();
+  note_source(entry, applied.source());
+  if (is_alone_) return;
   if (is_new) findings_.Clear();
   auto manifest = parse_object(state_.body(applied.manifest())).value_or(json::object());
   const std::array<json::value, 4> sides = {manifest_, without_secrets(manifest_, kind_), manifest,
                                             without_secrets(manifest, kind_)};
   json::array edits;
   if (!is_new) list_edits({sides.data(), &sides[1]}, {&sides[2], &sides[3]}, "", edits);
-  auto& entry = open(event, "apply",
-                     fmt::format("{} {} it, in apply {}{}", asker_, is_new ? "created" : "changed", applied.apply_seq(),
-                                 applied.rebase() ? "; removed fields are let go" : ""));
-  entry["caller"] = asker_;
-  entry["apply"] = applied.apply_seq();
   entry["changes"] = std::move(edits);
   manifest_ = std::move(manifest);
 }
 
+void Timeline::delete_asked(const pb::Event& event) {
+  const auto& asked = event.delete_asked();
+  asker_ = asked.caller();
+  auto& entry =
+      open(event, "delete",
+           fmt::format("{} asked to delete it{}{}", asker_, asked.abandon() ? " and abandon its resource" : "",
+                       asked.has_source() ? ", as the folder no longer has it" : ""));
+  entry["caller"] = asker_;
+  note_source(entry, asked.source());
+}
+
 void Timeline::paused(const pb::Event& event) {
   const auto& pause = event.has_paused() ? event.paused() : event.unpaused();
-  if (!applies_to(pause, key_) || (manifest_.empty() && event.key().empty())) return;
+  if (!is_alone_ && (!applies_to(pause, key_) || (manifest_.empty() && event.key().empty()))) return;
   auto& entry =
       event.has_paused() ? open(event, "pause", pause_text(pause)) : open(event, "resume", unpause_text(pause));
   entry["caller"] = pause.caller();
@@ -180,7 +212,9 @@ void Timeline::decided(const pb::Event& event) {
     const auto before = std::exchange(findings_, decided.findings());
     const auto& drift = findings_.drift();
     if (!drift.empty() && !std::ranges::equal(drift, before.drift())) {
-      open(event, "drift", fmt::to_string(fmt::join(drift, ", ")))["fields"] = json::array(drift.begin(), drift.end());
+      auto& entry = open(event, "drift", fmt::to_string(fmt::join(drift, ", ")));
+      entry["fields"] = json::array(drift.begin(), drift.end());
+      entry["since"] = time_text(findings_.drift_since_ms(), true);
     }
     const auto& status = findings_.status();
     const bool is_news = status.reason() != before.status().reason() || status.message() != before.status().message();
@@ -246,6 +280,12 @@ void Timeline::answer(const pb::Event& event) {
 }
 
 }  // namespace
+
+json::array entries_of(const World& world, const pb::Event& event, const pb::Findings& before, std::string asker) {
+  Timeline timeline(world, Key());
+  timeline.add_alone(event, before, std::move(asker));
+  return timeline.take();
+}
 
 std::optional<json::object> history_of(const World& world, const Key& key, const EventsOf& events_of) {
   Timeline timeline(world, key);

@@ -34,7 +34,12 @@ def test_misuse_exits_2_and_names_the_word(kedge):
         "plan -f a.yaml -o xml": "xml",
         "get -A -n shop": "excludes",
         "delete pubsubtopic": "NAME",
-        "history pubsubtopic": "NAME",
+        "history": "--all",
+        "history --all pubsubtopic orders": "excludes",
+        "history --all --html -o json": "excludes",
+        "history --all --since lately": "lately",
+        "history --all --since 2030-02-30": "2030-02-30",
+        "history --all --since 1h --until 2h": "later than",
         "replay --data-dir data --until yesterday": "--until",
     }.items():
         said = kedge(*line.split(), status=2)

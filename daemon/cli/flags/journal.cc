@@ -1,4 +1,7 @@
+#include <memory>
+
 #include "daemon/cli/flags/command_line.h"
+#include "daemon/cli/history.h"
 
 namespace kedge {
 namespace {
@@ -13,14 +16,30 @@ CLI::Option* export_file(CommandLine& line, CLI::App& command) {
 }
 
 void history(CommandLine& line) {
-  auto& history = line.command("history", "Show what happened to an object, and why each write was made", run_history,
-                               R"(  kedge history pubsubtopic orders
-  kedge history bigqueryreservationreservation analytics -n data -o json)");
-  line.object(history)->required();
-  line.space(history);
+  const auto flags = std::make_shared<HistoryFlags>();
+  auto& history = line.command(
+      "history", "Show what happened to an object or in a span of time, and why each write was made",
+      [flags](const Arguments& arguments) { return run_history(arguments, *flags); },
+      R"(  kedge history pubsubtopic orders
+  kedge history bigqueryreservationreservation analytics -n data -o json
+  kedge history --all --since 12h
+  kedge history sqlinstance -n shop --since 22:00 --until 06:00
+  kedge history --all --since 7d --html > week.html)");
+  auto* name = line.object(history);
+  history.add_flag("--all", flags->all, "Of all objects, deleted ones too")->excludes(name);
+  history.add_option("--since", flags->since, "From this long ago (12h), or this time (22:00, 2030-01-31, RFC 3339)")
+      ->type_name("WHEN");
+  history.add_option("--until", flags->until, "Up to this long ago, or this time")->type_name("WHEN");
+  line.space(history)->description("The namespace (default: `default` with a NAME, and all without)");
   line.output(history);
+  history.add_flag("--html", flags->html, "Print a timeline as one self-contained page")->excludes("--output");
   line.socket(history);
   export_file(line, history);
+  history.callback([&line, flags, name] {
+    if (line.arguments.kind.empty() && !flags->all) throw CLI::RequiredError("KIND [NAME] or --all");
+    // As from a variable that is not set; it must not widen to the whole kind.
+    if (name->count() > 0 && line.arguments.name.empty()) throw CLI::RequiredError("NAME");
+  });
 }
 
 void replay(CommandLine& line) {
