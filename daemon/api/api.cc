@@ -26,10 +26,9 @@ void handle_request(Backend& backend, const HttpRequest& request, const std::str
   const Reply once_synced = [&backend, reply = std::move(reply)](HttpResponse response) {
     backend.when_synced([reply, response = std::move(response)]() mutable { reply(std::move(response)); });
   };
-  const auto root = parsed.path.empty() ? "" : parsed.path.front();
-  if (root == "kedge") return own_route(backend, parsed, once_synced);
-  if (root == "api" || root == "apis") return once_synced(resource_route(backend, parsed));
-  once_synced(failure(404, "NotFound", "there is no such route"));
+  if (parsed.path.empty()) return reply(failure(404, "NotFound", "there is no such route"));
+  if (parsed.path.front() == "kedge") return own_route(backend, parsed, once_synced);
+  once_synced(resource_route(backend, parsed));
 }
 
 }  // namespace kedge

@@ -1,5 +1,6 @@
 #include "daemon/net/http_server.h"
 
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -32,6 +33,7 @@ constexpr std::chrono::milliseconds kAcceptRetry{100};
 constexpr std::chrono::milliseconds kGrace{1000};
 // Closing on unread input resets the connection, which can cost the client the response that says why.
 constexpr std::chrono::milliseconds kLinger{5000};
+constexpr int kKeepAliveSeconds = 30;
 
 class Session;
 
@@ -48,6 +50,8 @@ class Listener : public std::enable_shared_from_this<Listener> {
   void accept();
   void forget(const std::shared_ptr<Session>& session);
   void stop();
+  // A quiet stream never gives way, so some connections are kept for requests.
+  bool has_room_for_stream() const;
 
   const HttpServerOptions& options() const { return options_; }
   // Shared, because a handler may destroy the server that is calling it.
@@ -83,6 +87,8 @@ class Session : public std::enable_shared_from_this<Session> {
   void respond(const std::optional<HttpResponse>& response) {
     if (!socket_.is_open()) return;
     if (!response) return close();
+    if (auto head = response->more ? net::write_stream_head(*response, framing_) : std::nullopt)
+      return begin_stream(std::move(*head), *response);
     if (ascii::same_in_any_case(header(response->headers, "Connection"), "close")) framing_.keep_alive = false;
     close_after(listener_->options().io_timeout);
     write(net::write_response(*response, framing_), framing_.keep_alive ? &Session::begin_request : &Session::linger);
@@ -102,7 +108,24 @@ class Session : public std::enable_shared_from_this<Session> {
     listener_->forget(shared_from_this());
   }
 
-  // For its peer. While the handler has the request, it is the end of time.
+  void send_piece(std::string_view piece) {
+    if (!socket_.is_open() || piece.empty()) return;
+    net::append_piece(queued_, piece, framing_);
+    flush();
+  }
+
+  void end_stream() {
+    if (!socket_.is_open()) return;
+    has_ended_ = true;
+    net::append_piece(queued_, "", framing_);
+    flush();
+  }
+
+  bool is_open() const { return socket_.is_open(); }
+  bool is_stream() const { return is_stream_; }
+  std::size_t backlog_bytes() const { return outgoing_.size() - sent_ + queued_.size(); }
+
+  // For its peer. While the handler has the request, or a stream has no backlog, it is the end of time.
   std::chrono::steady_clock::time_point waiting_since() const { return waiting_since_; }
 
  private:
@@ -132,6 +155,26 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void dispatch();
+  void begin_stream(std::string head, const HttpResponse& response);
+
+  void flush() {
+    if (is_writing_) return;
+    if (sent_ == outgoing_.size()) {
+      std::string().swap(outgoing_);
+      outgoing_.swap(queued_);
+      sent_ = 0;
+    }
+    if (outgoing_.empty()) return has_ended_ ? say_no_more() : stop_waiting();
+    is_writing_ = true;
+    close_after(listener_->options().io_timeout);
+    socket_.async_write_some(asio::buffer(outgoing_) + sent_,
+                             [self = shared_from_this()](SocketError error, std::size_t count) {
+                               if (error || !self->socket_.is_open()) return self->close();
+                               self->is_writing_ = false;
+                               self->sent_ += count;
+                               self->flush();
+                             });
+  }
 
   void refuse(int status, std::string why) {
     framing_ = {.head_only = reader_.message().method == "HEAD"};
@@ -139,10 +182,14 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void linger() {
+    say_no_more();
+    discard(0);
+  }
+
+  void say_no_more() {
     SocketError ignored;
     std::ignore = socket_.shutdown(Socket::shutdown_send, ignored);
     close_after(std::min(kLinger, listener_->options().io_timeout));
-    discard(0);
   }
 
   void discard(std::size_t /*new_bytes*/) { read(reader_.space(), &Session::discard); }
@@ -165,6 +212,11 @@ class Session : public std::enable_shared_from_this<Session> {
                       });
   }
 
+  void stop_waiting() {
+    waiting_since_ = std::chrono::steady_clock::time_point::max();
+    net::disarm(deadline_);
+  }
+
   void close_after(std::chrono::milliseconds wait) {
     waiting_since_ = std::chrono::steady_clock::now();
     net::arm(deadline_, wait);
@@ -182,7 +234,50 @@ class Session : public std::enable_shared_from_this<Session> {
   net::ResponseFraming framing_;
   std::string outgoing_;
   bool continued_ = false;
+
+  // Of a stream: `outgoing_` is being written, and `queued_` follows it.
+  std::size_t sent_ = 0;
+  std::string queued_;
+  bool is_stream_ = false;
+  bool is_writing_ = false;
+  bool has_ended_ = false;
 };
+
+// It does not keep the connection alive.
+class Stream final : public HttpStream {
+ public:
+  explicit Stream(std::weak_ptr<Session> session) : session_(std::move(session)) {}
+  ~Stream() override {  // NOLINT(bugprone-exception-escape): starting a write throws only when memory has run out.
+    if (const auto session = session_.lock()) session->end_stream();
+  }
+
+  void write(std::string piece) override {
+    if (const auto session = session_.lock()) session->send_piece(piece);
+  }
+
+  bool is_open() const override {
+    const auto session = session_.lock();
+    return session && session->is_open();
+  }
+
+  std::size_t backlog_bytes() const override { return is_open() ? session_.lock()->backlog_bytes() : 0; }
+
+ private:
+  std::weak_ptr<Session> session_;
+};
+
+void Session::begin_stream(std::string head, const HttpResponse& response) {
+  if (!listener_->has_room_for_stream()) {
+    return respond(
+        HttpResponse{429, {{"Content-Type", "text/plain"}, {"Retry-After", "1"}}, "too many streams are open\n"});
+  }
+  is_stream_ = true;
+  queued_ = std::move(head);
+  send_piece(response.body);
+  flush();
+  discard(0);  // Only a read notices that the peer of a quiet stream has gone.
+  response.more(std::make_unique<Stream>(weak_from_this()));
+}
 
 // The right to answer one request, shared by the copies of its Respond. It does not keep the connection alive.
 class Reply {
@@ -203,8 +298,7 @@ class Reply {
 };
 
 void Session::dispatch() {
-  waiting_since_ = std::chrono::steady_clock::time_point::max();
-  net::disarm(deadline_);
+  stop_waiting();
   HttpMessage& message = reader_.message();
   framing_ = {.head_only = message.method == "HEAD", .keep_alive = message.keep_alive, .http_1_0 = message.http_1_0};
   HttpRequest request{std::move(message.method), std::move(message.target), std::move(message.headers),
@@ -222,6 +316,19 @@ Peer peer_of(Socket& socket) {
   Peer peer{.uid = credentials.uid};
   if (credentials.pid != 0) peer.pid = credentials.pid;  // A process in another PID namespace has none here.
   return peer;
+}
+
+// Probes find a peer whose machine has gone without a word.
+void tune_tcp(Socket& socket) {
+  SocketError ignored;
+  std::ignore = socket.set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket.set_option(Socket::keep_alive(true), ignored);
+  for (const int option : {TCP_KEEPIDLE, TCP_KEEPINTVL})
+    setsockopt(socket.native_handle(), IPPROTO_TCP, option, &kKeepAliveSeconds, sizeof kKeepAliveSeconds);
+}
+
+bool Listener::has_room_for_stream() const {
+  return std::cmp_less(std::ranges::count_if(sessions_, &Session::is_stream), options_.max_connections * 3 / 4);
 }
 
 void Listener::accept() {
@@ -255,7 +362,7 @@ void Listener::on_accept(SocketError error, Socket socket) {
   if (!acceptor_.is_open()) return;
   // Out of descriptors, most likely: the caller is still in the backlog, so trying again at once would spin.
   if (error) return accept_later();
-  if (!is_unix_) std::ignore = socket.set_option(asio::ip::tcp::no_delay(true), error);
+  if (!is_unix_) tune_tcp(socket);
   const Peer peer = is_unix_ ? peer_of(socket) : Peer{};
   const auto session = std::make_shared<Session>(shared_from_this(), std::move(socket), peer);
   sessions_.insert(session);

@@ -23,8 +23,10 @@ struct Peer {
 
 struct HttpServerOptions {
   std::size_t max_body_bytes = std::size_t{64} << 20;  // Past it, the answer is 413.
+  // Streams may take three quarters of these. One more is answered with 429, and its `more` is not called.
   std::size_t max_connections = 1024;
-  std::chrono::milliseconds io_timeout = std::chrono::seconds(120);  // for a request to arrive, or a response to leave
+  // For a request to arrive, a response to leave, or any byte of a stream's backlog to leave.
+  std::chrono::milliseconds io_timeout = std::chrono::seconds(120);
   mode_t socket_mode = 0660;
 };
 

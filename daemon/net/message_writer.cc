@@ -1,5 +1,7 @@
 #include "daemon/net/message_writer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <ostream>
 // After <ostream>, which it uses and does not include.
@@ -35,6 +37,17 @@ std::expected<void, std::string> append_headers(std::string& out, const Headers&
   return {};
 }
 
+// All of the head but its framing. False if it cannot be written.
+bool append_head(std::string& out, const HttpResponse& response) {
+  namespace http = boost::beast::http;
+  if (response.status < 200 || response.status > 999) return false;
+  out.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
+  out.append(http::obsolete_reason(http::int_to_status(response.status))).append("\r\n");
+  return append_headers(out, response.headers, "Connection").has_value();
+}
+
+bool allows_body(int status) { return status != 204 && status != 304; }
+
 }  // namespace
 
 std::expected<std::string, std::string> write_request(const HttpRequest& request, const Url& url,
@@ -59,21 +72,30 @@ std::expected<std::string, std::string> write_request(const HttpRequest& request
 }
 
 std::string write_response(const HttpResponse& response, ResponseFraming framing) {
-  namespace http = boost::beast::http;
-  if (response.status < 200 || response.status > 999) return write_response({.status = 500}, framing);
-
   std::string out;
   out.reserve(kUsualHeadBytes + response.body.size());
-  out.append("HTTP/1.1 ").append(std::to_string(response.status)).append(" ");
-  out.append(http::obsolete_reason(http::int_to_status(response.status))).append("\r\n");
-  if (!append_headers(out, response.headers, "Connection")) return write_response({.status = 500}, framing);
+  if (!append_head(out, response)) return write_response({.status = 500}, framing);
   if (!framing.keep_alive) append_header(out, "Connection", "close");
   if (framing.keep_alive && framing.http_1_0) append_header(out, "Connection", "keep-alive");
-  const bool has_body = response.status != 204 && response.status != 304;
+  const bool has_body = allows_body(response.status);
   if (has_body) append_header(out, "Content-Length", std::to_string(response.body.size()));
   out.append("\r\n");
   if (has_body && !framing.head_only) out.append(response.body);
   return out;
+}
+
+std::optional<std::string> write_stream_head(const HttpResponse& response, ResponseFraming framing) {
+  std::string out;
+  if (framing.head_only || !allows_body(response.status) || !append_head(out, response)) return std::nullopt;
+  append_header(out, "Connection", "close");
+  if (!framing.http_1_0) append_header(out, "Transfer-Encoding", "chunked");
+  return out.append("\r\n");
+}
+
+void append_piece(std::string& out, std::string_view piece, ResponseFraming framing) {
+  if (!framing.http_1_0) out.append(fmt::format("{:x}\r\n", piece.size()));
+  out.append(piece);
+  if (!framing.http_1_0) out.append("\r\n");
 }
 
 }  // namespace kedge::net

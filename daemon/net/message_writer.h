@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -22,5 +23,10 @@ struct ResponseFraming {
 
 // A response with a status or header that cannot be written becomes a 500.
 std::string write_response(const HttpResponse& response, ResponseFraming framing);
+
+// The head of a response of unknown length, after which the connection closes. None if it can have no such body.
+std::optional<std::string> write_stream_head(const HttpResponse& response, ResponseFraming framing);
+// An empty piece ends the body.
+void append_piece(std::string& out, std::string_view piece, ResponseFraming framing);
 
 }  // namespace kedge::net
