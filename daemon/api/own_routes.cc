@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/api/folder_routes.h"
 #include "daemon/api/history_routes.h"
 #include "daemon/api/pause_routes.h"
 #include "daemon/engine/plan.h"
@@ -232,6 +233,7 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
   if (route == "GET objects") return reply(objects(world, request));
   if (route == "GET connection") return reply(connection(backend.engine(), request));
   if (route == "GET pauses") return reply(pauses_route(backend.engine()));
+  if (route == "GET folder" || route == "POST prune") return folder_route(backend, request, reply);
   if (route == "POST pause") return reply(pause_route(backend, request));
   if (route == "GET history") return history_route(backend, request, reply);
 

@@ -7,9 +7,10 @@
 namespace kedge {
 
 int run_serve(const Arguments& arguments) {
-  auto config = load_config(arguments.config, arguments.settings);
-  if (config && !arguments.socket.empty()) config->socket = arguments.socket;
-  const auto served = config ? serve(arguments.data_dir, std::move(*config)) : std::unexpected(config.error());
+  auto overrides = arguments.settings;
+  if (!arguments.socket.empty()) overrides["socket"] = arguments.socket;
+  ConfigSource source(arguments.config, std::move(overrides), arguments.data_dir);
+  const auto served = arguments.verify ? source.check() : serve(arguments.data_dir, std::move(source));
   if (served) return kSuccess;
   for (const auto& line : split(served.error(), '\n')) log_error(line);
   return kFailure;

@@ -10,8 +10,10 @@ int main(int count, char** words) {
     declare_object_commands(line);
     declare_journal_commands(line);
     declare_pause_commands(line);
+    declare_folder_commands(line);
     declare_backup_commands(line);
     declare_schema_commands(line);
+    declare_manual_commands(line);
     const int status = line.run(count, words);
     return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? status
                                                                 : kedge::fail("cannot write to standard output");

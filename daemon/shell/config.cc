@@ -24,6 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kDefaultResyncMs = 600'000;
+constexpr std::int64_t kLongestSettleMs = 3'600'000;
 
 std::string check_account(const std::string& value) {
   return RE2::FullMatch(value, R"([\w.+-]+@[\w.-]+)") ? "" : quote(value) + " is not a service account's email";
@@ -42,6 +43,21 @@ std::string set_text(Config& config, const std::string& value) {
   return value.empty() ? "needs a value" : "";
 }
 
+template <bool Config::* kMember>
+std::string set_truth(Config& config, const std::string& value) {
+  config.*kMember = value == "true";
+  return value == "true" || value == "false" ? "" : quote(value) + " is neither true nor false";
+}
+
+// The journal knows the folder by this path, so all ways to spell it must give the same.
+std::string set_manifests(Config& config, const std::string& value) {
+  if (value.empty()) return "needs a value";
+  std::error_code error;
+  const auto path = fs::absolute(value, error).lexically_normal();
+  config.manifests = (path.has_filename() ? path : path.parent_path()).string();
+  return error ? error.message() : "";
+}
+
 const std::map<std::string, Setter, std::less<>>& setters() {
   static const std::map<std::string, Setter, std::less<>> kSetters = {
       {"credentials", set_text<&Config::credentials>},
@@ -53,10 +69,19 @@ const std::map<std::string, Setter, std::less<>>& setters() {
          const bool is_known = value == "enforce" || value == "adopt" || value == "observe";
          return is_known ? "" : quote(value) + " is not enforce, adopt or observe";
        }},
-      {"configConnectorMetrics",
+      {"configConnectorMetrics", set_truth<&Config::config_connector_metrics>},
+      {"manifests", set_manifests},
+      {"manifestsSettle",
        [](Config& config, const std::string& value) {
-         config.config_connector_metrics = value == "true";
-         return value == "true" || value == "false" ? "" : quote(value) + " is neither true nor false";
+         config.settle_ms = parse_duration_ms(value).value_or(0);
+         const bool fits = config.settle_ms > 0 && config.settle_ms <= kLongestSettleMs;
+         return fits ? "" : quote(value) + " is not a duration from 1ms to 1h";
+       }},
+      {"prune", set_truth<&Config::prune>},
+      {"pruneShare",
+       [](Config& config, const std::string& value) {
+         const bool is_share = RE2::FullMatch(value, R"((100|\d\d?) ?%)", &config.prune_percent);
+         return is_share ? "" : quote(value) + " is not a share from 0% to 100%";
        }},
       {"metricsListen", set_text<&Config::metrics_listen>},
       {"kindsDir", set_text<&Config::kinds_dir>},
@@ -152,7 +177,8 @@ class FileReader {
     if (value.is_structured()) return report(name, "takes one value");
     auto text = value.is_string() ? text_of(&value) : to_text(value);
     if (name == "metricsListen" && text == "false") text = "off";
-    const bool is_path = name == "credentials" || name == "socket" || name.ends_with("Dir") || name == "vaultKey";
+    const bool is_path =
+        name == "credentials" || name == "socket" || name.ends_with("Dir") || name == "vaultKey" || name == "manifests";
     report(name, setters().at(name)(config_, is_path && !text.empty() ? (folder_ / text).string() : text));
   }
 
@@ -223,13 +249,6 @@ std::expected<void, std::string> read_config_file(const std::string& file, Confi
   return {};
 }
 
-// What the unit's LoadCredential gave under that name, if anything.
-std::string systemd_credential(const char* name) {
-  const char* folder = std::getenv("CREDENTIALS_DIRECTORY");
-  std::error_code error;
-  return folder && fs::exists(fs::path(folder) / name, error) ? (fs::path(folder) / name).string() : "";
-}
-
 }  // namespace
 
 Principal Config::principal_for(const std::string& space) const {
@@ -237,6 +256,12 @@ Principal Config::principal_for(const std::string& space) const {
   if (own == namespaces.end()) return principal;
   return {own->second.service_account.empty() ? principal.service_account : own->second.service_account,
           own->second.quota_project.empty() ? principal.quota_project : own->second.quota_project};
+}
+
+std::string systemd_credential(const char* name) {
+  const char* folder = std::getenv("CREDENTIALS_DIRECTORY");
+  std::error_code error;
+  return folder && fs::exists(fs::path(folder) / name, error) ? (fs::path(folder) / name).string() : "";
 }
 
 std::string check_setting(const std::string& name, const std::string& value) {

@@ -26,6 +26,10 @@ struct Config {
   std::string metrics_listen;
   bool config_connector_metrics = false;
   std::string kinds_dir;
+  std::string manifests;  // absolute, with its links unresolved
+  std::int64_t settle_ms = 2'000;
+  bool prune = false;
+  int prune_percent = 30;
   std::string vault_key;
   std::string secrets_dir;
   std::string connection_dir;
@@ -44,6 +48,9 @@ using Overrides = std::map<std::string, std::string>;
 
 // The defaults, then systemd's credentials, then the file, then the command line. `file` may be empty.
 std::expected<Config, std::string> load_config(std::string file, const Overrides& overrides);
+
+// The file that the unit's LoadCredential gave under that name, or "".
+std::string systemd_credential(const char* name);
 
 // What is wrong with that value for that setting, or "".
 std::string check_setting(const std::string& name, const std::string& value);

@@ -13,15 +13,15 @@
 #include <deque>
 
 #include "daemon/engine/stored.h"
-#include "daemon/metrics/metrics.h"
-#include "daemon/net/http_server.h"
 #include "daemon/shell/api_server.h"
 #include "daemon/shell/driver.h"
 #include "daemon/shell/log.h"
 #include "daemon/shell/opening_log.h"
+#include "daemon/shell/probes.h"
 #include "daemon/shell/secret_files.h"
+#include "daemon/shell/telemetry.h"
 #include "daemon/shell/trimmer.h"
-#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -29,33 +29,13 @@ namespace {
 namespace asio = boost::asio;
 using Status = std::expected<void, std::string>;
 
-constexpr const char* kDefaultMetricsListen = "127.0.0.1:9464";
 constexpr auto kTick = std::chrono::seconds(1);
 // A write that is still unanswered after this is an unknown one at the next start, as after a crash.
 constexpr auto kLongestDrain = std::chrono::seconds(5);
 // For the last responses to leave.
 constexpr auto kLastWords = std::chrono::milliseconds(20);
 
-HttpResponse plain(int status, std::string body) {
-  return {status, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(body)};
-}
-
-class Telemetry : public Metrics {
- public:
-  void folded(const pb::Event& event, const Folded& object) override {
-    Metrics::folded(event, object);
-    log_event(event, object);
-    watches.folded(event, object);
-    const auto has_connection = [](const auto& side) { return side && !side->findings().connection().empty(); };
-    if (!event.has_answer() && (has_connection(object.before) || has_connection(object.after)))
-      connected.insert(event.key());
-  }
-
-  Watches watches;
-  std::set<std::string> connected;  // the objects whose connection secrets may have changed
-};
-
-// All that a crash would end.
+// All that a crash would end. So do an outage, and a reload of the settings that it was made with.
 struct Life {
   Life(const Config& config, const Tables& stored, const Catalog& catalog, const Vault& vault, Observer& observer)
       : budgets(config.budgets),
@@ -67,11 +47,12 @@ struct Life {
   SecretSources secret_sources;
 };
 
-class Daemon : public Backend {
+class Daemon : public FolderBackend {
  public:
-  Daemon(std::filesystem::path data_dir, Config config, Catalog catalog, std::unique_ptr<Journal> journal,
-         const Vault& vault)
+  Daemon(std::filesystem::path data_dir, ConfigSource source, Config config, Catalog catalog,
+         std::unique_ptr<Journal> journal, const Vault& vault)
       : data_dir_(std::move(data_dir)),
+        source_(std::move(source)),
         config_(std::move(config)),
         catalog_(std::move(catalog)),
         journal_(std::move(journal)),
@@ -92,6 +73,9 @@ class Daemon : public Backend {
     telemetry_.count_objects(engine().world().state);
     watches().begin(engine());
     if (auto started = start(); !started) return started;
+    telemetry_.set_config(true);
+    if (!config_.manifests.empty()) follow();
+    await_hangup();
     signals_.async_wait([this](const boost::system::error_code& cancelled, int) {
       if (!cancelled) stop();
     });
@@ -104,6 +88,7 @@ class Daemon : public Backend {
   const Journal& journal() const override { return *journal_; }
   std::int64_t now_ms() override { return clock_.now_ms(); }
   const std::string& outage() const override { return outage_; }
+  FollowedFolder* folder() override { return follower_.get(); }
   Watches& watches() override { return telemetry_.watches; }
 
   void when_synced(std::function<void()> then) override {
@@ -135,14 +120,13 @@ class Daemon : public Backend {
     if (auto started = engine().start(config_.settings, now_ms()); !started) return started;
     driver_ = Driver::make(
         io_, engine(), *transport_, clock_,
-        {.store = [this](pb::Commit commit) { store(std::move(commit)); }, .polled = [this] { leave_if_drained(); }});
+        {.store = [this](pb::Commit commit) { store(std::move(commit)); }, .polled = [this] { go_on_if_drained(); }});
     trimmer_.emplace(io_, engine(), *journal_, Retention::Bounds{config_.history_age_ms, config_.history_bytes},
                      Trimmer::Hooks{.now_ms = [this] { return now_ms(); },
                                     .may_step = [this] { return plans_ == 0 && !is_stopping_; },
                                     .stepped = [this] { driver_->wake(); }});
     when_synced([this] {
-      if (!outage_.empty() || is_stopping_) return;
-      is_ready_ = true;
+      if (!outage_.empty() || is_stopping_ || std::exchange(is_ready_, true)) return;
       telemetry_.set_writable(true);
       log_info(fmt::format("kedge {} is ready on {}; credentials: {}", this_version().version(), config_.socket,
                            transport_->credentials_source()));
@@ -159,11 +143,16 @@ class Daemon : public Backend {
     log_error(outage_ + ". It refuses changes and sends no write until it can");
     is_ready_ = false;
     telemetry_.set_writable(false);
-    trimmer_.reset();
-    std::exchange(driver_, nullptr)->retire();
+    end_life();
+    if (next_config_) config_ = *std::exchange(next_config_, std::nullopt);
     begin_life([] {});
     for (const auto& [seq, then] : std::exchange(waiting_, {})) then();
     if (is_stopping_) leave_after(kLastWords);
+  }
+
+  void end_life() {
+    trimmer_.reset();
+    std::exchange(driver_, nullptr)->retire();
   }
 
   // `change` may alter what is stored.
@@ -173,6 +162,7 @@ class Daemon : public Backend {
     life_ = new_life();
     watches().begin(engine());
     telemetry_.count_objects(engine().world().state);
+    if (follower_) follower_->distrust();
   }
 
   void recover() {
@@ -189,36 +179,70 @@ class Daemon : public Backend {
     auto api = ApiServer::open(io_, config_, data_dir_, *this);
     if (!api) return std::unexpected(api.error());
     api_ = std::move(*api);
-    if (config_.metrics_listen == "off") return {};
-
-    const auto address = config_.metrics_listen.empty() ? kDefaultMetricsListen : config_.metrics_listen;
-    const auto on_probe = [this](const HttpRequest& request, const Peer&, const HttpServer::Respond& respond) {
-      respond(probe(request));
+    const auto why_not_ready = [this]() -> std::string {
+      if (!outage_.empty() || is_ready_) return outage_;
+      return is_stopping_ ? "stopping" : "starting";
     };
-    auto probes = HttpServer::listen_tcp(
-        io_, address, on_probe,
-        {.max_body_bytes = limits::kMetricsRequestBytes, .max_connections = limits::kMetricsConnections});
-    if (probes) {
-      probes_ = std::move(*probes);
-      log_info(
-          fmt::format("metrics are on http://{}:{}/metrics", address.substr(0, address.rfind(':')), probes_->port()));
-    } else if (config_.metrics_listen.empty()) {
-      // Nobody asked for this port, so its being taken is no reason to leave resources unkept.
-      log_warning(probes.error() + "; running without metrics (see --metrics-listen)");
-    } else {
-      return std::unexpected(probes.error());
-    }
+    auto probes =
+        serve_probes(io_, config_.metrics_listen,
+                     {.metrics = [this] { return telemetry_.text(engine(), journal_->size_bytes(), now_ms()); },
+                      .why_not_ready = why_not_ready});
+    if (!probes) return std::unexpected(probes.error());
+    probes_ = std::move(*probes);
     return {};
   }
 
-  HttpResponse probe(const HttpRequest& request) {
-    const auto path = request.url.substr(0, request.url.find('?'));
-    if (path == "/metrics") return plain(200, telemetry_.text(engine(), journal_->size_bytes(), now_ms()));
-    if (path == "/healthz") return plain(200, "ok\n");
-    if (path == "/readyz" && !outage_.empty()) return plain(503, outage_ + "\n");
-    if (path == "/readyz")
-      return is_ready_ ? plain(200, "ok\n") : plain(503, is_stopping_ ? "stopping\n" : "starting\n");
-    return plain(404, "there are /metrics, /healthz and /readyz\n");
+  void follow() {
+    follower_ = std::make_unique<Follower>(
+        io_, config_, *this, vault_,
+        Follower::Hooks{.may_submit = [this] { return outage_.empty() && !is_stopping_ && !next_config_; },
+                        .judged = std::bind_front(&Metrics::set_folder, &telemetry_)});
+    telemetry_.follower = follower_.get();
+  }
+
+  void await_hangup() {
+    hangups_.async_wait([this](const boost::system::error_code& cancelled, int) {
+      if (cancelled || is_stopping_) return;
+      reload();
+      if (follower_ && !next_config_) follower_->hurry();
+      await_hangup();
+    });
+  }
+
+  // Says why not, if it is not.
+  bool is_acceptable(const std::expected<Config, std::string>& next) {
+    const auto fault = next ? misfit(engine(), *next) : next.error();
+    if (fault.empty()) return true;
+    telemetry_.set_config(false);
+    log_error("the config is refused, and the old one stays:");
+    for (const auto& line : split(fault, '\n')) log_error(line);
+    return false;
+  }
+
+  void reload() {
+    auto next = source_.reload(config_);
+    if (!is_acceptable(next)) return;
+    telemetry_.set_config(true);
+    if (driver_ && (next_config_ || needs_new_engine(config_, *next))) {
+      next_config_ = std::move(*next);
+      engine().stop();
+      return driver_->wake();
+    }
+    config_ = std::move(*next);
+    log_info("the config is reloaded");
+  }
+
+  // With no write in flight and all on the disk, a new engine goes on as after a restart, and journals its settings.
+  void finish_reload() {
+    auto next = *std::exchange(next_config_, std::nullopt);
+    // An answer that came meanwhile may have tied an object to the old project.
+    const bool fits = is_acceptable(next);
+    if (fits) config_ = std::move(next);
+    end_life();
+    begin_life([] {});
+    if (outcome_ = start(); !outcome_) return io_.stop();
+    if (fits) log_info("the config is reloaded");
+    if (follower_) follower_->hurry();
   }
 
   void store(pb::Commit commit) {
@@ -270,8 +294,9 @@ class Daemon : public Backend {
     driver_->wake();
   }
 
-  void leave_if_drained() {
+  void go_on_if_drained() {
     if (is_stopping_ && engine().is_drained() && !std::exchange(is_leaving_, true)) leave_after(kLastWords);
+    if (!is_stopping_ && next_config_ && engine().is_drained()) finish_reload();
   }
 
   void leave_after(std::chrono::milliseconds delay) {
@@ -282,7 +307,9 @@ class Daemon : public Backend {
   }
 
   std::filesystem::path data_dir_;
+  ConfigSource source_;
   Config config_;
+  std::optional<Config> next_config_;  // It waits for the writes in flight.
   Catalog catalog_;
   std::unique_ptr<Journal> journal_;
   Vault vault_;
@@ -294,6 +321,7 @@ class Daemon : public Backend {
 
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  asio::signal_set hangups_{io_, SIGHUP};
   asio::steady_timer ticker_{io_};
   asio::steady_timer exit_timer_{io_};
   std::unique_ptr<Transport> transport_;
@@ -302,6 +330,7 @@ class Daemon : public Backend {
   std::unique_ptr<HttpServer> probes_;
   std::deque<std::pair<std::uint64_t, std::function<void()>>> waiting_;
   std::optional<Trimmer> trimmer_;
+  std::unique_ptr<Follower> follower_;
   asio::thread_pool writer_{1};  // Last, so that it is joined before anything that it uses goes.
 
   Status outcome_;
@@ -316,11 +345,14 @@ class Daemon : public Backend {
 
 }  // namespace
 
-Status serve(const std::filesystem::path& data_dir, Config config) {
+Status serve(const std::filesystem::path& data_dir, ConfigSource source) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGHUP, SIG_IGN);
-  if (config.socket.empty()) config.socket = data_dir / "kedge.sock";
+  auto loaded = source.load();
+  if (!loaded) return std::unexpected(loaded.error());
+  auto config = std::move(*loaded);
+  source.log_caveats();
   auto catalog = load_catalog(config.kinds_dir);
   if (!catalog) return std::unexpected(catalog.error());
   auto journal = Journal::open(data_dir);
@@ -329,7 +361,7 @@ Status serve(const std::filesystem::path& data_dir, Config config) {
   const auto vault = Vault::open(has_own_key ? std::filesystem::path(config.vault_key) : data_dir / "vault.key",
                                  !has_own_key, **journal);
   if (!vault) return std::unexpected(vault.error());
-  return Daemon(data_dir, std::move(config), std::move(*catalog), std::move(*journal), *vault).run();
+  return Daemon(data_dir, std::move(source), std::move(config), std::move(*catalog), std::move(*journal), *vault).run();
 }
 
 }  // namespace kedge

@@ -51,6 +51,8 @@ class CommandLine {
 void declare_serve_command(CommandLine& line);
 void declare_object_commands(CommandLine& line);
 void declare_pause_commands(CommandLine& line);
+void declare_folder_commands(CommandLine& line);
+void declare_manual_commands(CommandLine& line);
 void declare_backup_commands(CommandLine& line);
 void declare_journal_commands(CommandLine& line);
 void declare_schema_commands(CommandLine& line);

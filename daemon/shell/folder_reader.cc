@@ -1,0 +1,145 @@
+#include "daemon/shell/folder_reader.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <cstring>
+
+#include "daemon/shell/checkout.h"
+#include "daemon/shell/manifest_files.h"
+#include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/text.h"
+
+namespace kedge {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A folder that has not come to rest in this many times its settling time is reported.
+constexpr int kRestlessSettles = 15;
+
+}  // namespace
+
+std::string name_as_text(std::string_view name) {
+  auto text = printable(name);
+  // The parser of JSON takes nothing but UTF-8.
+  if (parse_json(to_text(json::value(text)))) return text;
+  std::string spelt;
+  for (const unsigned char byte : text)
+    spelt += byte < 0x80 ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  return spelt;
+}
+
+struct FolderReader::Scan {
+  std::set<fs::path> files;
+  Checkout checkout;
+  std::string fault;  // the first that shows without reading
+  std::string stamp;  // changes with any of the above, and with any file's content
+};
+
+FolderReader::Scan FolderReader::scan() const {
+  Scan scan;
+  const auto report = [&](const fs::path& path, std::string_view what) {
+    if (scan.fault.empty()) scan.fault = fmt::format("{}: {}", printable(path.string()), what);
+  };
+  struct stat about{};
+  if (stat(folder_.c_str(), &about) != 0) {
+    report(folder_, std::strerror(errno));
+  } else if (!S_ISDIR(about.st_mode)) {
+    report(folder_, "is not a folder");
+  } else if (auto files = files_in(folder_.string())) {
+    scan.files = std::move(*files);
+    scan.checkout = checkout_of(folder_);
+  } else {
+    scan.fault = files.error();
+  }
+  std::string facts;
+  for (const auto& file : scan.files) {
+    if (stat(file.c_str(), &about) != 0) {
+      report(file, std::strerror(errno));
+      continue;
+    }
+    if (!S_ISREG(about.st_mode)) report(file, "is not a regular file");
+    // That is how a file looks between being opened and being written, and after a write to a full disk.
+    if (about.st_size == 0) report(file, "is empty; remove it, or put a comment in it");
+    facts += fmt::format("{} {} {} {} {}.{} {}.{}\n", file.native(), about.st_dev, about.st_ino, about.st_size,
+                         about.st_mtim.tv_sec, about.st_mtim.tv_nsec, about.st_ctim.tv_sec, about.st_ctim.tv_nsec);
+  }
+  scan.stamp = digest(facts + scan.fault + scan.checkout.revision);
+  return scan;
+}
+
+// What shows that somebody is in the middle of a change, or "".
+std::string FolderReader::unfinished(const Scan& scan) {
+  if (!scan.checkout.busy.empty()) return scan.checkout.busy;
+  const auto file = scan.fault.empty() ? open_files_.first_among(scan.files) : std::nullopt;
+  return file ? printable(file->string()) + ": is still open for writing" : "";
+}
+
+std::expected<FolderContent, std::string> FolderReader::read(const Scan& scan) const {
+  if (!scan.fault.empty()) return std::unexpected(scan.fault);
+  auto documents = read_documents({folder_.string()});
+  if (!documents) return std::unexpected(documents.error());
+  if (documents->empty()) return std::unexpected(folder_.string() + ": holds no manifest");
+  if (documents->size() > limits::kApplyObjects)
+    return std::unexpected(fmt::format("{}: holds more than {} objects", folder_.string(), limits::kApplyObjects));
+  auto checked = check_documents(*documents, catalog_, "");
+  auto lines = locate_problems(*documents, checked.results);
+  if (checked.manifests.size() != documents->size()) return std::unexpected(first_problems(std::move(lines.errors)));
+
+  FolderContent content{
+      .warnings = std::move(lines.warnings), .revision = scan.checkout.revision, .files = scan.files.size()};
+  for (std::size_t i = 0; i < documents->size(); ++i) {
+    auto hash = body_hash_of(checked.manifests[i], seal_);
+    auto file = name_as_text(fs::path((*documents)[i].file).lexically_relative(folder_).string());
+    content.entries.push_back({std::move(checked.manifests[i]), std::move(file), std::move(hash)});
+  }
+  content.documents = std::move(*documents);
+  return content;
+}
+
+std::optional<std::expected<FolderContent, std::string>> FolderReader::news(const Scan& scan, const Wish& wish) {
+  const auto now = std::chrono::steady_clock::now();
+  if (std::exchange(seen_, scan.stamp) != scan.stamp) {
+    still_since_ = now;
+    open_files_.watch(scan.files);
+  }
+  open_files_.catch_up();
+  if (wish.at_once) open_files_.forget();
+  if (scan.stamp == read_ && !wish.again && !wish.at_once) {
+    restless_since_.reset();
+    return std::nullopt;
+  }
+
+  if (auto sign = unfinished(scan); !sign.empty()) {
+    read_.clear();
+    still_since_ = now;
+    restless_since_.reset();
+    if (!unfinished_since_) unfinished_since_ = now;
+    if (!wish.at_once && now - *unfinished_since_ < wish.settle) return std::nullopt;
+    return std::unexpected(std::move(sign));
+  }
+  unfinished_since_.reset();
+  const auto restless = std::unexpected(folder_.string() + ": does not stand still");
+  if (!restless_since_) restless_since_ = now;
+  if (wish.at_once || scan.stamp == read_ || now - still_since_ >= wish.settle) {
+    auto content = read(scan);
+    if (const auto after = this->scan(); after.stamp == scan.stamp && unfinished(after).empty()) {
+      read_ = scan.stamp;
+      restless_since_.reset();
+      return content;
+    }
+    read_.clear();
+  }
+  if (now - *restless_since_ > kRestlessSettles * wish.settle) return restless;
+  return std::nullopt;
+}
+
+FolderReader::Look FolderReader::look(const Wish& wish) {
+  const auto began = std::chrono::steady_clock::now();
+  const auto scanned = scan();
+  const auto took = std::chrono::steady_clock::now() - began;
+  return {news(scanned, wish), took};
+}
+
+}  // namespace kedge
