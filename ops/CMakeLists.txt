@@ -1,1 +1,2 @@
+add_subdirectory(packaging)
 add_subdirectory(sandbox)

@@ -27,6 +27,7 @@ class SystemdUnit : public testing::Test {
     unit_ = text.str();
     // The program must exist, and kedge is not installed yet.
     replace("ExecStart=/usr/local/bin/kedge ", "ExecStart=/bin/true ");
+    replace("ExecReload=/usr/local/bin/kedge ", "ExecReload=/bin/true ");
   }
 
   void TearDown() override { fs::remove_all(folder_); }
