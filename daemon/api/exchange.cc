@@ -3,12 +3,18 @@
 #include "daemon/api/selector.h"
 #include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 
 std::string ApiRequest::parameter(std::string_view name) const {
   const auto found = query.find(name);
   return found == query.end() ? "" : found->second;
+}
+
+bool ApiRequest::is_set(std::string_view name) const {
+  const auto value = lower(parameter(name));
+  return !value.empty() && value != "false" && value != "0";
 }
 
 HttpResponse json_response(const json::value& body, int status) {

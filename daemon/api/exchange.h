@@ -19,6 +19,8 @@ struct ApiRequest {
   Headers headers;
 
   std::string parameter(std::string_view name) const;
+  // Whether a parameter that is a flag is on.
+  bool is_set(std::string_view name) const;
 };
 
 HttpResponse json_response(const json::value& body, int status = 200);

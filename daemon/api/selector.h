@@ -9,7 +9,7 @@
 
 namespace kedge {
 
-// A Kubernetes label selector: "a=b,c!=d,e in (f,g),h,!i".
+// A Kubernetes label selector: "a=b,c!=d,e in (f,g),h,!i,j>1".
 class Selector {
  public:
   static std::expected<Selector, std::string> parse(std::string_view text);
@@ -19,6 +19,24 @@ class Selector {
   struct Term {
     std::string key;
     std::vector<std::string> values;  // empty: any
+    bool negated = false;
+    char order = 0;  // '<' or '>', where it compares numbers
+  };
+  std::vector<Term> terms_;
+};
+
+// A Kubernetes field selector: "metadata.name=a,type!=b".
+class FieldSelector {
+ public:
+  static std::expected<FieldSelector, std::string> parse(std::string_view text, const std::vector<std::string>& known);
+  bool matches(const json::object& object) const;
+  // The value that the field must have, or "".
+  std::string required(std::string_view field) const;
+
+ private:
+  struct Term {
+    std::string field;
+    std::string value;
     bool negated = false;
   };
   std::vector<Term> terms_;

@@ -1,20 +1,46 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 #include "daemon/engine/engine.h"
 
 namespace kedge {
 
-// Tells clients of changes, once those are on the disk.
+namespace kubernetes {
+struct Watcher;
+class Window;
+}  // namespace kubernetes
+
+// Tells clients of changes, once those are on the disk. A watcher is a place in one window of changes that all share,
+// so one that stalls holds nothing up.
 class Watches {
  public:
+  Watches();
+  ~Watches();
+
   // At the start, and when an outage has dropped what was not synced.
-  void begin(const Engine& /*engine*/) {}
-  void folded(const pb::Event& /*event*/, const Folded& /*object*/) {}
-  void synced(const Engine& /*engine*/) {}
+  void begin(const Engine& engine);
+  void folded(const pb::Event& event, const Folded& object);
+  void synced(const Engine& engine);
   // Each second.
-  void tick(const Engine& /*engine*/, std::int64_t /*now_ms*/) {}
+  void tick(const Engine& engine, std::int64_t now_ms);
+
+  // Changes are kept only for a while after a client was given a version that it might watch from.
+  void expect(std::int64_t now_ms);
+  void add(const Engine& engine, kubernetes::Watcher watcher, std::int64_t now_ms);
+  std::size_t count() const;
+
+ private:
+  void send(const Engine& engine, std::size_t first_watcher, std::int64_t now_ms);
+
+  std::unique_ptr<kubernetes::Window> window_;
+  std::vector<kubernetes::Watcher> watchers_;
+  std::uint64_t version_offset_ = 0;  // from a sequence number to its resource version
+  std::int64_t keeps_until_ms_ = 0;   // 0 while no change is kept
+  std::int64_t next_send_ms_ = 0;
 };
 
 }  // namespace kedge

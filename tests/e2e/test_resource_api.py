@@ -2,7 +2,9 @@
 
 import os
 import pwd
+from urllib.parse import quote
 
+from calls import call
 from manifests import PUBSUB, TOPICS, manifest, names_in, retaining, topic
 from programs import wait_until
 
@@ -73,7 +75,7 @@ def test_errors_are_status_objects(kedge, daemon):
         ("POST", COLLECTION, topic("orders"), (409, "AlreadyExists")),
         ("POST", COLLECTION, "{", (400, "BadRequest")),
         ("PUT", ORDERS, topic("another"), (400, "BadRequest")),
-        ("POST", f"{COLLECTION}?dryRun=All", topic("trial"), (400, "BadRequest")),
+        ("POST", f"{COLLECTION}?dryRun=Some", topic("trial"), (400, "BadRequest")),
         ("DELETE", COLLECTION, None, (405, "MethodNotAllowed")),
     ]:
         assert refusal(daemon.api(method, path, body)) == expected, (method, path)
@@ -82,6 +84,90 @@ def test_errors_are_status_objects(kedge, daemon):
     assert refusal(answer) == (422, "Invalid")
     assert [cause["field"] for cause in answer[1]["details"]["causes"]] == ["spec.retention"]
     assert list(daemon.conditions()) == ["orders"]
+
+
+def patch(daemon, path, media, body):
+    return call(daemon.socket, "PATCH", path, body, {"Content-Type": f"application/{media}+json"})
+
+
+def test_a_change_of_status_alone_is_no_conflict(daemon):
+    created = daemon.api("POST", COLLECTION, retaining("orders", 600))[1]
+    daemon.await_reason("orders", "UpToDate")
+    created["spec"]["messageRetentionDuration"] = "900s"
+    assert daemon.api("PUT", ORDERS, created)[0] == 200
+    stale = {"metadata": {"resourceVersion": created["metadata"]["resourceVersion"]}}
+    assert refusal(patch(daemon, ORDERS, "merge-patch", stale)) == (409, "Conflict")
+
+
+def test_selectors_and_pages(kedge, daemon):
+    kedge.apply(*(topic(f"t-{size}", labels={"size": str(size)}) for size in (1, 2, 3)), topic("none"))
+    for query, names in [
+        ("labelSelector=size>1,size<3", ["t-2"]),
+        ("labelSelector=size+notin+(1,2)", ["none", "t-3"]),
+        ("fieldSelector=metadata.name!=none,metadata.namespace=default&labelSelector=size!=1", ["t-2", "t-3"]),
+    ]:
+        assert names_in(daemon.api("GET", f"{COLLECTION}?{query.replace('>', '%3E').replace('<', '%3C')}")[1]) == names
+
+    first = daemon.api("GET", f"{COLLECTION}?limit=2")[1]
+    kedge.apply(topic("early"))
+    rest = daemon.api("GET", f"{COLLECTION}?limit=2&continue={quote(first['metadata']['continue'])}")[1]
+    assert (names_in(first), names_in(rest)) == (["none", "t-1"], ["t-2", "t-3"])
+    assert rest["metadata"] == {"resourceVersion": first["metadata"]["resourceVersion"]}
+    for query in ["limit=-1", "continue=x", "labelSelector=a+in+b", "fieldSelector=a", "includeObject=All"]:
+        assert refusal(daemon.api("GET", f"{COLLECTION}?{query}")) == (400, "BadRequest"), query
+
+
+def test_a_json_patch_is_done_whole_or_not_at_all(kedge, daemon):
+    regions = "/spec/messageStoragePolicy/allowedPersistenceRegions"
+    kedge.apply(topic("orders", labels={"a": "1"}, messageStoragePolicy={"allowedPersistenceRegions": ["us-east1"]}))
+    operations = [
+        {"op": "test", "path": "/status/conditions/0/status", "value": "True"},
+        {"op": "add", "path": f"{regions}/-", "value": "us-west1"},
+        {"op": "move", "from": f"{regions}/1", "path": f"{regions}/0"},
+        {"op": "copy", "from": "/metadata/labels", "path": "/metadata/annotations"},
+        {"op": "move", "from": "/metadata/annotations/a", "path": "/metadata/annotations/x.test~1a"},
+        {"op": "replace", "path": "/metadata/labels/a", "value": "2"},
+    ]
+    doubling = [{"op": "copy", "from": "/metadata", "path": f"/metadata/{number}"} for number in range(40)]
+    for wrong in [
+        [{"op": "test", "path": "/metadata/labels/a", "value": "1"}],
+        [{"op": "remove", "path": f"{regions}/2"}],
+        [{"op": "add", "path": "/spec/a/b", "value": 1}],
+        [{"op": "remove", "path": ""}],
+        [{"op": "add"}],
+        doubling,
+        operations[:1] * 1000,
+    ]:
+        assert refusal(patch(daemon, ORDERS, "json-patch", operations + wrong)) == (422, "Invalid"), wrong[0]
+    patched = patch(daemon, ORDERS, "json-patch", operations)[1]
+    assert patched["spec"]["messageStoragePolicy"]["allowedPersistenceRegions"] == ["us-west1", "us-east1"]
+    metadata = patched["metadata"]
+    assert (metadata["generation"], metadata["labels"], metadata["annotations"]) == (2, {"a": "2"}, {"x.test/a": "1"})
+
+
+def test_a_strategic_patch_can_replace_a_map(kedge, daemon):
+    kedge.apply({**manifest("v1", "Secret", "keys"), "stringData": {"a": "1", "b": "2"}})
+    path = "/api/v1/namespaces/default/secrets/keys"
+    replaced = patch(daemon, path, "strategic-merge-patch", {"data": {"$patch": "replace", "c": "Mw=="}})[1]
+    assert replaced["data"] == {"c": "(sensitive)"}
+    assert refusal(patch(daemon, path, "strategic-merge-patch", {"$retainKeys": []})) == (400, "BadRequest")
+    broken = call(daemon.socket, "PUT", path, b"k8s\0\xff", {"Content-Type": "application/vnd.kubernetes.protobuf"})
+    assert refusal(broken) == (400, "BadRequest")
+
+
+def test_a_delete_heeds_its_options(kedge, daemon):
+    kedge.apply(topic("orders"))
+    metadata = daemon.api("GET", ORDERS)[1]["metadata"]
+    for options, code in [
+        ({"preconditions": {"uid": "another"}}, 409),
+        ({"preconditions": {"resourceVersion": "1"}}, 409),
+        ({"propagationPolicy": "orphan"}, 400),
+        ({"dryRun": "All"}, 400),
+        ({"dryRun": ["All"]}, 200),
+    ]:
+        assert daemon.api("DELETE", ORDERS, options)[0] == code, options
+    holding = {name: metadata[name] for name in ("uid", "resourceVersion")}
+    assert "deletionTimestamp" in daemon.api("DELETE", ORDERS, {"preconditions": holding})[1]["metadata"]
 
 
 def test_an_orphaning_delete_abandons(kedge, daemon, sandbox):

@@ -210,6 +210,8 @@ Schema status_of(const Kind& kind) {
   return status;
 }
 
+}  // namespace
+
 std::vector<Crd::Column> columns_of(const Kind& kind) {
   auto columns = ready_columns();
   if (kind.is_crossplane()) {
@@ -217,8 +219,6 @@ std::vector<Crd::Column> columns_of(const Kind& kind) {
   }
   return columns;
 }
-
-}  // namespace
 
 Crd crd_of(const Kind& kind, const Catalog& catalog) {
   auto spec = SpecSchema(kind, catalog).field(kind.spec());

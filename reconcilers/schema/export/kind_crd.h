@@ -9,4 +9,7 @@ namespace kedge {
 // A reference by `name` is allowed only to a kind of the catalog.
 Crd crd_of(const Kind& kind, const Catalog& catalog = {});
 
+// Its printer columns.
+std::vector<Crd::Column> columns_of(const Kind& kind);
+
 }  // namespace kedge

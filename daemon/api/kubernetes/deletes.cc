@@ -1,0 +1,65 @@
+#include "daemon/api/kubernetes/deletes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "daemon/api/kubernetes/bodies.h"
+#include "daemon/api/kubernetes/commit.h"
+#include "daemon/api/kubernetes/statuses.h"
+#include "reconcilers/core/family.h"
+
+namespace kedge::kubernetes {
+namespace {
+
+bool lacks_consent(const World& world, const Object& object) {
+  if (!object.kind || !object.kind->is_precious() || is_deleting(object.state)) return false;
+  const auto policy = policy_of(world, object);
+  return !policy.abandon && !family_of(*object.kind)->abandons(object) &&
+         std::ranges::count(policy.may_destroy, "spec") == 0;
+}
+
+}  // namespace
+
+HttpResponse remove(Backend& backend, const ApiRequest& request, const Address& address) {
+  const auto form = Form::of(address.resource, request);
+  if (!form) return form.error();
+  const auto options = request.body.empty() ? std::expected<json::object, HttpResponse>() : read_body(request);
+  if (!options) return options.error();
+  if (const auto* given = find(*options, "dryRun"); given && !given->is_array())
+    return bad_request("dryRun must be a list");
+  const auto is_dry = is_dry_run(request, array_of(find(*options, "dryRun")));
+  if (!is_dry) return is_dry.error();
+  auto policy = text_at(*options, "propagationPolicy");
+  if (policy.empty() || request.parameter("propagationPolicy") == "Orphan")
+    policy = request.parameter("propagationPolicy");
+  // A misspelt Orphan would delete what was meant to stay.
+  if (!policy.empty() && policy != "Orphan" && policy != "Background" && policy != "Foreground")
+    return bad_request("propagationPolicy must be Orphan, Background or Foreground");
+  const bool abandon =
+      policy == "Orphan" || is_true(find(*options, "orphanDependents")) || request.is_set("orphanDependents");
+
+  const auto world = backend.engine().world();
+  const auto& key = address.key;
+  const auto object = load_object(world, key.text());
+  if (!object) return not_found(key);
+  for (const auto& [name, actual] : {std::pair<std::string, std::string>("uid", object->state.uid()),
+                                     {"resourceVersion", std::to_string(object->state.resource_version())}}) {
+    if (const auto* wanted = member(find(*options, "preconditions"), name); wanted && text_of(wanted) != actual)
+      return failure(409, "Conflict",
+                     fmt::format("{} has the {} {}, not that of the precondition", key.title(), name, actual));
+  }
+  // These delete what nobody named: by --prune, or by --force in order to create it again.
+  const auto command = kubectl_command(request);
+  if ((command == "apply" || command == "replace") && !abandon && lacks_consent(world, *object)) {
+    return failure(
+        403, "Forbidden",
+        fmt::format("{} {}, so `kubectl {}` may not delete it. Delete it by name, or annotate it with "
+                    "kedge/allow-destroy: spec",
+                    key.title(), object->kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data",
+                    command));
+  }
+  return commit(backend, {.caller = request.caller, .deletions = {key}, .abandon = abandon}, key, *form, *is_dry);
+}
+
+}  // namespace kedge::kubernetes
