@@ -7,6 +7,7 @@
 #include <set>
 
 #include "reconcilers/core/fold.h"
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/ownership.h"
 #include "reconcilers/core/pass.h"
 #include "reconcilers/core/resolve.h"
@@ -66,6 +67,7 @@ class Admitter {
   Admission run(const Seal& seal) {
     for (auto& manifest : submission_.manifests) draft(manifest, seal);
     for (const auto& key : submission_.deletions) draft_deletion(key);
+    for (const auto& key : submission_.syncs) ask_sync(key);
     // Names and claims depend on other objects, so they are worked out once all are in the draft.
     for (auto& [index, event] : applied_) name(submission_.manifests[index], event, result_.verdicts[index].problems);
     for (auto& [index, event] : applied_) check(event, result_.verdicts[index].problems);
@@ -94,6 +96,12 @@ class Admitter {
     return verdict;
   }
 
+  void ask_sync(const Key& key) {
+    auto& event = asked_.emplace_back();
+    event.set_key(key.text());
+    event.mutable_sync_asked()->set_caller(submission_.caller);
+  }
+
   void draft(Manifest& manifest, const Seal& seal) {
     auto& verdict = open_verdict(manifest.key);
     const auto stored = load_object(before_, manifest.key.text());
@@ -116,9 +124,7 @@ class Admitter {
     const bool is_known = is_same && managers == stored->state.managers() && is_same_file(source, stored->state);
     if (is_known && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
       if ((stored->state.findings().status().ready() && !submission_.recheck) || !manifest.kind) return;
-      event.mutable_sync_asked()->set_caller(submission_.caller);
-      asked_.push_back(std::move(event));
-      return;
+      return ask_sync(manifest.key);
     }
     verdict.result = !stored ? Result::kCreated : is_same ? Result::kUnchanged : Result::kConfigured;
     auto& applied = *event.mutable_applied();
@@ -178,11 +184,16 @@ class Admitter {
     if (verdict.result == Result::kDeleting) try_out(deletion_of(key));
   }
 
+  // The event says so, lest the resource be deleted after all once the mode has changed.
+  bool is_abandoned_by_mode(const Key& key) const {
+    return only_observes(before_.settings) && !is_deleting(*before_.state.object(key.text()));
+  }
+
   pb::Event deletion_of(const Key& key) const {
     pb::Event event;
     event.set_key(key.text());
     event.mutable_delete_asked()->set_caller(submission_.caller);
-    event.mutable_delete_asked()->set_abandon(submission_.abandon);
+    event.mutable_delete_asked()->set_abandon(submission_.abandon || is_abandoned_by_mode(key));
     if (const auto* source = source_of(key)) *event.mutable_delete_asked()->mutable_source() = *source;
     return event;
   }
@@ -353,6 +364,8 @@ class Admitter {
                                                                       write.intent().purpose() == pb::Intent::DELETE &&
                                                                       write.answer().http().status() / 100 != 4) {
       verdict.problems.warn("", "a delete of its resource has been sent already, and may have taken effect");
+    } else if (!submission_.abandon && !is_local_kind(verdict.key.kind) && is_abandoned_by_mode(verdict.key)) {
+      verdict.problems.warn("", "the daemon only observes, so the object goes and its resource stays");
     }
   }
 

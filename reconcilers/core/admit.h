@@ -31,6 +31,9 @@ struct Submission {
   // with no managers keeps those that are stored only if it changes nothing.
   std::map<std::string, pb::Source> sources;
   std::map<std::string, std::string> managers;
+
+  std::vector<Key> syncs;    // objects to be read again now
+  bool as_enforced = false;  // Only for a plan: as if no mode held a write back.
 };
 
 // What became, or would become, of one manifest or deletion.

@@ -7,6 +7,7 @@
 
 #include "reconcilers/core/consent.h"
 #include "reconcilers/core/deletion.h"
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/ownership.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/requests.h"
@@ -161,7 +162,8 @@ class Convergence {
   std::optional<Obstacle> why_not_created() const {
     const auto& name = context_.identity.name;
     if (policy_.mode != Mode::kEnforce) {
-      return Obstacle{reason::kNotFound, name + " does not exist, and in this kedge/mode it is not created"};
+      const auto* whose = own_mode(pass_.world, object_) == Mode::kEnforce ? "the daemon's mode" : "this kedge/mode";
+      return Obstacle{reason::kNotFound, fmt::format("{} does not exist, and in {} it is not created", name, whose)};
     }
     if (kind_.api().server_id() && find(object_.manifest, "spec.resourceID")) {
       return Obstacle{reason::kNotFound,
@@ -334,6 +336,10 @@ class Convergence {
     if (std::ranges::count(readiness.failed(), state) > 0) {
       const auto why = text_at(live(), readiness.failure_message());
       pass_.block({reason::kUpdateFailed, fmt::format("The resource is {}{}{}", state, why.empty() ? "" : ": ", why)});
+    } else if (!context_.obligations.empty() && only_observes(pass_.world.settings)) {
+      pass_.report(reason::kDrifted,
+                   fmt::format("It is only observed. Left undone: {}", fmt::join(context_.obligations, ", ")), true);
+      pass_.rest();
     } else if (is_obliged || !findings_.usable()) {
       pass_.report(reason::kUpdating, is_obliged
                                           ? fmt::format("Still to do: {}", fmt::join(context_.obligations, ", "))
@@ -382,9 +388,7 @@ Decision decide_local(const World& world, const Object& object, std::int64_t now
   return decision;
 }
 
-}  // namespace
-
-Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
+Decision decide_by_kind(const World& world, const Object& object, std::int64_t now_ms) {
   if (object.key.kind == kPolicyKind) return decide_policy(world, object, now_ms);
   if (!object.kind) return decide_local(world, object, now_ms);
   if (object.kind->is_grant()) return decide_grant(world, object, now_ms);
@@ -401,6 +405,14 @@ Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
     is_deleting(object.state) ? decide_deletion(pass) : Convergence(pass).run();
   }
   return pass.finish();
+}
+
+}  // namespace
+
+Decision decide(const World& world, const Object& object, std::int64_t now_ms) {
+  auto decision = decide_by_kind(world, object, now_ms);
+  if (only_observes(world.settings)) withhold_write(decision, object, now_ms);
+  return decision;
 }
 
 }  // namespace kedge

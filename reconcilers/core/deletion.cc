@@ -1,5 +1,6 @@
 #include "reconcilers/core/deletion.h"
 
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/requests.h"
 
@@ -11,7 +12,8 @@ std::string why_kept(Pass& pass) {
   if (pass.object.state.abandon()) return "the resource was abandoned, as asked";
   if (pass.policy.abandon || pass.family.abandons(pass.object))
     return "the resource was abandoned, as its deletion policy says";
-  if (pass.policy.mode == Mode::kObserve) return "the resource was only observed, and is left as it is";
+  if (own_mode(pass.world, pass.object) == Mode::kObserve)
+    return "the resource was only observed, and is left as it is";
   return {};
 }
 
@@ -81,6 +83,7 @@ void decide_deletion(Pass& pass) {
   if (!intents) return pass.block(intents.error());
   if (intents->empty()) return let_go(pass, "the resource stays, since it cannot or need not be deleted");
   for (auto& intent : *intents) intent.set_cause(pb::DELETION);
+  if (only_observes(pass.world.settings)) return pass.write_after(deletion_held_by_mode(), std::move(*intents));
   if (const auto obstacle = awaited_referrer(pass)) return pass.write_after(*obstacle, std::move(*intents));
   pass.write(std::move(*intents));
 }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "reconcilers/core/fold.h"
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/annotations.h"
@@ -12,12 +13,6 @@
 
 namespace kedge {
 namespace {
-
-Mode mode_of(std::string_view word) {
-  if (word == "adopt") return Mode::kAdopt;
-  if (word == "observe") return Mode::kObserve;
-  return word == "paused" ? Mode::kPaused : Mode::kEnforce;
-}
 
 void add_paths(const std::string& text, std::vector<std::string>& paths) {
   if (text.empty()) return;
@@ -69,7 +64,7 @@ Policy policy_of(const World& world, const Object& object) {
   };
   Policy policy;
   policy.namespace_seq = space ? space->state.applied_seq() : 0;
-  policy.mode = mode_of(setting(annotation::kMode));
+  policy.mode = mode_under(world.settings, mode_named(setting(annotation::kMode)));
   // Pausing a Namespace is how a person stops everything in it, so no object's own mode overrides that.
   if (setting(annotation::kCrossplanePaused) == "true" || (space && space->annotation(annotation::kMode) == "paused") ||
       pause_on(world.state, object.state.key())) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reconcilers/core/consent.h"
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
@@ -59,13 +60,15 @@ class GrantPass {
     take_hold();
     if (object_.state.resumed()) confirm();
     const bool is_paused = policy_.mode == Mode::kPaused;
-    const bool is_kept = object_.state.abandon() || (!is_paused && (policy_.abandon || policy_.mode == Mode::kObserve));
+    const bool is_kept = deleting_ && (object_.state.abandon() || (!is_paused && policy_.abandon) ||
+                                       own_mode(world_, object_) == Mode::kObserve);
     if (deleting_ && (is_kept || (wish_.held.empty() && !is_paused))) {
       decision_.steps = {Remove{is_kept ? "its grants were abandoned" : "it holds no grant"}};
       return std::move(decision_);
     }
     auto obstacle = deleting_ ? std::nullopt : wish_for_manifest();
-    if (deleting_ && !is_paused) wish({}, Stance::kEnforces, std::nullopt);
+    if (deleting_ && only_observes(world_.settings)) obstacle = deletion_held_by_mode();
+    if (deleting_ && !is_paused && !obstacle) wish({}, Stance::kEnforces, std::nullopt);
     if (is_paused) obstacle = {reason::kPaused, why_paused(), deleting_};
     if (obstacle) {
       wish_.stance = Stance::kHolds;

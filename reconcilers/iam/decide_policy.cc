@@ -5,6 +5,7 @@
 #include <set>
 
 #include "reconcilers/core/fold.h"
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/pass.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/iam/grants.h"
@@ -323,6 +324,7 @@ Decision decide_policy(const World& world, const Object& target, std::int64_t no
     auto wish = Wish::of(object.state.findings());
     // A pause holds from its event on, and the object may not have been decided since.
     if (own.mode == Mode::kPaused) wish.stance = Stance::kHolds;
+    if (only_observes(world.settings) && wish.stance == Stance::kEnforces) wish.stance = Stance::kObserves;
     asked_seq = std::max(asked_seq, wish.since_seq);
     wishers.push_back({std::move(object.state), object.key.space, std::move(wish)});
   }

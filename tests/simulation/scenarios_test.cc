@@ -93,6 +93,7 @@ class Scenario {
       ASSERT_EQ(verb, "restart");
     }
     if (words_[1] == "resync") rig_.settings.set_resync_ms(parse_duration_ms(words_[2]).value());
+    if (words_[1] == "mode") rig_.settings.set_mode(words_[2] == "enforce" ? "" : words_[2]);
     if (words_[1] == "project") rig_.settings.set_project(words_[2]);
     if (const auto started = rig_.restart(); !started) say(started.error());
   }
