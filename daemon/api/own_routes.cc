@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "daemon/api/drift_routes.h"
 #include "daemon/api/folder_routes.h"
 #include "daemon/api/history_routes.h"
 #include "daemon/api/pause_routes.h"
 #include "daemon/engine/plan.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
+#include "reconcilers/core/left_out.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/status.h"
@@ -22,8 +24,9 @@ namespace {
 // In the order of Verdict::Result.
 constexpr std::array kResults = {"created", "configured", "unchanged", "deleting", "handedOver", "notFound"};
 
-HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refused) {
+HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refused, const json::array& left_out = {}) {
   auto body = refused ? failure_status(422, "Invalid", "it was refused, and nothing of it was stored") : json::object();
+  if (!left_out.empty()) body["leftOut"] = left_out;
   auto& results = body["results"].emplace_array();
   for (const auto& verdict : verdicts) {
     auto result = key_view(verdict.key);
@@ -34,17 +37,41 @@ HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refuse
   return json_response(body, refused ? 422 : 200);
 }
 
+std::string default_namespace_of(const json::object& body) {
+  auto space = text_at(body, "namespace");
+  return space.empty() ? std::string(kDefaultNamespace) : space;
+}
+
+// Takes out of the documents those that the request asks to have skipped, and lists them.
+json::array leave_out(json::object& body, const Catalog& catalog) {
+  const bool unsupported = is_true(find(body, "skipUnsupported"));
+  const auto& given = array_of(find(body, "documents"));
+  if (given.empty() || given.size() > limits::kApplyObjects || !(unsupported || is_true(find(body, "skipDeleted"))))
+    return {};
+  auto& documents = body["documents"].get_array();
+  std::vector<const json::value*> all;
+  for (const auto& document : documents) all.push_back(&document);
+  auto left_out = left_out_of(all, default_namespace_of(body), catalog, unsupported);
+  const auto indices = indices_in(left_out);
+  json::array kept;
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    if (!indices.contains(i)) kept.push_back(std::move(documents[i]));
+  }
+  documents = std::move(kept);
+  return left_out;
+}
+
 // Hands each document to `take`, which returns its key. The error is the response to give.
 template <class Take>
-std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& body, Take take) {
+std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& body, const json::array& left_out,
+                                                                 Take take) {
   auto& documents = body["documents"];
   if (documents.is_null()) documents.emplace_array();
   if (!documents.is_array() || documents.get_array().size() > limits::kApplyObjects) {
     return std::unexpected(
         failure(400, "BadRequest", fmt::format("documents must be a list of at most {}", limits::kApplyObjects)));
   }
-  auto space = text_at(body, "namespace");
-  if (space.empty()) space = kDefaultNamespace;
+  const auto space = default_namespace_of(body);
   std::vector<Verdict> verdicts;
   std::size_t found = 0;
   for (auto& document : documents.get_array()) {
@@ -54,7 +81,7 @@ std::expected<std::vector<Verdict>, HttpResponse> read_documents(json::object& b
     if (found > limits::kProblemsSought) break;
   }
   if (std::ranges::any_of(verdicts, [](const Verdict& verdict) { return verdict.problems.has_error(); })) {
-    return std::unexpected(verdicts_response(verdicts, true));
+    return std::unexpected(verdicts_response(verdicts, true, left_out));
   }
   return verdicts;
 }
@@ -70,20 +97,25 @@ void apply_or_plan(Backend& backend, const ApiRequest& request, json::object bod
   submission.deletions = std::move(*replaced);
   if (is_plan && !body.contains("documents") && submission.deletions.empty())
     submission.stored = stored_keys(backend.engine().world(), text_at(body, "namespace"));
-  auto read = read_documents(body, [&](json::value document, const std::string& space, Problems& problems) {
+  const auto left_out = leave_out(body, catalog);
+  auto read = read_documents(body, left_out, [&](json::value document, const std::string& space, Problems& problems) {
     auto manifest = check_manifest(std::move(document), space, catalog, problems);
     return manifest ? submission.manifests.emplace_back(std::move(*manifest)).key : Key();
   });
   if (!read) return reply(std::move(read.error()));
-  if (is_plan)
-    return backend.plan(std::move(submission), [reply](const json::object& plan) { reply(json_response(plan)); });
+  if (is_plan) {
+    return backend.plan(std::move(submission), [reply, left_out](json::object plan) {
+      if (!left_out.empty()) plan["leftOut"] = left_out;
+      reply(json_response(plan));
+    });
+  }
 
   auto admission = backend.engine().submit(std::move(submission), backend.now_ms());
   for (std::size_t i = 0; i < read->size(); ++i) {
     for (const auto& warning : (*read)[i].problems.all())
       admission.verdicts[i].problems.warn(warning.path, warning.message);
   }
-  reply(verdicts_response(admission.verdicts, admission.is_refused()));
+  reply(verdicts_response(admission.verdicts, admission.is_refused(), left_out));
 }
 
 // Those whose resources would be deleted, and could not be had again.
@@ -106,7 +138,7 @@ HttpResponse delete_objects(Backend& backend, const ApiRequest& request, json::o
   auto keys = keys_in(world.catalog, body);
   if (!keys) return failure(400, "BadRequest", keys.error());
   const auto read =
-      read_documents(body, [&](const json::value& document, const std::string& space, Problems& problems) {
+      read_documents(body, {}, [&](const json::value& document, const std::string& space, Problems& problems) {
         return identify_document(document, space, world.catalog, problems).value_or(Key());
       });
   if (!read) return read.error();
@@ -236,12 +268,14 @@ void own_route(Backend& backend, const ApiRequest& request, const Reply& reply) 
   if (route == "GET folder" || route == "POST prune") return folder_route(backend, request, reply);
   if (route == "POST pause") return reply(pause_route(backend, request));
   if (route == "GET history") return history_route(backend, request, reply);
+  if (route == "GET drift") return drift_route(backend, request, reply);
+  if (route == "POST sync") return reply(sync_route(backend, request));
 
   auto body = request.method == "POST" ? parse_object(request.body) : json::object();
   if (!body) return reply(failure(400, "BadRequest", "the body must be a JSON object"));
   for (const auto& pair : *body) {
-    const std::vector<std::string> known = {"documents", "objects", "namespace", "rebase",
-                                            "recheck",   "abandon", "confirmed"};
+    const std::vector<std::string> known = {"documents", "objects",   "namespace",   "rebase",         "recheck",
+                                            "abandon",   "confirmed", "skipDeleted", "skipUnsupported"};
     const bool is_flag = std::find(known.begin() + 3, known.end(), std::string(pair.key())) != known.end();
     if (std::ranges::count(known, std::string(pair.key())) == 0 || (is_flag && !pair.value().is_bool())) {
       return reply(

@@ -32,7 +32,7 @@ json::object named_object(const Arguments& arguments) {
 }
 
 std::optional<Sources> read_sources(const Arguments& arguments) {
-  auto sources = Sources::read(arguments.files);
+  auto sources = Sources::read(arguments.files, arguments.skip_unsupported);
   if (sources && !sources->documents().empty()) return std::move(*sources);
   fail(sources ? fmt::format("there is no manifest in {}", fmt::join(arguments.files, ", ")) : sources.error());
   return std::nullopt;
@@ -41,6 +41,7 @@ std::optional<Sources> read_sources(const Arguments& arguments) {
 json::object request_for(const Sources& sources, const Arguments& arguments) {
   json::object body = {{"namespace", arguments.space}};
   if (arguments.rebase) body["rebase"] = true;
+  if (arguments.skip_unsupported) body["skipUnsupported"] = true;
   for (const auto& replaced : arguments.replaces) {
     const auto parts = split(replaced, '/');
     auto& objects = body.emplace("objects", json::array()).first->value().get_array();
@@ -48,18 +49,23 @@ json::object request_for(const Sources& sources, const Arguments& arguments) {
                        {"namespace", parts.size() == 3 ? parts[1] : arguments.space},
                        {"name", parts.back()}});
   }
-  auto& documents = body["documents"].emplace_array();
-  for (const auto& document : sources.documents()) documents.push_back(document.value);
+  json::array documents;
+  for (const auto& document : sources.documents()) {
+    documents.push_back(document.value);
+    if (find(object_of(&document.value), "metadata.deletionTimestamp")) body["skipDeleted"] = true;
+  }
+  body["documents"] = std::move(documents);
   return body;
 }
 
-int fail_with(const Client::Refusal& refusal, const Sources& sources) {
+int fail_with(const Client::Refusal& refusal, Sources& sources) {
+  sources.leave_out(array_of(find(refusal.status, "leftOut")));
   sources.print_problems(array_of(find(refusal.status, "results")));
   return fail(refusal.message);
 }
 
 int run_apply(const Arguments& arguments) {
-  const auto sources = read_sources(arguments);
+  auto sources = read_sources(arguments);
   if (!sources) return kFailure;
   Client client(arguments);
   auto body = request_for(*sources, arguments);
@@ -68,6 +74,7 @@ int run_apply(const Arguments& arguments) {
   const auto answer = client.post("apply", body);
   if (!answer) return fail_with(answer.error(), *sources);
   const auto& results = array_of(find(*answer, "results"));
+  sources->leave_out(array_of(find(*answer, "leftOut")));
   sources->print_problems(results);
   for (const auto& result : results) print_line(key_of(result).title() + " " + text_of(member(&result, "result")));
   const json::array applied(results.begin(), results.begin() + std::min(results.size(), sources->documents().size()));
@@ -75,7 +82,7 @@ int run_apply(const Arguments& arguments) {
 }
 
 int run_delete(const Arguments& arguments) {
-  const auto sources = arguments.files.empty() ? Sources() : read_sources(arguments);
+  auto sources = arguments.files.empty() ? Sources() : read_sources(arguments);
   if (!sources) return kFailure;
   auto body = arguments.files.empty() ? named_object(arguments) : request_for(*sources, arguments);
   body["abandon"] = arguments.abandon;

@@ -14,7 +14,7 @@ std::optional<Sources> read_sources(const Arguments& arguments);
 json::object request_for(const Sources& sources, const Arguments& arguments);
 
 // Prints why the daemon refused, and returns the exit status.
-int fail_with(const Client::Refusal& refusal, const Sources& sources);
+int fail_with(const Client::Refusal& refusal, Sources& sources);
 
 // A request about KIND NAME, if they were given.
 json::object named_object(const Arguments& arguments);

@@ -64,6 +64,7 @@ struct Arguments {
   bool exit_code = false;
   bool wait = false;
   bool rebase = false;
+  bool skip_unsupported = false;
   bool abandon = false;
   bool yes = false;
   bool verify = false;

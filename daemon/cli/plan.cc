@@ -74,7 +74,7 @@ int show(const json::object& plan, const Arguments& arguments) {
 
 std::optional<std::vector<Manifest>> manifests_in(const std::vector<std::string>& paths, const Catalog& catalog,
                                                   const Arguments& arguments) {
-  const auto sources = Sources::read(paths);
+  const auto sources = Sources::read(paths, arguments.skip_unsupported);
   if (sources) return sources->validated(catalog, arguments.space);
   fail(sources.error());
   return std::nullopt;
@@ -105,10 +105,12 @@ int run_plan(const Arguments& arguments) {
     const auto plan = Client(arguments).post("plan", {{"namespace", arguments.space}});
     return plan ? show(*plan, arguments) : fail(plan.error().message);
   }
-  const auto sources = read_sources(arguments);
+  auto sources = read_sources(arguments);
   if (!sources) return kFailure;
   const auto plan = Client(arguments).post("plan", request_for(*sources, arguments));
-  return plan ? show(*plan, arguments) : fail_with(plan.error(), *sources);
+  if (!plan) return fail_with(plan.error(), *sources);
+  sources->leave_out(array_of(find(*plan, "leftOut")));
+  return show(*plan, arguments);
 }
 
 }  // namespace kedge

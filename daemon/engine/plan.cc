@@ -7,6 +7,7 @@
 #include "daemon/engine/views.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
+#include "reconcilers/core/mode.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/annotations.h"
@@ -83,6 +84,12 @@ void describe(json::object& entry, const Decision& decision, const pb::ObjectSta
     for (const auto& risk : intent->risks()) entry["risks"].get_array().emplace_back(risk);
   }
   entry["status"] = status_view(object, kind);
+}
+
+void describe_for_drift(json::object& entry, const Decision& decision) {
+  entry["why"] = decision.findings.status().reason();
+  for (std::size_t i = 0; i < decision.changes.size(); ++i)
+    entry["changes"].get_array()[i].get_object()["field"] = decision.changes[i].field();
 }
 
 void describe_unnamed(json::object& entry, const World& world, const Object& object) {
@@ -179,6 +186,12 @@ void Plan::stand_in_for_secrets(std::vector<Manifest>& past, Submission& submiss
 }
 
 void Plan::submit(Submission submission, std::int64_t now_ms) {
+  is_as_enforced_ = submission.as_enforced;
+  if (is_as_enforced_) {
+    auto settings = engine_.world().settings;
+    settings.set_mode(std::string(kAsIfEnforced));
+    engine_.start_rehearsal(std::move(settings));
+  }
   std::vector<Key> order;
   order.reserve(submission.manifests.size() + submission.deletions.size());
   for (const auto& manifest : submission.manifests) order.push_back(manifest.key);
@@ -240,8 +253,9 @@ json::object Plan::entry(const Verdict& verdict) const {
              !find(load_object(engine_.world(), *object).manifest, "spec.resourceID")) {
     describe_unnamed(entry, engine_.world(), load_object(engine_.world(), *object));
   } else if (object && engine_.rehearsed().contains(key)) {
-    describe(entry, with_target(engine_.rehearsed(), *object), *object,
-             *engine_.world().catalog.find(verdict.key.kind));
+    const auto decision = with_target(engine_.rehearsed(), *object);
+    describe(entry, decision, *object, *engine_.world().catalog.find(verdict.key.kind));
+    if (is_as_enforced_) describe_for_drift(entry, decision);
   } else {
     entry["reason"] = verdict.result == Result::kHandedOver ? "The object goes, and another takes over its resource"
                                                             : "It does not exist";

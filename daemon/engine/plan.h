@@ -36,6 +36,7 @@ class Plan {
   json::object entry(const Verdict& verdict) const;
 
   bool is_direct_;
+  bool is_as_enforced_ = false;
   State unplanned_;  // with the pauses, which the engine's fork lacks
   Observer nobody_;
   Engine engine_;

@@ -81,6 +81,12 @@ void add_routes(Kind& kind) {
   kind.add_route(Action::kGetPolicy, api.iam().get());
   kind.add_route(Action::kSetPolicy, api.iam().set());
   kind.add_route(Action::kList, plain_method("GET", api.list().wide_path()));
+  if (api.operations() == pb::COMPUTE && api.has_list()) {
+    const auto segments = split(api.name(), '/');
+    auto across = plain_method("GET", fmt::format("projects/{{project}}/aggregated/{}", segments[segments.size() - 2]));
+    across.set_label("aggregated");
+    kind.add_route(Action::kList, across);
+  }
   kind.add_route(Action::kMove, plain_method("POST", api.move().path()));
   for (const pb::Method& update : api.update()) kind.add_route(Action::kUpdate, update);
   kind.add_route(Action::kGet, api.get());

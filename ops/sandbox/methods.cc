@@ -148,6 +148,14 @@ bool is_listed(const Call& call, std::string_view name) {
   return std::ranges::includes(match(call.kind->api.name(), name).value_or(Parameters()), call.parameters);
 }
 
+// Compute's listing across zones and regions has its items as {"zones/Z": {"disks": [...]}}.
+void add_by_scope(json::object& scopes, std::string_view name, const json::value& item) {
+  const auto segments = split(name, '/');
+  const auto scope = fmt::to_string(fmt::join(segments.begin() + 2, segments.end() - 2, "/"));
+  auto& lists = scopes.emplace(scope, json::object()).first->value().get_object();
+  lists.emplace(segments[segments.size() - 2], json::array()).first->value().get_array().push_back(item);
+}
+
 Answer list(Store& store, Call& call) {
   const Kind& kind = *call.kind;
   const Subject parent = subject_of(store, kind, call.parameters, &call);
@@ -165,6 +173,7 @@ Answer list(Store& store, Call& call) {
 
   json::object page;
   json::array items;
+  json::object scopes;
   std::string_view last;
   const auto visit = [&](const std::string& name, const json::object& resource) {
     if (!is_listed(call, name)) return true;
@@ -173,12 +182,14 @@ Answer list(Store& store, Call& call) {
       return false;
     }
     items.emplace_back(read(store, call, name, resource));
+    if (call.route->method.label() == "aggregated") add_by_scope(scopes, name, items.back());
     last = name;
     return true;
   };
   store.table(kind.type).scan(prefix, after, Table::View::kLagging, visit);
   shuffle(items, store.moment());
   if (!items.empty()) page[kind.api.list().items()] = std::move(items);
+  if (!scopes.empty()) page[kind.api.list().items()] = std::move(scopes);
   return page;
 }
 

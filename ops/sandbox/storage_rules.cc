@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/projects.h"
@@ -35,6 +36,17 @@ void set_once(const Subject& subject, json::object& after, std::string_view path
 
 void date_creation(const Subject& subject, json::object& after) {
   set_once(subject, after, "createTime", format_time(present_time(subject)));
+}
+
+// Google has some fifty. Here they are those in use, and "global".
+Answer list_key_locations(const Subject& subject) {
+  const auto prefix = fmt::format("projects/{}/locations/", subject.parameters.at("project"));
+  std::set<std::string> ids = {"global"};
+  for (const auto& name : subject.store.table(kKeyRings).names(prefix))
+    ids.insert(name.substr(prefix.size(), name.find('/', prefix.size()) - prefix.size()));
+  json::array locations;
+  for (const auto& id : ids) locations.push_back({{"name", prefix + id}, {"locationId", id}});
+  return json::object{{"locations", std::move(locations)}};
 }
 
 bool is_on(const json::object& resource, std::string_view path) {
@@ -251,7 +263,7 @@ Answer destroy_version(const Subject& subject) {
 RuleBook storage_rules() {
   RuleBook book;
   book[kAccounts] = {.complete = complete_account};
-  book[kKeyRings] = {.complete = date_creation};
+  book[kKeyRings] = {.complete = date_creation, .methods = {{"list locations", list_key_locations}}};
   book[kCryptoKeys] = {.parent = std::string(kKeyRings), .complete = complete_key, .check_write = check_key};
   book[kBuckets] = {
       .query = {"ifMetagenerationMatch"},

@@ -63,7 +63,11 @@ void show_version(const Call& call, json::object& answer) {
   drop_other_versions(api.fields(), answer, call.base_path);
   json::value* items = call.action == Action::kList ? answer.if_contains(api.list().items()) : nullptr;
   if (items == nullptr) return;
-  for (json::value& item : items->as_array()) drop_other_versions(api.fields(), item.as_object(), call.base_path);
+  const auto drop_in = [&](json::value& list) {
+    for (json::value& item : list.as_array()) drop_other_versions(api.fields(), item.as_object(), call.base_path);
+  };
+  if (items->is_array()) return drop_in(*items);
+  for (auto& scope : items->as_object()) drop_in(scope.value().as_object().begin()->value());
 }
 
 }  // namespace kedge::sandbox

@@ -24,6 +24,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedCloud(ThreadingHTTPServer):
+    # With the default of 5, a burst of calls waits for TCP to try again.
+    request_queue_size = 256
+
     def __init__(self, answer):
         """`answer` takes a method and a path, and gives a status, a body and headers."""
         super().__init__(("127.0.0.1", 0), Handler)

@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "daemon/engine/inventory.h"
+#include "daemon/engine/plan.h"
+#include "reconcilers/core/family.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
 #include "tests/reconcilers/catalog/evidence.h"
@@ -51,7 +54,8 @@ class SampleLife {
  public:
   explicit SampleLife(const std::string& name) : text_(sample_text(name)) {
     control("PATCH", "settings", R"({"operationMs": 30000})");
-    for (const auto stage : {&SampleLife::apply, &SampleLife::settle, &SampleLife::rest, &SampleLife::remove}) {
+    for (const auto stage :
+         {&SampleLife::apply, &SampleLife::settle, &SampleLife::rest, &SampleLife::export_again, &SampleLife::remove}) {
       if (faults_.empty()) (this->*stage)();
     }
     if (const auto failure = rig_.verify(); !failure.empty()) faults_.insert("replay: " + failure);
@@ -110,6 +114,64 @@ class SampleLife {
     }
   }
 
+  // Answers at once, until the reader has nothing more to do.
+  template <class Reader, class IsDone>
+  void drive(Reader& reader, IsDone is_done) {
+    for (auto now_ms = rig_.now_ms(); !is_done(); now_ms += 100) {
+      for (const auto& call : reader.poll(now_ms).calls) {
+        const auto reply = rig_.cloud.handle(call.request);
+        if (reply.is_write) faults_.insert("a write is sent: " + call.request.url);
+        reader.answer(call.id, reply.response.value(), now_ms);
+      }
+    }
+  }
+
+  // Each resource of the sample gets a manifest, and a plan that knows of no past finds nothing to do for those.
+  void export_again() {
+    std::map<std::string, Inventory::Scope> scopes;
+    std::set<std::string> expected;
+    for (const auto& key : keys_) {
+      const auto& kind = *rig_.catalog().find(key.kind);
+      const auto identity = Identity::parse(kind, rig_.disk().object(key.text())->findings().name());
+      if (kind.is_grant()) continue;
+      auto& scope = scopes[identity->project()];
+      scope.project = identity->project();
+      if (kind.is_crossplane()) scope.kinds = {&kind};
+      if (identity->parameters.contains("location")) scope.locations.push_back(identity->parameters.at("location"));
+      if (key.kind != "PubSubSnapshot") expected.insert(claim_on(kind, *identity));
+    }
+    Budgets budgets({.enabled = false});
+    for (const auto& [project, scope] : scopes) {
+      Inventory inventory(rig_.catalog(), scope, budgets);
+      drive(inventory, [&] { return inventory.is_done(); });
+      faults_.insert(inventory.failures.begin(), inventory.failures.end());
+      for (const auto& live : inventory.estate.resources) expected.erase(claim_on(*live.kind, live.identity));
+      plan_nothing_for(manifests_for(rig_.catalog(), inventory.estate, ""), budgets);
+    }
+    for (const auto& claim : expected) faults_.insert(claim + " is not exported");
+  }
+
+  void plan_nothing_for(const Exported& exported, Budgets& budgets) {
+    for (const auto& text : exported.notes) {
+      if (text.contains("not exported") || text.contains("exported without")) faults_.insert(text);
+    }
+    Submission submission;
+    for (const auto& document : exported.manifests) {
+      Problems problems;
+      auto manifest = check_manifest(document, kDefaultNamespace, rig_.catalog(), problems);
+      note(problems, to_text(document));
+      if (manifest) submission.manifests.push_back(std::move(*manifest));
+    }
+    const auto vault = Vault::ephemeral();
+    Plan plan(nullptr, rig_.catalog(), pb::Settings(), vault, budgets);
+    plan.submit(std::move(submission), rig_.now_ms());
+    drive(plan.engine(), [&] { return plan.engine().is_idle(); });
+    const auto result = plan.result();
+    for (const auto& entry : array_of(find(result, "resources"))) {
+      if (entry.at("action") != "none") faults_.insert("its export plans " + to_text(entry));
+    }
+  }
+
   // A policy outlives its grants, and some resources cannot be deleted.
   bool may_remain(std::string_view name) const {
     return name.ends_with(":iam") || text_.contains("abandon") || std::ranges::any_of(keys_, [&](const Key& key) {
@@ -140,7 +202,7 @@ class SampleLife {
 
 class Sample : public testing::TestWithParam<std::string> {};
 
-TEST_P(Sample, BecomesReadyRestsAndIsDeleted) { EXPECT_TRUE(is_faultless(SampleLife(GetParam()).faults())); }
+TEST_P(Sample, BecomesReadyRestsIsExportedAndIsDeleted) { EXPECT_TRUE(is_faultless(SampleLife(GetParam()).faults())); }
 
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Sample);
 INSTANTIATE_TEST_SUITE_P(Samples, Sample, testing::ValuesIn(supported_samples()), [](const auto& named) {

@@ -1,4 +1,5 @@
 #include "daemon/cli/flags/command_line.h"
+#include "daemon/cli/moving.h"
 
 namespace kedge {
 namespace {
@@ -20,12 +21,18 @@ void rebase(CommandLine& line, CLI::App& command) {
       ->type_name("KIND/[NS/]NAME");
 }
 
+void skipping(CommandLine& line, CLI::App& command) {
+  command.add_flag("--skip-unsupported", line.arguments.skip_unsupported,
+                   "Leave out, and list, what needs a kind that kedge lacks");
+}
+
 void validate(CommandLine& line) {
   auto& validate = line.command("validate", "Check manifests, with no daemon and no network", run_validate,
                                 R"(  kedge validate -f manifests/
   kustomize build . | kedge validate -f -)");
   line.files(validate)->required();
   line.space(validate);
+  skipping(line, validate);
   line.kinds_dir(validate);
 }
 
@@ -38,11 +45,12 @@ void plan(CommandLine& line) {
   line.space(plan);
   line.output(plan);
   rebase(line, plan);
+  skipping(line, plan);
   plan.add_flag("--exit-code", line.arguments.exit_code, "Exit 3 if there are changes");
   line.socket(plan);
   auto* direct = plan.add_flag("--direct", line.arguments.direct, "Read the cloud from here, with no daemon");
   direct->excludes("--replaces")->needs(files);
-  for (const auto* flag : {"--rebase", "--replaces"}) plan.get_option(flag)->needs(files);
+  for (const auto* flag : {"--rebase", "--replaces", "--skip-unsupported"}) plan.get_option(flag)->needs(files);
   plan.add_option("--base", line.arguments.base, "The manifests that were last applied")
       ->type_name("PATH")
       ->needs(direct);
@@ -60,6 +68,7 @@ void apply(CommandLine& line) {
   line.space(apply);
   waiting(line, apply, "Wait until all are ready, or one fails for good");
   rebase(line, apply);
+  skipping(line, apply);
   line.socket(apply);
 }
 
@@ -94,6 +103,47 @@ void remove(CommandLine& line) {
   });
 }
 
+void drift(CommandLine& line) {
+  auto& drift = line.command("drift", "Read the cloud, and show what enforcing would change and since when", run_drift,
+                             R"(  kedge drift --exit-code    # in every namespace
+  kedge drift sqlinstance orders -n shop -o json)");
+  auto* name = line.object(drift);
+  drift.add_flag("-A,--all-namespaces", line.arguments.all_namespaces, "Look in every namespace (the default)")
+      ->excludes(line.space(drift)->description("Look only in this namespace"))
+      ->excludes(name);
+  line.output(drift);
+  drift.add_flag("--exit-code", line.arguments.exit_code, "Exit 3 if there is drift");
+  line.socket(drift);
+}
+
+void sync(CommandLine& line) {
+  auto& sync = line.command("sync", "Reconcile now, without waiting for the next resync", run_sync,
+                            R"(  kedge sync    # everything
+  kedge sync pubsubtopic orders -n shop --wait)");
+  line.object(sync);
+  line.space(sync)->description("Only in this namespace");
+  waiting(line, sync, "Wait until all are ready, or one fails for good");
+  line.socket(sync);
+}
+
+void export_project(CommandLine& line) {
+  const auto own = std::make_shared<ExportArguments>();
+  const auto run = [own](const Arguments& arguments) { return run_export(arguments, *own); };
+  auto& command = line.command("export", "Write manifests for what a project has; it only reads, with no daemon", run,
+                               R"(  kedge export --project my-project > estate.yaml
+  kedge export --project my-project sqlinstances sqldatabases -n shop)");
+  command.add_option("KIND", own->kinds, "Only these kinds, in any case or as plurals");
+  command.add_option("--location", own->locations, "Where to look for BigQuery reservations (default US and EU)")
+      ->type_name("LOCATION")
+      ->allow_extra_args(false)
+      ->delimiter(',');
+  line.space(command)->description("The namespace to put into the manifests");
+  line.output(command);
+  line.cloud(command);
+  command.get_option("--project")->description("The project to read");
+  command.remove_option(command.get_option("--resync"));
+}
+
 void kinds(CommandLine& line) {
   auto& kinds = line.command("kinds", "List the kinds that kedge can keep", run_kinds, "  kedge kinds -o json");
   line.output(kinds);
@@ -120,6 +170,9 @@ void declare_object_commands(CommandLine& line) {
   apply(line);
   get(line);
   remove(line);
+  drift(line);
+  sync(line);
+  export_project(line);
   kinds(line);
   connection(line);
 }
