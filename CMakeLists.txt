@@ -4,6 +4,7 @@ project(kedge VERSION 0.2.0 LANGUAGES CXX)
 
 option(KEDGE_TESTS "Build the tests" ON)
 option(KEDGE_WERROR "Treat warnings as errors" OFF)
+option(KEDGE_FUZZ "Build for libFuzzer, with clang" OFF)
 set(KEDGE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -26,6 +27,9 @@ endif()
 if(KEDGE_SANITIZE)
   add_compile_options(-fsanitize=${KEDGE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${KEDGE_SANITIZE})
+endif()
+if(KEDGE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_program(CCACHE ccache)

@@ -83,8 +83,9 @@ void Replay::check(const pb::Event& event, const pb::Decided& journaled) {
   *again.mutable_findings() = decision.findings;
   // A write that had to wait for its turn is journaled by a later decision.
   const auto* intent = std::get_if<pb::Intent>(&decision.steps.front());
-  if (intent && journaled.has_intent()) *again.mutable_intent() = *intent;
+  if (intent && (journaled.has_intent() || on_decision)) *again.mutable_intent() = *intent;
   if (const auto* remove = std::get_if<Remove>(&decision.steps.front())) again.set_removal(remove->outcome);
+  if (on_decision) return on_decision(event, again);
 
   auto what = difference(expected, again);
   if (what.empty()) return;

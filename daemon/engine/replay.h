@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -44,6 +45,9 @@ class Replay {
   // Where this version would have decided otherwise than another did.
   const std::vector<Disagreement>& others() const { return others_; }
   std::uint64_t other_count() const { return other_count_; }
+
+  // If set, it gets each decision that is made again, and none is held against the journal's.
+  std::function<void(const pb::Event& event, const pb::Decided& again)> on_decision;
 
  private:
   void start(const pb::Started& started);

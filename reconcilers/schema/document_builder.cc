@@ -46,8 +46,8 @@ bool DocumentBuilder::open(json::value empty, int line) {
     return fail(line, fmt::format("nested deeper than {} levels", limits::kNesting));
   }
   auto path = next_path();
-  if (notes_next()) lines_.emplace(path, line);
-  open_.push_back({std::move(empty), std::move(path)});
+  const int noted_line = notes_next() ? lines_.emplace(path, line).first->second : 0;
+  open_.push_back({std::move(empty), std::move(path), noted_line});
   return true;
 }
 
@@ -116,7 +116,8 @@ bool DocumentBuilder::add(json::value value, int line) {
   }
   auto& frame = open_.back();
   if (auto* array = frame.value.if_array()) {
-    if (notes_next()) lines_.emplace(next_path(), line);
+    // What has no note is located by what holds it.
+    if (notes_next() && line != frame.noted_line) lines_.emplace(next_path(), line);
     array->push_back(std::move(value));
     return true;
   }

@@ -36,6 +36,7 @@ class DocumentBuilder {
   struct Frame {
     json::value value;
     std::string path;
+    int noted_line = 0;
     std::optional<std::string> key;
     bool merging = false;
     json::object merged;

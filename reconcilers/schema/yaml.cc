@@ -18,7 +18,9 @@ std::optional<json::value> number_of(std::string text) {
   // A leading zero is octal to one YAML version and decimal to the next. It stays text, which a number field refuses.
   static const RE2 kWhole(R"([-+]?(0|[1-9][0-9_]*)|0x[0-9a-fA-F]+)");
   static const RE2 kReal(R"([-+]?(\.[0-9]+|(0|[1-9][0-9_]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?)");
-  const bool whole = RE2::FullMatch(text, kWhole);
+  if (text.find_first_of("0123456789") > 2) return std::nullopt;
+  const bool is_digits = text.front() != '0' && std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+  const bool whole = is_digits || RE2::FullMatch(text, kWhole);
   if (!whole && !RE2::FullMatch(text, kReal)) return std::nullopt;
   std::erase(text, '_');
   const bool hex = text.starts_with("0x");
@@ -35,9 +37,10 @@ json::value resolve(const std::string& text) {
   static const std::set<std::string_view> kNull = {"", "~", "null", "Null", "NULL"};
   static const std::set<std::string_view> kTrue = {"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"};
   static const std::set<std::string_view> kFalse = {"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"};
+  if (auto number = number_of(text)) return std::move(*number);
+  if (text.size() > std::string_view("false").size()) return json::string(text);
   if (kNull.contains(text)) return nullptr;
   if (kTrue.contains(text) || kFalse.contains(text)) return kTrue.contains(text);
-  if (auto number = number_of(text)) return std::move(*number);
   return json::string(text);
 }
 
@@ -136,8 +139,8 @@ class YamlReader {
 
   // Errors repeat neither a tag nor an alias: either may be a password that lacks its quotes.
   bool check_tag(const std::string& tag, int line) {
-    static const RE2 kCore("|!|tag:yaml.org,2002:(str|int|float|bool|null|map|seq|merge)");
-    return RE2::FullMatch(tag, kCore) ||
+    static const RE2 kCore("!|tag:yaml.org,2002:(str|int|float|bool|null|map|seq|merge)");
+    return tag.empty() || RE2::FullMatch(tag, kCore) ||
            builder_.fail(line, "this tag is not supported; put text that starts with ! in quotes");
   }
 
@@ -146,7 +149,7 @@ class YamlReader {
     std::string text(reinterpret_cast<const char*>(scalar.value), scalar.length);
     const auto tag = text_of(scalar.tag);
     const auto anchor = text_of(scalar.anchor);
-    if (!tag.empty() && !check_tag(tag, line)) return false;
+    if (!check_tag(tag, line)) return false;
     const bool typed = tag.empty() ? scalar.style == YAML_PLAIN_SCALAR_STYLE : tag != "!" && tag != YAML_STR_TAG;
     if (!builder_.expects_key()) {
       auto value = typed ? resolve(text) : json::value(json::string(text));

@@ -23,3 +23,6 @@ planted_kedge(kedge-planted reconcilers/core/decide.cc)
 planted_kedge(kedge-next reconcilers/core/resolve.cc reconcilers/iam/wishes.cc)
 target_sources(kedge-next PRIVATE ${PROJECT_SOURCE_DIR}/daemon/engine/version.cc)
 target_compile_definitions(kedge-next PRIVATE KEDGE_VERSION="${PROJECT_VERSION}-next")
+
+planted_kedge(kedge-unsynced)
+target_sources(kedge-unsynced PRIVATE failing_sync.cc)

@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 120
 
 # A sanitizer's own status is 1, which a test may expect of kedge.
 SANITIZER_STATUS = 97
-SANITIZER_REPORT = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|: runtime error: ")
+SANITIZER_REPORT = re.compile(r"(Address|Leak|Thread|UndefinedBehavior)Sanitizer|: runtime error: ")
 
 
 def program(name):
@@ -32,6 +32,7 @@ def environment(home, **extra):
         "TMPDIR": str(home),
         "NO_GCE_CHECK": "true",
         "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
+        "TSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:suppressions={ROOT}/tests/e2e/threads.supp",
         "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
         **{name: str(value) for name, value in extra.items()},
     }

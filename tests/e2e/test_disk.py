@@ -57,6 +57,29 @@ def test_writes_that_fail_stop_kedge_until_they_work(kedge, sandbox):
     kedge("journal", "verify", "--data-dir", kedge.data_dir)
 
 
+def test_syncs_that_fail_stop_kedge_until_they_work(kedge, sandbox):
+    flag = kedge.folder / "failing"
+    daemon = kedge.serve("--resync", "100ms", name="kedge-unsynced", env={"KEDGE_FAIL_SYNC": flag})
+    lives_through(kedge, daemon, sandbox, flag.touch, flag.unlink)
+    assert "Input/output error" in daemon.log
+    daemon.stop()
+    kedge.replay("--verify")
+
+
+def test_an_apply_that_is_written_but_not_synced_is_not_acknowledged_or_acted_on(kedge, sandbox):
+    flag = kedge.folder / "failing"
+    daemon = kedge.serve(name="kedge-unsynced", env={"KEDGE_FAIL_SYNC": flag})
+    flag.touch()
+    assert "not acknowledged" in kedge.apply(topic("doubtful"), status=1).err
+    assert kedge.plan(topic("doubtful"))["doubtful"]["action"] == "create"
+    assert sandbox.writes() == []
+    flag.unlink()
+    await_readyz(daemon, 200)
+    kedge.apply(topic("doubtful"))
+    assert len(sandbox.writes()) == 1
+    kedge("journal", "verify", "--data-dir", kedge.data_dir)
+
+
 def test_a_full_file_system_stops_kedge_until_there_is_room(kedge, sandbox):
     disk = kedge.folder / "disk"
     disk.mkdir()

@@ -8,7 +8,9 @@
 #include <fstream>
 #include <sstream>
 
+#include "daemon/cli/export_file.h"
 #include "daemon/cli/output.h"
+#include "daemon/engine/replay.h"
 #include "daemon/shell/config.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
@@ -32,6 +34,15 @@ std::string short_url(std::string url) {
   return url;
 }
 
+std::string status_line(const pb::Findings& findings) {
+  const auto& status = findings.status();
+  auto text = status.ready()
+                  ? "ready"
+                  : fmt::format("{}{}: {}", status.reason(), status.lasting() ? " (lasting)" : "", status.message());
+  if (!findings.drift().empty()) text += fmt::format(" [drift: {}]", fmt::join(findings.drift(), ", "));
+  return text;
+}
+
 class Scenario {
  public:
   std::string step(const std::string& command, const std::string& body) {
@@ -49,6 +60,8 @@ class Scenario {
       call(words_[1], "https://sandbox/sandbox/" + words_[2], body, words_[3]);
     } else if (verb == "call") {
       call(words_[1], words_[2], body, words_[3]);
+    } else if (verb == "report") {
+      report(folder() / "reports" / words_[1]);
     } else if (verb == "status" || verb == "history") {
       inspect();
     } else {
@@ -169,6 +182,34 @@ class Scenario {
     }
   }
 
+  // The answers are the cloud's own, so the states are the recorded ones, whatever is decided from them now.
+  void report(const fs::path& path) {
+    const auto file = load_export(path);
+    ASSERT_TRUE(file) << file.error();
+    std::map<std::string, std::string> statuses;
+    Replay replay((*file)->tables, true, (*file)->subjects);
+    replay.on_decision = [&](const pb::Event& event, const pb::Decided& now) {
+      const auto tell = [&](const std::string& what) {
+        say(fmt::format("{} = {}: {}", event.seq(), title_of(event.key()), what));
+      };
+      if (const auto& call = now.intent().http(); now.has_intent())
+        tell(trim(fmt::format("{} {} {}", call.method(), short_url(call.url()), call.body())));
+      const auto status = now.removal().empty() ? status_line(now.findings()) : "gone: " + now.removal();
+      if (std::exchange(statuses[event.key()], status) != status) tell(status);
+    };
+    for (const auto& event : (*file)->events) {
+      ASSERT_TRUE(replay.add(event)) << "event " << event.seq() << ": " << replay.failure()->what;
+      const auto& http = event.answer().http();
+      const auto what =
+          event.has_applied()        ? "applied"
+          : event.has_delete_asked() ? "deleted"
+          : event.answer().has_http()
+              ? trim(fmt::format("{} from {}", http.status(), http.url().empty() ? "the write" : short_url(http.url())))
+              : "";
+      if (!what.empty()) say(fmt::format("{} {}: {}", event.seq(), title_of(event.key()), what));
+    }
+  }
+
   void run(bool is_quiet) {
     const auto began_ms = rig_.now_ms();
     rig_.run(parse_duration_ms(words_[1].empty() ? "1s" : words_[1]).value());
@@ -197,13 +238,7 @@ class Scenario {
     std::map<std::string, std::string> statuses;
     rig_.disk().objects("", [&](const pb::ObjectState& object) {
       if (object.manifest().empty()) return;
-      const auto& status = object.findings().status();
-      auto& text = statuses[object.key()] =
-          status.ready()
-              ? "ready"
-              : fmt::format("{}{}: {}", status.reason(), status.lasting() ? " (lasting)" : "", status.message());
-      if (!object.findings().drift().empty())
-        text += fmt::format(" [drift: {}]", fmt::join(object.findings().drift(), ", "));
+      const auto& text = statuses[object.key()] = status_line(object.findings());
       if (text != statuses_[object.key()]) say(fmt::format("= {}: {}", title_of(object.key()), text));
     });
     for (const auto& [key, text] : statuses_) {

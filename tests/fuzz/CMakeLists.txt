@@ -1,0 +1,18 @@
+# With KEDGE_FUZZ these are libFuzzer's programs. Without, each is a test that runs its seeds.
+add_library(fuzz_entry OBJECT entry.cc)
+target_link_libraries(fuzz_entry PRIVATE fmt::fmt)
+if(NOT KEDGE_FUZZ)
+  target_sources(fuzz_entry PRIVATE rerun.cc)
+endif()
+
+foreach(target exports kind_files manifests paths schemas selectors)
+  add_executable(fuzz-${target} ${target}.cc $<TARGET_OBJECTS:fuzz_entry>)
+  target_link_libraries(fuzz-${target} PRIVATE kedge_api kedge_generators)
+  set_target_properties(fuzz-${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  if(KEDGE_FUZZ)
+    target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_precompile_headers(fuzz-${target} REUSE_FROM kedge_headers)
+    add_test(NAME FuzzSeeds.${target} COMMAND fuzz-${target} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${target})
+  endif()
+endforeach()
