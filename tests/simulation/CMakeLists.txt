@@ -10,8 +10,6 @@ endforeach()
 
 add_executable(kedge-simulate simulator/main.cc)
 target_link_libraries(kedge-simulate PRIVATE kedge_simulator CLI11::CLI11)
-# Parsing a command line needs no speed, and CLI11 takes a long time to optimise.
-target_compile_options(kedge-simulate PRIVATE -O0)
 
 kedge_test(simulator_test simulator_checks kedge_simulator)
 add_test(NAME Simulator.RepeatsASeedInAnotherProcess COMMAND sh -c
