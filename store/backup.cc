@@ -8,6 +8,8 @@
 #include <cstring>
 
 #include "store/backup_file.h"
+#include "store/journal.h"
+#include "store/mark.h"
 
 namespace kedge {
 namespace {
@@ -84,7 +86,10 @@ Placed restore_into(const fs::path& file, const fs::path& data_dir, const Inspec
       !placed)
     return placed;
   // This fails if a daemon has made a journal there meanwhile, since that folder is not empty.
-  if (std::rename((draft.path() / "journal").c_str(), (data_dir / "journal").c_str()) == 0) return sync_path(data_dir);
+  if (std::rename((draft.path() / "journal").c_str(), (data_dir / "journal").c_str()) == 0) {
+    fs::rename(draft.path() / Mark::kFile, data_dir / Mark::kFile, error);
+    return sync_path(data_dir);
+  }
   auto failed = last_error(data_dir / "journal");
   if (brings_key) fs::remove(data_dir / "vault.key", error);
   return failed;
@@ -95,8 +100,8 @@ Placed restore_into(const fs::path& file, const fs::path& data_dir, const Inspec
 Placed write_backup(const fs::path& data_dir, const fs::path& file, bool overwrite, std::int64_t now_ms,
                     const Inspect& inspect) {
   std::error_code error;
-  if (access((data_dir / "journal/CURRENT").c_str(), R_OK) != 0)
-    return std::unexpected(fmt::format("cannot read a journal in {}: {}", data_dir.string(), std::strerror(errno)));
+  // One that has lost its end would give a copy that is sound in itself, and might take a better one's place.
+  if (const auto whole = Journal::open_read_only(data_dir); !whole) return std::unexpected(whole.error());
   const auto folder = fs::absolute(file, error).parent_path();
   if (fs::equivalent(folder, data_dir, error) || fs::equivalent(folder, data_dir / "journal", error))
     return std::unexpected(file.string() + " is in the data directory, and would be lost with it; name another place");

@@ -25,7 +25,6 @@ using Done = std::expected<void, std::string>;
 constexpr std::string_view kFirstLine = "kedge backup 1\n";
 enum class Tag : char { kTime = 't', kFamily = 'f', kRow = 'r', kEnd = 'e' };
 
-constexpr int kStillViewTries = 20;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 constexpr std::size_t kUnpackBufferBytes = std::size_t{16} << 20;
 
@@ -39,26 +38,14 @@ struct Rocks {
   std::vector<rocksdb::ColumnFamilyHandle*> families;
 };
 
-// RocksDB adds to its manifest before it drops a log or a table.
-std::string manifests_in(const fs::path& folder) {
-  std::string sizes;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (const auto name = entry.path().filename().string(); name.starts_with("MANIFEST"))
-      sizes += fmt::format("{} {}\n", name, entry.file_size(error));
-  }
-  return sizes;
-}
-
-// Had the daemon flushed a family while we opened the files, that one could be older than the others.
 std::expected<std::unique_ptr<Rocks>, std::string> still_view_of(const fs::path& folder) {
   rocksdb::DBOptions options;
   options.max_file_opening_threads = 1;
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   rocksdb::Status status;
-  for (int tries = 0; tries < kStillViewTries; ++tries) {
-    const auto before = manifests_in(folder);
-    auto view = std::make_unique<Rocks>();
+  std::unique_ptr<Rocks> view;
+  const bool is_still = read_still(folder, [&] {
+    view = std::make_unique<Rocks>();
     std::vector<std::string> names;
     status = rocksdb::DB::ListColumnFamilies(options, folder, &names);
     std::vector<rocksdb::ColumnFamilyDescriptor> families;
@@ -67,10 +54,10 @@ std::expected<std::unique_ptr<Rocks>, std::string> still_view_of(const fs::path&
     rocksdb::DB* opened = nullptr;
     if (status.ok()) status = rocksdb::DB::OpenForReadOnly(options, folder, families, &view->families, &opened);
     view->db.reset(opened);
-    if (status.ok() && manifests_in(folder) == before) return view;
-  }
+  });
+  if (is_still && status.ok()) return view;
   return std::unexpected(fmt::format("cannot read the journal in {}: {}", folder.parent_path().string(),
-                                     status.ok() ? "its files keep changing; try again" : status.ToString()));
+                                     is_still ? status.ToString() : "its files keep changing; try again"));
 }
 
 // gzip keeps an error until the file is closed.

@@ -1,5 +1,6 @@
 #include "store/database.h"
 
+#include <fmt/format.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
@@ -49,7 +50,28 @@ void must(const rocksdb::Status& status) {
     throw DamagedStore("the journal cannot be read: " + status.ToString() + "; if it is damaged, restore a backup");
 }
 
+// RocksDB adds to its manifest before it drops a log or a table.
+std::string manifests_in(const std::filesystem::path& folder) {
+  std::string sizes;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (const auto name = entry.path().filename().string(); name.starts_with("MANIFEST"))
+      sizes += fmt::format("{} {}\n", name, entry.file_size(error));
+  }
+  return sizes;
+}
+
 }  // namespace
+
+bool read_still(const std::filesystem::path& folder, const std::function<void()>& open) {
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries; ++tries) {
+    const auto before = manifests_in(folder);
+    open();
+    if (manifests_in(folder) == before) return true;
+  }
+  return false;
+}
 
 std::shared_ptr<rocksdb::Logger> no_log() { return std::make_shared<NoLog>(); }
 
@@ -114,9 +136,13 @@ std::string Database::last_key(std::size_t family) const {
 std::expected<void, std::string> Database::write(rocksdb::WriteBatch& batch) {
   rocksdb::WriteOptions synced;
   synced.sync = true;
-  if (const auto status = db_->Write(synced, &batch); !status.ok()) return std::unexpected(status.ToString());
+  const auto status = db_->Write(synced, &batch);
+  if (status.IsCorruption()) damage_ = status;
+  if (!status.ok()) return std::unexpected(status.ToString());
   return {};
 }
+
+void Database::must_be_sound() const { must(damage_); }
 
 // If either of these two fails, the space stays taken until the next time, and a failing disk shows at the next write.
 void Database::compact(std::size_t family, std::string_view last, std::atomic<bool>& cancelled) {

@@ -15,6 +15,10 @@ namespace kedge {
 // RocksDB 7.8 aborts the process once a write to its own log has failed, as on a full disk. Its errors reach us anyway.
 std::shared_ptr<rocksdb::Logger> no_log();
 
+// Has `open` open the folder for reading, and again if a daemon changed its set of files meanwhile: one family could
+// then be older than the others, or a file be gone. Returns whether the last try was undisturbed.
+bool read_still(const std::filesystem::path& folder, const std::function<void()>& open);
+
 // The journal's RocksDB, while it is open. Only store/ sees it.
 class Database {
  public:
@@ -35,6 +39,8 @@ class Database {
 
   // Returns once it is synced.
   std::expected<void, std::string> write(rocksdb::WriteBatch& batch);
+  // Throws if a write failed since RocksDB met damage, as in a compaction. No amount of room would help.
+  void must_be_sound() const;
   // Rewrites the files that hold erased rows of the family, up to the key `last` if that is given.
   void compact(std::size_t family, std::string_view last, std::atomic<bool>& cancelled);
   // Lets the write-ahead log go.
@@ -46,6 +52,7 @@ class Database {
   Database() = default;
 
   std::unique_ptr<rocksdb::DB> db_;
+  rocksdb::Status damage_;
   std::array<rocksdb::ColumnFamilyHandle*, kFamilies> families_{};
 };
 

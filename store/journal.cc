@@ -24,7 +24,6 @@ using Looked = std::expected<std::unique_ptr<Database>, std::string>;
 constexpr const char* kFolder = "journal";
 constexpr std::string_view kFormatKey = "format";
 constexpr std::string_view kLinkKey = "chain";
-constexpr int kReadOnlyTries = 5;
 constexpr std::size_t kProbeBytes = std::size_t{1} << 20;
 
 std::string seq_key(std::uint64_t seq) {
@@ -53,9 +52,10 @@ int open_own(const fs::path& file, int flags = 0) {
 
 // Opens it without changing a file.
 Looked look_at(const fs::path& data_dir) {
-  // A running daemon may delete a file between our listing it and opening it.
-  auto database = Database::open(data_dir / kFolder, true);
-  for (int tries = 1; tries < kReadOnlyTries && !database; ++tries) database = Database::open(data_dir / kFolder, true);
+  const Mark::Reading mark(data_dir);
+  Looked database;
+  if (!read_still(data_dir / kFolder, [&] { database = Database::open(data_dir / kFolder, true); }))
+    database = std::unexpected("its files keep changing");
   if (!database) {
     return std::unexpected(fmt::format("cannot read the journal in {}: {}; if it is damaged, restore a backup",
                                        data_dir.string(), database.error()));
@@ -63,25 +63,33 @@ Looked look_at(const fs::path& data_dir) {
   const auto text = (*database)->get(pb::META, kFormatKey).value_or("1");
   int version = 0;
   std::from_chars(text.data(), text.data() + text.size(), version);
-  if (version >= 1 && version <= Journal::kFormatVersion) return database;
-  return std::unexpected(
-      fmt::format("{} was written by a newer kedge (format {}; this one reads up to {}): upgrade kedge",
-                  data_dir.string(), text, Journal::kFormatVersion));
+  if (version < 1 || version > Journal::kFormatVersion) {
+    return std::unexpected(
+        fmt::format("{} was written by a newer kedge (format {}; this one reads up to {}): upgrade kedge",
+                    data_dir.string(), text, Journal::kFormatVersion));
+  }
+  if (auto loss = mark.loss(last_seq_in(**database)); !loss.empty()) return std::unexpected(std::move(loss));
+  return database;
 }
 
-// Before it is opened for writing, which would clear away what is left of a damaged one.
-Done check_whole(const fs::path& data_dir) {
-  std::uint64_t found = 0;
-  if (access((data_dir / kFolder / "CURRENT").c_str(), F_OK) == 0) {
-    const auto database = look_at(data_dir);
-    if (!database) return std::unexpected(database.error());
-    found = last_seq_in(**database);
+// Of the files with that ending, or of all.
+std::uint64_t bytes_in(const fs::path& folder, std::string_view ending) {
+  std::uint64_t total = 0;
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    const auto size = entry.file_size(error);
+    if (!error && entry.path().native().ends_with(ending)) total += size;
   }
-  const auto loss = Mark::loss_in(data_dir, found);
-  if (loss.empty()) return {};
-  return std::unexpected(
-      fmt::format("the journal in {} is damaged: {}. Put its files back, or restore a backup into an empty directory",
-                  data_dir.string(), loss));
+  return total;
+}
+
+// Before it is opened for writing, which would clear away what is left of a damaged one. Gives null if it is new.
+Looked look_before_writing(const fs::path& data_dir) {
+  const auto folder = data_dir / kFolder;
+  if (access((folder / "CURRENT").c_str(), F_OK) == 0 || bytes_in(folder, ".sst") + bytes_in(folder, ".log") > 0)
+    return look_at(data_dir);
+  if (auto loss = Mark::Reading(data_dir).loss(0); !loss.empty()) return std::unexpected(std::move(loss));
+  return nullptr;
 }
 
 Done probe_room(const fs::path& file) {
@@ -105,7 +113,7 @@ Journal::~Journal() {
   if (lock_ >= 0) close(lock_);
 }
 
-Journal::Opened Journal::open(const fs::path& data_dir) {
+Journal::Opened Journal::open(const fs::path& data_dir, const Check& check) {
   const auto refuse = [&](std::string_view why) {
     return std::unexpected(fmt::format("cannot use the data directory {}: {}", data_dir.string(), why));
   };
@@ -118,7 +126,11 @@ Journal::Opened Journal::open(const fs::path& data_dir) {
   if (journal->lock_ < 0 || flock(journal->lock_, LOCK_EX | LOCK_NB) != 0) {
     return refuse(errno == EWOULDBLOCK ? "another kedge daemon is already running on it" : std::strerror(errno));
   }
-  if (auto whole = check_whole(data_dir); !whole) return std::unexpected(whole.error());
+  auto stored = look_before_writing(data_dir);
+  if (!stored) return std::unexpected(stored.error());
+  journal->database_ = std::move(*stored);
+  if (auto fits = journal->database_ && check ? check(*journal) : Done(); !fits) return std::unexpected(fits.error());
+  journal->database_.reset();
   if (auto opened = journal->open_to_write(); !opened) return refuse(opened.error());
   return journal;
 }
@@ -139,7 +151,9 @@ Done Journal::open_to_write() {
   if (!database) return std::unexpected(database.error());
   database_ = std::move(*database);
   last_seq_ = last_seq_in(*database_);
-  mark_ = std::make_unique<Mark>(data_dir_);
+  if (pb::Checkpoint checkpoint; checkpoint.ParseFromString(get(pb::META, kCheckpointRow).value_or("")))
+    dropped_seq_ = checkpoint.seq();
+  mark_ = std::make_unique<Mark>(data_dir_, last_seq_);
   if (const auto link = last_link()) {
     link_ = *link;
     return {};
@@ -153,11 +167,19 @@ Done Journal::open_to_write() {
   return database_->write(batch);
 }
 
-Done Journal::has_room() const { return probe_room(data_dir_ / ".probe"); }
+Done Journal::has_room() const {
+  // To open it is to turn its log into tables, and a try that fails leaves them behind.
+  const auto needed = bytes_in(data_dir_ / kFolder, ".log") + kProbeBytes;
+  std::error_code error;
+  if (fs::space(data_dir_, error).available < needed)
+    return std::unexpected(fmt::format("its disk needs {} MiB of free space", (needed >> 20) + 1));
+  return probe_room(data_dir_ / ".probe");
+}
 
 Done Journal::reopen() {
+  database_->must_be_sound();
   database_.reset();
-  if (auto whole = check_whole(data_dir_); !whole) throw DamagedStore(whole.error());
+  if (auto whole = look_before_writing(data_dir_); !whole) throw DamagedStore(whole.error());
   auto opened = open_to_write();
   if (!database_) {
     auto readable = look_at(data_dir_);
@@ -202,11 +224,11 @@ Done Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
   return {};
 }
 
-void Journal::reclaim(std::atomic<bool>& cancelled) {
+void Journal::reclaim(bool with_history, std::atomic<bool>& cancelled) {
   database_->flush();
   database_->compact(pb::VAULT, "", cancelled);
   const auto dropped_seq = dropped_seq_.load();
-  if (std::exchange(reclaimed_seq_, dropped_seq) == dropped_seq) return;
+  if (!with_history || std::exchange(reclaimed_seq_, dropped_seq) == dropped_seq) return;
   database_->compact(Database::kEvents, seq_key(dropped_seq), cancelled);
   for (const auto family : {std::size_t{pb::BODIES}, std::size_t{pb::CHECKPOINT}, Database::kIndex})
     database_->compact(family, "", cancelled);
@@ -239,14 +261,12 @@ void Journal::events_of(std::string_view key, const VisitEvent& visit) const {
 
 std::optional<std::string> Journal::last_link() const { return database_->get(pb::META, kLinkKey); }
 
-std::uint64_t Journal::size_bytes() const {
-  std::uint64_t total = 0;
-  std::error_code error;
-  for (const auto& entry : fs::directory_iterator(data_dir_ / kFolder, error)) {
-    const auto size = entry.file_size(error);
-    if (!error) total += size;
-  }
-  return total;
+void Journal::read_every_row() const {
+  for (std::size_t family = 0; family < Database::kFamilies; ++family)
+    database_->scan(family, "", "", [](std::string_view, std::string_view) { return true; });
 }
+
+std::uint64_t Journal::size_bytes() const { return bytes_in(data_dir_ / kFolder, ""); }
+std::uint64_t Journal::table_bytes() const { return bytes_in(data_dir_ / kFolder, ".sst"); }
 
 }  // namespace kedge

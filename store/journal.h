@@ -21,6 +21,9 @@ class DamagedStore : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// In the table META.
+inline constexpr std::string_view kCheckpointRow = "checkpoint";
+
 class Database;
 class Mark;
 
@@ -33,10 +36,11 @@ class Journal {
   // A visitor returns whether to go on.
   using VisitRow = std::function<bool(std::string_view key, std::string_view value)>;
   using VisitEvent = std::function<bool(const pb::Event&)>;
+  using Check = std::function<std::expected<void, std::string>(const Journal&)>;
 
   // Makes the directory if need be, and holds it against a second daemon. It brings an earlier format up to this
-  // one, and refuses a journal that has lost events.
-  static Opened open(const std::filesystem::path& data_dir);
+  // one, and refuses a journal that has lost events. `check` sees an existing one before any file is changed.
+  static Opened open(const std::filesystem::path& data_dir, const Check& check = {});
   // The journal as it is at this moment. It changes no file, and works beside a running daemon.
   static Opened open_read_only(const std::filesystem::path& data_dir);
 
@@ -44,13 +48,14 @@ class Journal {
 
   // Stores all of the commit or none, and returns once it is synced. Its events must follow `last_seq` with no gap.
   std::expected<void, std::string> append(std::uint64_t last_seq, const pb::Commit& commit);
-  // Whether a file of some size can be written and synced beside it.
+  // Whether the disk has the room that `reopen` needs, and a file can be written and synced on it.
   std::expected<void, std::string> has_room() const;
   // After a failed append, tries to make it writable again. It then holds the whole of that commit or none of it.
   // No other thread may use it meanwhile.
   std::expected<void, std::string> reopen();
-  // Takes what has been erased out of the files. It is slow, and one thread may run it beside all else.
-  void reclaim(std::atomic<bool>& cancelled);
+  // Takes erased secrets out of the files, and if asked the dropped events, which is slow. One thread may run it beside
+  // all else.
+  void reclaim(bool with_history, std::atomic<bool>& cancelled);
 
   std::optional<std::string> get(pb::Table table, std::string_view key) const;
   void scan(pb::Table table, std::string_view prefix, const VisitRow& visit) const;
@@ -61,7 +66,11 @@ class Journal {
 
   // The end of the hash chain. A journal of format 1 has none.
   std::optional<std::string> last_link() const;
+  // RocksDB checks each block that it reads.
+  void read_every_row() const;
   std::uint64_t size_bytes() const;
+  // Without the write-ahead log, which retention cannot shorten.
+  std::uint64_t table_bytes() const;
 
  private:
   explicit Journal(std::filesystem::path data_dir);

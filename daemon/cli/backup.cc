@@ -5,6 +5,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/output.h"
+#include "daemon/engine/audit.h"
 #include "daemon/engine/replay.h"
 #include "daemon/engine/stored.h"
 #include "daemon/shell/api_server.h"
@@ -22,6 +23,8 @@ using Checked = std::expected<void, std::string>;
 
 // Gives the last event's number. No decision is made again: a journal whose decisions differ is still worth keeping.
 std::expected<std::uint64_t, std::string> check_whole(const Journal& journal) {
+  if (const auto fault = audit(journal).fault; !fault.empty())
+    return std::unexpected("the journal is damaged: " + fault);
   const StoredTables stored(journal);
   Replay replay(stored, false);
   journal.events([&](const pb::Event& event) { return replay.add(event); });

@@ -92,8 +92,7 @@ int replay_events(Replay&& replay, const std::function<void(const Journal::Visit
   }
   bool is_whole = true;
   events([&](const pb::Event& event) { return (is_whole = is_within(event)) && replay.add(event); });
-  // An export has no stored state to compare.
-  replay.finish(is_whole && arguments.verify && arguments.export_file.empty());
+  replay.finish(is_whole && arguments.verify, arguments.export_file.empty());
   arguments.output.empty() ? print_text(replay, arguments) : print_json(replay, arguments);
   return replay.failure() ? kFailure : kSuccess;
 }

@@ -17,6 +17,7 @@ class Auditor {
   explicit Auditor(const Journal& journal) : journal_(journal), stored_(journal) {}
 
   Audit run() {
+    journal_.read_every_row();
     const auto checkpoint = checkpoint_of(stored_);
     const auto last_link = journal_.last_link();
     found_ = {checkpoint.seq() + 1, checkpoint.seq(), checkpoint.chain(), last_link.has_value()};

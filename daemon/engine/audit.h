@@ -16,7 +16,7 @@ struct Audit {
   std::string fault;           // the first one, or ""
 };
 
-// Checks the checkpoint, the hash chain from there to the head, and each body that they name.
+// Reads every row. Checks the checkpoint, the hash chain from there to the head, and each body that they name.
 Audit audit(const Journal& journal);
 
 }  // namespace kedge

@@ -13,8 +13,6 @@ namespace kedge {
 // Visits the stored events, oldest first, from that number on.
 using EventSource = std::function<void(const Journal::VisitEvent& visit, std::uint64_t first_seq)>;
 
-inline constexpr std::string_view kCheckpointRow = "checkpoint";
-
 // Its `seq` is 0 while no event has been dropped.
 pb::Checkpoint checkpoint_of(const Tables& stored);
 

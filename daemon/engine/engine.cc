@@ -125,6 +125,7 @@ void Engine::record(pb::Event event, std::int64_t now_ms, std::optional<pb::Obje
   stamp(event, state_, now_ms);
   const auto object = fold(state_, event, std::move(current));
   observer_.folded(event, object);
+  if (const auto copies = copies_.lock()) copies->push_back(event);
   if (!event.key().empty() && !event.has_answer() && !event.has_decided()) wake(event.key());
   wake_neighbours(event, object);
   if (!rehearsed_) *pending_.add_events() = std::move(event);

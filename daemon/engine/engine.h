@@ -73,6 +73,8 @@ class Engine {
 
   // Puts retention's rows, and the events that it drops, into the next commit.
   void tidy(const pb::Commit& changes);
+  // Each event from now on is copied there, for as long as that exists.
+  void copy_events_to(std::weak_ptr<std::vector<pb::Event>> copies) { copies_ = std::move(copies); }
   bool is_tidying() const { return has_tidied_ || is_committing_tidied_; }
 
   void answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms);
@@ -160,6 +162,7 @@ class Engine {
   pb::Commit pending_;
   std::uint64_t committing_seq_ = 0;
   std::uint64_t synced_seq_ = 0;
+  std::weak_ptr<std::vector<pb::Event>> copies_;
   bool has_tidied_ = false;
   bool is_committing_tidied_ = false;
   bool stopping_ = false;

@@ -6,7 +6,9 @@
 #include <map>
 
 #include "reconcilers/core/object.h"
+#include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"
+#include "store/chain.h"
 
 namespace kedge {
 namespace {
@@ -128,7 +130,9 @@ class ExportReader {
   Taken begin(const json::object& line) const {
     const auto* version = find(line, "kedgeExport");
     if (!version) return std::unexpected("it is not the output of `kedge journal export`");
-    if (*version != kExportVersion) return std::unexpected("it was written by a newer kedge");
+    if (version->is_int64() && version->get_int64() > kExportVersion)
+      return std::unexpected("it was written by a newer kedge");
+    if (*version != kExportVersion) return std::unexpected(fmt::format("kedgeExport must be {}", kExportVersion));
     for (const auto& key : array_of(find(line, "objects"))) result->subjects.insert(text_of(&key));
     return {};
   }
@@ -142,9 +146,14 @@ class ExportReader {
   }
 
   Taken take_event(const json::value& value) const {
-    auto& event = result->events.emplace_back();
-    const auto taken = read_message(value, event);
-    return taken ? check_bodies(bodies_of(event)) : taken;
+    auto& events = result->events;
+    auto& event = events.emplace_back();
+    if (auto taken = read_message(value, event); !taken) return taken;
+    const auto& before = events.size() > 1 ? events.end()[-2] : pb::Event::default_instance();
+    const bool is_linked = event.seq() == before.seq() + 1 && !before.chain().empty() && !event.chain().empty();
+    if (is_linked && event.chain() != next_link(before.chain(), event))
+      return std::unexpected(fmt::format("event {} does not match its hash", event.seq()));
+    return check_bodies(bodies_of(event));
   }
 
   // Its links follow from it.
@@ -218,10 +227,13 @@ std::expected<std::unique_ptr<Export>, std::string> read_export(std::string_view
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     ++number;
     if (trim(line).empty()) continue;
+    if (has_more_values(line, limits::kAnswerValues))
+      return std::unexpected(fmt::format("{}: the line holds more than {} values", number, limits::kAnswerValues));
     const auto object = parse_object(line);
     const auto taken = object ? reader.take(*object) : std::unexpected("it is not one whole JSON object in UTF-8");
     if (!taken) return std::unexpected(fmt::format("{}: {}", number, taken.error()));
   }
+  if (number == 0) return std::unexpected("1: the file is empty");
   if (!reader.has_ended()) return std::unexpected(fmt::format("{}: the export is cut off", number));
   return std::move(reader.result);
 }

@@ -108,9 +108,10 @@ void Replay::compare(pb::Table table, const Tables& one, const Tables& other) {
   });
 }
 
-void Replay::finish(bool is_whole) {
+void Replay::finish(bool is_whole, bool has_stored_state) {
   if (!is_whole || failure_) return;
   if (last_answer_) check(*last_answer_, {});
+  if (!has_stored_state) return;
   if (!failure_ && State(&stored_).head().seq() != state_.head().seq()) {
     failure_ = {state_.head().seq(), "", started_.version(), "the events end before the stored state does"};
   }

@@ -34,8 +34,9 @@ class Replay {
 
   // Returns whether all is well so far.
   bool add(const pb::Event& event);
-  // Call it after the last event that is added. With `is_whole`, the stored state must be what the events led to.
-  void finish(bool is_whole);
+  // Call it after the last event that is added. With `is_whole` that was the journal's last, and the stored state, if
+  // there is one, must be what the events led to.
+  void finish(bool is_whole, bool has_stored_state = true);
 
   World world() const { return {state_, catalog_, started_.settings()}; }
   std::uint64_t events() const { return events_; }

@@ -42,20 +42,38 @@ void Retention::begin(const Bounds& bounds, std::uint64_t bytes, std::int64_t no
       drop_before_ms_ = now_ms - bounds.age_ms;
     return false;
   };
-  if (bounds.age_ms != 0) events_(look_at_oldest, first_seq);
+  phase_ = Phase::kTrim;
+  if (bounds.age_ms != 0) unless_damaged([&] { events_(look_at_oldest, first_seq); });
   if (bounds.bytes != 0 && bytes > bounds.bytes && engine_.synced_seq() > first_seq) {
     const auto share = 1 - kShareOfSizeKept * static_cast<double>(bounds.bytes) / static_cast<double>(bytes);
     drop_through_seq_ =
         first_seq + static_cast<std::uint64_t>(share * static_cast<double>(engine_.synced_seq() - first_seq));
   }
-  phase_ = Phase::kTrim;
 }
 
 void Retention::step() {
   if (engine_.is_tidying()) return;
-  if (phase_ == Phase::kTrim) return trim();
-  if (phase_ == Phase::kMarkCheckpoint || phase_ == Phase::kMarkObjects) return mark_objects();
-  if (phase_ == Phase::kSweep && mark_events()) sweep();
+  unless_damaged([this] {
+    if (phase_ == Phase::kTrim) return trim();
+    if (phase_ == Phase::kMarkCheckpoint || phase_ == Phase::kMarkObjects) return mark_objects();
+    if (phase_ == Phase::kSweep && mark_events()) sweep();
+  });
+}
+
+void Retention::unless_damaged(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const DamagedStore& damage) {
+    fault_ = damage.what();
+    end();
+  }
+}
+
+void Retention::end() {
+  needed_ = {};
+  unmarked_ = {};
+  copies_.reset();
+  phase_ = Phase::kDone;
 }
 
 void Retention::trim() {
@@ -99,7 +117,10 @@ void Retention::trim() {
 void Retention::begin_marking() {
   bool has_secrets = false;
   state().scan(pb::VAULT, "", [&](std::string_view, std::string_view) { return !(has_secrets = true); });
-  phase_ = has_trimmed_ || has_secrets ? Phase::kMarkCheckpoint : Phase::kDone;
+  if (!has_trimmed_ && !has_secrets) return end();
+  phase_ = Phase::kMarkCheckpoint;
+  copied_seq_ = state().head().seq();
+  engine_.copy_events_to(copies_ = std::make_shared<std::vector<pb::Event>>());
   marking_began_seq_ = engine_.synced_seq();
   marked_seq_ = has_trimmed_ ? checkpoint_of(state()).seq() : marking_began_seq_;
   next_prefix_ = has_trimmed_ ? 0 : kPrefixes;
@@ -124,16 +145,21 @@ void Retention::mark_objects() {
 }
 
 bool Retention::mark_events() {
+  for (const auto& event : std::exchange(*copies_, {})) mark(event);
   auto left = slice_;
-  const auto mark = [&](const pb::Event& event) {
-    const auto bodies = bodies_of(event);
-    for (const auto& hash : bodies) needed_.insert(mark_of(hash));
-    if (event.seq() > marking_began_seq_) mark_secrets(event.SerializeAsString(), bodies);
+  const auto mark_stored = [&](const pb::Event& event) {
+    mark(event);
     marked_seq_ = event.seq();
-    return --left > 0;
+    return --left > 0 && marked_seq_ < copied_seq_;
   };
-  events_(mark, marked_seq_ + 1);
-  return marked_seq_ == state().head().seq();
+  if (marked_seq_ < copied_seq_) events_(mark_stored, marked_seq_ + 1);
+  return marked_seq_ >= copied_seq_;
+}
+
+void Retention::mark(const pb::Event& event) {
+  const auto bodies = bodies_of(event);
+  for (const auto& hash : bodies) needed_.insert(mark_of(hash));
+  if (event.seq() > marking_began_seq_) mark_secrets(event.SerializeAsString(), bodies);
 }
 
 void Retention::mark_secrets(std::string text, const std::vector<std::string>& bodies) {
@@ -159,8 +185,7 @@ void Retention::sweep() {
     engine_.tidy(commit);
     has_erased_ = true;
   } else if (next_prefix_ > kPrefixes) {
-    needed_ = {};
-    phase_ = Phase::kDone;
+    end();
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -38,11 +40,15 @@ class Retention {
  private:
   enum class Phase { kTrim, kMarkCheckpoint, kMarkObjects, kSweep, kDone };
 
+  // Old history that cannot be read ends the round, and need not stop the daemon.
+  void unless_damaged(const std::function<void()>& work);
+  void end();
   void trim();
   void begin_marking();
   void mark_objects();
   // Returns whether it has seen every event.
   bool mark_events();
+  void mark(const pb::Event& event);
   void mark_secrets(std::string text, const std::vector<std::string>& bodies);
   void sweep();
 
@@ -61,6 +67,9 @@ class Retention {
   std::vector<std::string> unmarked_;  // keys of objects
   std::uint64_t marked_seq_ = 0;
   std::uint64_t marking_began_seq_ = 0;
+  // The events after `copied_seq_` are taken from the engine, since a busy one always has some that are not stored.
+  std::uint64_t copied_seq_ = 0;
+  std::shared_ptr<std::vector<pb::Event>> copies_;
   std::unordered_set<std::size_t> needed_;  // Of two keys with one hash, both stay.
   int next_prefix_ = 0;
 };

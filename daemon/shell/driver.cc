@@ -35,12 +35,12 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
     auto output = engine_.poll(now_ms);
     if (output.commit) hooks_.store(std::move(*output.commit));
     for (auto& call : output.calls) {
-      const auto id = call.id;
-      transport_.send(std::move(call), [self = shared_from_this(), id](HttpResult result) {
+      const auto answer = [self = shared_from_this(), id = call.id](HttpResult result) {
         if (self->is_retired_) return;
         self->engine_.answer(id, std::move(result), self->clock_.now_ms());
         self->wake();
-      });
+      };
+      transport_.send(std::move(call), answer, [self = shared_from_this()] { return !self->is_retired_; });
     }
     sleep_until(output.wake_ms, now_ms);
     hooks_.polled();

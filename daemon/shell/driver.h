@@ -23,7 +23,8 @@ class Driver {
 
   // Polls the engine soon. Call it after telling the engine anything.
   virtual void wake() = 0;
-  // From now on it touches neither the engine nor its hooks, and drops the answers that come.
+  // From now on it touches neither the engine nor its hooks, and drops the calls that have yet to leave and the
+  // answers that come.
   virtual void retire() = 0;
 };
 

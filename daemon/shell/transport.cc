@@ -56,7 +56,7 @@ std::expected<Tokens*, std::string> Transport::tokens_for(const std::string& cre
   return (tokens = std::move(*loaded)).get();
 }
 
-void Transport::send(Call call, HttpClient::Done done) {
+void Transport::send(Call call, HttpClient::Done done, std::function<bool()> is_wanted) {
   if (const auto allowed = check_destination(call.request.url); !allowed) {
     return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, allowed.error()}));
   }
@@ -64,8 +64,9 @@ void Transport::send(Call call, HttpClient::Done done) {
   if (!found) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, found.error()}));
   auto* tokens = *found;
   const auto principal = tokens == tokens_.get() ? config_.principal_for(call.space) : Principal();
-  tokens->authorise(principal, [this, tokens, principal, request = std::move(call.request),
-                                done = std::move(done)](std::expected<Headers, HttpFailure> headers) mutable {
+  tokens->authorise(principal, [this, tokens, principal, request = std::move(call.request), done = std::move(done),
+                                is_wanted = std::move(is_wanted)](std::expected<Headers, HttpFailure> headers) mutable {
+    if (!is_wanted()) return;
     if (!headers) return done(std::unexpected(std::move(headers.error())));
     request.headers.insert(request.headers.end(), headers->begin(), headers->end());
     client_.send(redirect_to(config_.endpoint, std::move(request)),

@@ -26,14 +26,18 @@ class Trimmer {
 
  private:
   void after(std::int64_t delay_ms, void (Trimmer::*then)());
+  void catch_up();
+  void reclaim(bool with_history);
   void begin_round();
   void step();
 
+  Engine& engine_;
   Journal& journal_;
   Retention retention_;
   Retention::Bounds bounds_;
   Hooks hooks_;
   std::int64_t period_ms_;
+  std::uint64_t dropped_seq_ = 0;  // before this round
   boost::asio::steady_timer timer_;
   std::shared_ptr<std::atomic<bool>> is_cancelled_ = std::make_shared<std::atomic<bool>>(false);
   std::future<void> reclaiming_;  // Its destructor waits.

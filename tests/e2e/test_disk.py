@@ -1,18 +1,23 @@
 """A disk that is full or failing, and a store that is damaged."""
 
 import hashlib
+import json
+import os
 import resource
 import shutil
 import signal
 import subprocess
 from pathlib import Path
+from threading import Event
 
 import pytest
 
 from kedge import Daemon
 from manifests import TOPICS, retaining, topic
 from metrics import sample
-from programs import environment, wait_until
+from programs import PATIENCE_SECONDS, environment, wait_until
+from scripted_cloud import ScriptedCloud
+from token_server import USER
 
 UNLIMITED = resource.RLIM_INFINITY
 
@@ -116,6 +121,31 @@ def test_an_apply_whose_commit_fails_is_not_acknowledged_or_acted_on(kedge, daem
     daemon.stop()
 
 
+def test_a_write_that_waited_for_its_token_does_not_leave_in_an_outage(kedge):
+    is_held, may_go = Event(), Event()
+
+    def answer(method, path):
+        if path != "/token":
+            return 404, {"error": {"code": 404, "status": "NOT_FOUND", "message": "no such topic"}}, {}
+        if any(asked == "GET" for asked, _, _ in cloud.asked):
+            is_held.set()
+            may_go.wait(PATIENCE_SECONDS)
+        return 200, {"access_token": "for-one-call", "expires_in": 0.001, "token_type": "Bearer"}, {}
+
+    with ScriptedCloud(answer) as cloud:
+        kedge.endpoint = cloud.url
+        daemon = kedge.serve("--credentials", kedge.write("user.json", json.dumps(USER)))
+        kedge("apply", "-f", kedge.file(topic("late")))
+        assert is_held.wait(PATIENCE_SECONDS)
+        assert kedge.history("pubsubtopic", "late", "write")
+        limit_files(daemon, 1)
+        kedge.apply(topic("lost"), status=1)
+        may_go.set()
+        assert kedge.plan(topic("other"))["other"]["action"] == "create"
+        daemon.stop()
+        assert "PUT" not in [method for method, _, _ in cloud.asked]
+
+
 def files_in(folder):
     return {path: hashlib.sha256(path.read_bytes()).digest() for path in folder.rglob("*") if path.is_file()}
 
@@ -143,6 +173,8 @@ DAMAGES = {
     "no folder": shutil.rmtree,
     "empty folder": empty,
     "no CURRENT": lambda journal: (journal / "CURRENT").unlink(),
+    "no CURRENT and no mark": lambda journal: [(journal / name).unlink() for name in ("CURRENT", "../last-event")],
+    "empty mark": lambda journal: (journal / "../last-event").write_text(""),
     **{
         f"{how.__name__} {pattern}": lambda journal, how=how, pattern=pattern: how(largest(journal, pattern))
         for pattern in ("*.log", "*.sst", "MANIFEST-*")
@@ -167,5 +199,41 @@ def test_a_damaged_store_is_refused_and_left_as_it_is(kedge, sandbox):
         damaged = files_in(kedge.data_dir)
         said = kedge.refused_start()
         assert str(kedge.data_dir) in said and "restore a backup" in said, name
+        kedge("journal", "verify", "--data-dir", kedge.data_dir, status=1)
+        kedge("backup", "--data-dir", kedge.data_dir, kedge.folder / "backup", status=1)
         assert files_in(kedge.data_dir) == damaged, name
     assert len(sandbox.calls()) == calls
+
+
+def test_a_restored_journal_that_goes_missing_is_not_replaced(kedge, daemon):
+    kedge.apply(topic("one"))
+    kedge("backup", "--data-dir", kedge.data_dir, kedge.folder / "backup")
+    daemon.stop()
+    shutil.rmtree(kedge.data_dir)
+    kedge("restore", "--data-dir", kedge.data_dir, kedge.folder / "backup")
+    shutil.rmtree(kedge.data_dir / "journal")
+    assert "is now missing or empty" in kedge.refused_start()
+
+
+def test_verify_reads_every_table(kedge):
+    for name in ("one", "two"):
+        daemon = kedge.serve()
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {"key": name * 99}}
+        kedge.apply(topic(name), secret)
+        daemon.stop()
+    tables = list(kedge.data_dir.glob("journal/*.sst"))
+    assert len(tables) >= 7
+    for table in tables:
+        sound = table.read_bytes()
+        table.write_bytes(sound[:9] + bytes([sound[9] ^ 0xFF]) + sound[10:])
+        assert table.name in kedge("journal", "verify", "--data-dir", kedge.data_dir, status=1).err
+        table.write_bytes(sound)
+
+
+def test_a_wrong_key_changes_no_file(kedge, daemon):
+    kedge.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": "value"}})
+    daemon.stop()
+    (kedge.data_dir / "vault.key").write_text(os.urandom(32).hex())
+    before = files_in(kedge.data_dir)
+    assert "sealed under another key" in kedge.refused_start()
+    assert files_in(kedge.data_dir) == before

@@ -89,6 +89,19 @@ def test_the_space_of_old_manifests_and_secrets_comes_back(kedge):
     assert verified(kedge)["verified"]
 
 
+def test_a_journal_past_its_size_loses_its_oldest_events_and_no_more(kedge):
+    daemon = serve_with(kedge, "historyAge: 0")
+    for _ in range(12):
+        kedge.apply(topic("big", annotations={"note": os.urandom(100_000).hex()}))
+    daemon.stop()
+    # The age is far off, and only makes the rounds come sooner.
+    daemon = serve_with(kedge, "{historyAge: 20s, historySize: 1500KiB}")
+    daemon.await_log("retention dropped the events 1 to")
+    wait_until(lambda: sample(daemon, "kedge_journal_size_bytes") < 1500 << 10, "the space to come back")
+    assert 2 < len(kedge.history("pubsubtopic", "big", "apply")) < 12
+    kedge.replay("--verify")
+
+
 @pytest.mark.parametrize("config, complaint", [("historySize: 5GB", "512MiB or 8GiB"), ("historyAge: 90", "12h or 90d")])
 def test_a_bound_needs_its_unit(kedge, config, complaint):
     assert complaint in kedge.refused_start("--config", kedge.write("config.yaml", config))
@@ -139,6 +152,10 @@ def test_a_damaged_export_is_refused_by_line(kedge, daemon):
         ("".join(lines[:body] + lines[body + 1 :]), f"report.jsonl:{body + 1}: no line before it has the body"),
         (text.replace("PubSubTopic\\", "PubSubTopics\\"), "does not match its hash"),
         ("".join(lines[:-2] + lines[-1:]), "not what this line counts"),
+        (text.replace('"caller":"', '"caller":"not '), "event 2 does not match its hash"),
+        (text.replace('"kedgeExport":1', '"kedgeExport":"1"'), "kedgeExport must be 1"),
+        (lines[0] + '{"a":[' + "1," * 2_000_000 + "1]}", "report.jsonl:2: the line holds more than"),
+        ("", "report.jsonl:1: the file is empty"),
     ]:
         assert complaint in replay(content, status=1).err
     assert "never heard of" in kedge("journal", "export", "--data-dir", kedge.data_dir, "pubsubtopic/b", status=1).err

@@ -13,10 +13,12 @@
 namespace kedge {
 namespace {
 
-// Gives each body its right hash, wherever it is named. Otherwise no changed manifest or answer would get past the
-// reader.
+// Gives each body its right hash, wherever it is named, and each event none. Otherwise no changed manifest, answer or
+// event would get past the reader.
 std::string with_right_hashes(std::string_view input) {
+  static const RE2 kChain(R"(,"chain":"[^"]*")");
   std::string text(input);
+  RE2::GlobalReplace(&text, kChain, "");
   for (const auto& line : split(input, '\n')) {
     if (!line.starts_with(R"({"body":)")) continue;
     const auto body = parse_object(line).value_or(json::object());

@@ -208,6 +208,7 @@ class Scenario {
               : "";
       if (!what.empty()) say(fmt::format("{} {}: {}", event.seq(), title_of(event.key()), what));
     }
+    replay.finish(true, false);
   }
 
   void run(bool is_quiet) {
