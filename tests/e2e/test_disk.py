@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
 from threading import Event
 
@@ -126,11 +127,13 @@ def test_a_write_that_waited_for_its_token_does_not_leave_in_an_outage(kedge):
 
     def answer(method, path):
         if path != "/token":
+            # The token has run out by the time that the read is answered.
+            time.sleep(0 if may_go.is_set() else 1)
             return 404, {"error": {"code": 404, "status": "NOT_FOUND", "message": "no such topic"}}, {}
         if any(asked == "GET" for asked, _, _ in cloud.asked):
             is_held.set()
             may_go.wait(PATIENCE_SECONDS)
-        return 200, {"access_token": "for-one-call", "expires_in": 0.001, "token_type": "Bearer"}, {}
+        return 200, {"access_token": "for-one-call", "expires_in": 1, "token_type": "Bearer"}, {}
 
     with ScriptedCloud(answer) as cloud:
         kedge.endpoint = cloud.url
