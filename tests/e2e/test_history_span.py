@@ -94,7 +94,6 @@ def test_a_namespace_shows_nothing_of_another(kedge, daemon):
     kedge("delete", "iampolicymember", "grant", "-n", "shop", "--wait")
     removal = [event["seq"] for event in events(kedge, "--all") if event["type"] == "write"][-1]
     assert daemon.api("GET", f"{ROUTE}&namespace=shop&after={removal - 1}")[1]["events"][0]["seq"] == removal
-    print(kedge("history", "--all").out)
 
 
 def test_it_says_when_retention_has_dropped_a_part(kedge):
