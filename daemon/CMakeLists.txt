@@ -9,6 +9,7 @@ target_sources(kedge_api PRIVATE ${kubernetes_sources})
 kedge_library(kedge_metrics metrics kedge_engine prometheus-cpp::core)
 kedge_library(kedge_shell shell kedge_api kedge_auth kedge_metrics spdlog::spdlog PkgConfig::systemd)
 kedge_library(kedge_cli cli kedge_shell kedge_generators)
+add_subdirectory(cli/page)
 
 file(GLOB flag_sources CONFIGURE_DEPENDS cli/flags/*.cc)
 add_executable(kedge cli/main.cc ${flag_sources})

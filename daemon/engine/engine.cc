@@ -307,8 +307,7 @@ void Engine::come_to_rest(const Object& object, Decision decision, std::int64_t 
   // Waiting for an operation, or for a read to catch up, is a part of the work.
   if (!reads_next || decision.blocked) {
     if (const auto since_ms = std::exchange(target.working_since_ms, 0); since_ms != 0) {
-      observer_.reconciled(object.key.kind == kPolicyKind ? "IAMPolicy" : object.key.kind,
-                           wait ? &decision.findings.status() : nullptr, now_ms - since_ms);
+      observer_.reconciled(object.key, wait ? &decision.findings.status() : nullptr, now_ms - since_ms);
     }
   }
   if (rehearsed_) {

@@ -30,7 +30,7 @@ class Observer {
   virtual void called(std::string_view /*host*/, std::string_view /*method*/, const pb::HttpAnswer& /*answer*/,
                       std::int64_t /*took_ms*/) {}
   // An object that had calls to make has come to rest. `status` is null if it is gone.
-  virtual void reconciled(std::string_view /*kind*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
+  virtual void reconciled(const Key& /*key*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
 };
 
 struct Call {

@@ -256,12 +256,12 @@ void Metrics::called(std::string_view host, std::string_view method, const pb::H
   if (answer.status() == 403 && unread.size() < kUnreadRefusals) ++unread[{std::string(host), answer.body()}];
 }
 
-void Metrics::reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) {
-  const Key key{.kind = std::string(kind)};
+void Metrics::reconciled(const Key& key, const pb::Status* status, std::int64_t took_ms) {
   const auto result = result_of(status);
   families_->reconcile.Add({{"kind", kind_label(key)}, {"result", result}}, work_buckets()).Observe(seconds(took_ms));
   if (families_->config_connector)
-    families_->config_connector->reconciled({kind_label(key), key.space, ""}, result == "error", seconds(took_ms));
+    families_->config_connector->reconciled({kind_label(key), key.kind == kPolicyKind ? "" : key.space, ""},
+                                            result == "error", seconds(took_ms));
 }
 
 void Metrics::set_folder(bool is_good, std::size_t held_prunes) {

@@ -20,7 +20,7 @@ class Metrics : public Observer {
   void folded(const pb::Event& event, const Folded& object) override;
   void called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer,
               std::int64_t took_ms) override;
-  void reconciled(std::string_view kind, const pb::Status* status, std::int64_t took_ms) override;
+  void reconciled(const Key& key, const pb::Status* status, std::int64_t took_ms) override;
   void synced(double seconds);
   void set_writable(bool is_writable);
   // Call it before any object is counted. The catalog must outlive this.

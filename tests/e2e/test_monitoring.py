@@ -39,7 +39,8 @@ def test_promtool_passes_the_cases(folder):
 def troubled(kedge, sandbox):
     """A daemon with drift that it repairs and drift that it may not, failing writes, rate limits and a pause."""
     config = kedge.write("config.yaml", "configConnectorMetrics: true")
-    daemon = kedge.serve("--resync", "100ms", "--config", config)
+    manifests = kedge.write("manifests/kept.yaml", yaml.safe_dump(topic("kept"))).parent
+    daemon = kedge.serve("--resync", "100ms", "--config", config, "--manifests", manifests)
     kedge.apply(retaining("mended", 600, namespace="shop"))
     sandbox.patch(TOPICS + "mended", {"messageRetentionDuration": "900s"})
     sandbox.put(TOPICS + "watched", {})
@@ -74,7 +75,7 @@ def test_what_the_alerts_need_is_counted(kedge, troubled):
     exported = set(re.findall(r"^# TYPE (\w+)", troubled.probe("/metrics")[1], re.MULTILINE))
     assert exported <= set(re.findall(r"^\| `(\w+)` \| (?:gauge|counter|histogram)", PAGE, re.MULTILINE))
     used = set(re.findall(r"kedge_\w+", " ".join(rule["expr"] for rule in RULES)))
-    assert used - {"kedge_config_ok","kedge_manifests_ok","kedge_prunes_held"} <= {name for name, _, _ in samples(troubled)}
+    assert used <= {name for name, _, _ in samples(troubled)}
 
     kind = {"group_version_kind": "PubSubTopic.pubsub.cnrm.cloud.google.com"}
     assert sample(troubled, "configconnector_applied_resources_total", **kind, namespace="shop", status="UpToDate") == 1
@@ -107,8 +108,14 @@ def test_each_panel_gets_data_from_prometheus(kedge, troubled):
         wait_until(lambda: has_data('up{job="kedge"} == 1'), "a scrape")
         kedge.apply(topic("late"))
         panels = json.loads((FOLDER / "dashboard.json").read_text())["panels"]
-        for panel in [p for p in panels if p["type"] != "row" and p["title"] not in ("Config","Folder","Held prunes")]:
+        for panel in [panel for panel in panels if panel["type"] != "row"]:
             assert panel["targets"]
             for target in panel["targets"]:
                 wait_until(lambda: has_data(target["expr"]), f"data for {panel['title']}")
         assert len(call(port, "GET", "/api/v1/rules")[1]["data"]["groups"][0]["rules"]) == len(RULES)
+
+
+def test_history_names_the_file_that_an_apply_came_from(kedge, troubled):
+    [apply] = wait_until(lambda: kedge.history("pubsubtopic", "kept", "apply"), "the folder's apply")
+    assert apply["source"]["file"] == "kept.yaml"
+    assert f"from kept.yaml in {apply['source']['folder']}" in kedge("history", "--all").out
