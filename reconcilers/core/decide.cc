@@ -65,6 +65,12 @@ class Convergence {
   bool writes() const { return policy_.mode != Mode::kObserve; }
   const json::object& live() const { return pass_.sighting().resource; }
 
+  // The end of a message, if an earlier run owes the resource what this one may not do.
+  std::string left_undone() const {
+    if (context_.obligations.empty() || !only_observes(pass_.world.settings)) return {};
+    return fmt::format(". Left undone: {}", fmt::join(context_.obligations, ", "));
+  }
+
   void pause() {
     if (holds_still(pass_)) return;
     pass_.report(reason::kPaused, "It is paused: kedge neither reads nor writes its resource");
@@ -209,8 +215,10 @@ class Convergence {
     } else if (writes()) {
       update(found, std::move(intents));
     } else {
-      pass_.report(reason::kDrifted,
-                   fmt::format("It is only observed, and differs in {}", fmt::join(drifted_fields(), ", ")), true);
+      pass_.report(
+          reason::kDrifted,
+          fmt::format("It is only observed, and differs in {}{}", fmt::join(drifted_fields(), ", "), left_undone()),
+          true);
       pass_.rest();
     }
   }
@@ -336,9 +344,8 @@ class Convergence {
     if (std::ranges::count(readiness.failed(), state) > 0) {
       const auto why = text_at(live(), readiness.failure_message());
       pass_.block({reason::kUpdateFailed, fmt::format("The resource is {}{}{}", state, why.empty() ? "" : ": ", why)});
-    } else if (!context_.obligations.empty() && only_observes(pass_.world.settings)) {
-      pass_.report(reason::kDrifted,
-                   fmt::format("It is only observed. Left undone: {}", fmt::join(context_.obligations, ", ")), true);
+    } else if (const auto undone = left_undone(); !undone.empty()) {
+      pass_.report(reason::kDrifted, "It is only observed" + undone, true);
       pass_.rest();
     } else if (is_obliged || !findings_.usable()) {
       pass_.report(reason::kUpdating, is_obliged

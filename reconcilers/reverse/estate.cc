@@ -214,7 +214,7 @@ class Writer {
     if (const auto dead = is_whole ? 0 : std::erase_if(grants, is_dead); dead > 0)
       note(*live.kind, path, fmt::format("{} of its grants are to deleted members, and are not exported", dead));
     if (form.name() == "IAMPolicyMember") {
-      for (const auto& [id, grant] : grants) add_member(manifest, grant, label, path + " " + id);
+      for (const auto& [id, grant] : grants) add_member(manifest, grant, label, fmt::format("{} {}", path, id));
       return;
     }
     const auto* audit_configs = is_whole ? find(live.policy, kAuditConfigs) : nullptr;

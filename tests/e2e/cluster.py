@@ -111,10 +111,16 @@ SERVER_VALUES = {
     "BigtableInstance": ({"instanceType": "PRODUCTION"}, {}),
     "BigtableTable": ({"deletionProtection": "UNPROTECTED"}, {}),
     "BigtableAppProfile": ({"standardIsolation": {"priority": "PRIORITY_HIGH"}}, {"description": "By hand"}),
-    "ComputeNetwork": ({"routingMode": "REGIONAL", "networkFirewallPolicyEnforcementOrder": "AFTER_CLASSIC_FIREWALL"}, {}),
+    "ComputeNetwork": (
+        {"routingMode": "REGIONAL", "networkFirewallPolicyEnforcementOrder": "AFTER_CLASSIC_FIREWALL"},
+        {},
+    ),
     "ComputeSubnetwork": ({"purpose": "PRIVATE", "stackType": "IPV4_ONLY"}, {}),
     "ComputeFirewall": ({"direction": "INGRESS", "priority": 1000}, {"description": "By hand"}),
-    "ComputeInstance": ({"canIpForward": False, "scheduling": {"automaticRestart": True}}, {"deletionProtection": True}),
+    "ComputeInstance": (
+        {"canIpForward": False, "scheduling": {"automaticRestart": True}},
+        {"deletionProtection": True},
+    ),
     "IAMServiceAccount": ({"disabled": False}, {"description": "By hand"}),
     "KMSCryptoKey": ({"purpose": "ENCRYPT_DECRYPT"}, {}),
     "SecretManagerSecret": ({}, {"annotations": {"owner": "ann"}}),
@@ -125,7 +131,7 @@ SERVER_VALUES = {
     ),
     "StorageBucket": ({"storageClass": "STANDARD"}, {"website": {"mainPageSuffix": "index.html"}}),
     "CloudSQLInstance": (
-        {"forProvider": {"instanceType": "CLOUD_SQL_INSTANCE", "settings": {"dataDiskSizeGb": 10, "pricingPlan": "PER_USE"}}},
+        {"forProvider": {"instanceType": "CLOUD_SQL_INSTANCE", "settings": {"dataDiskSizeGb": 10}}},
         {"forProvider": {"settings": {"userLabels": {"crossplane-name": "legacy", "team": "shop"}}}},
     ),
 }

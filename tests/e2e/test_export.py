@@ -34,7 +34,8 @@ def test_an_exported_estate_applies_and_is_deleted_with_no_write(kedge, sandbox)
     in_other_form = {"CloudSQLInstance", "IAMPolicy", "IAMPartialPolicy"}
     assert {kind for kind, _ in found} >= {each["kind"] for each in cluster.from_git()} - unexported - in_other_form
 
-    assert found["PubSubSubscription", "billing"]["spec"] == {"topicRef": {"name": "orders"}, "retainAckedMessages": True}
+    billing = found["PubSubSubscription", "billing"]
+    assert billing["spec"] == {"topicRef": {"name": "orders"}, "retainAckedMessages": True}
     assert found["PubSubTopic", "orders"]["metadata"]["labels"] == {"team": "shop"}
     assert found["BigQueryDataset", "sales-2030"]["spec"]["resourceID"] == "Sales_2030"
     assert found["SQLInstance", "shop-db-replica"]["spec"]["masterInstanceRef"] == {"name": "shop-db"}

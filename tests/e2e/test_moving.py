@@ -7,6 +7,7 @@ import yaml
 
 import cluster
 from cluster import SPACE, as_dumped, last_call, listed, of_group, writes
+from kubectl import Kubectl
 from manifests import TOPICS, manifest, retaining, subscription, topic
 from programs import wait_until
 
@@ -35,7 +36,19 @@ def by_folder(kedge, daemon, folder):
     wait_until(lambda: daemon.api("GET", "/kedge/v1/folder")[1]["state"] == "good", "the folder to be taken")
 
 
-@pytest.mark.parametrize("hand_over", [by_apply, by_apply_while_observing, by_folder])
+def by_kubectl(kedge, daemon, folder, *flags):
+    daemon.stop()
+    Kubectl(kedge, *UNLIMITED)("apply", "-f", folder, *flags)
+
+
+def by_kubectl_on_the_server(kedge, daemon, folder):
+    by_kubectl(kedge, daemon, folder, "--server-side")
+
+
+HAND_OVERS = [by_apply, by_apply_while_observing, by_folder, by_kubectl, by_kubectl_on_the_server]
+
+
+@pytest.mark.parametrize("hand_over", HAND_OVERS)
 def test_the_cut_over_makes_no_write(kedge, sandbox, hand_over):
     dump = cluster.build(kedge, sandbox)
     began, before = last_call(sandbox), sandbox.resources()
@@ -113,7 +126,8 @@ def test_drift_never_takes_what_it_could_not_read_for_clean(kedge, daemon, sandb
 
 
 def test_drift_looks_past_an_objects_own_mode_and_shows_no_secret(kedge, daemon, sandbox):
-    db = of_group("sql", "SQLInstance", "db", region="us-west2", databaseVersion="POSTGRES_16", settings={"tier": "db-g1-small"})
+    small = {"tier": "db-g1-small"}
+    db = of_group("sql", "SQLInstance", "db", region="us-west2", databaseVersion="POSTGRES_16", settings=small)
     user = {"instanceRef": {"name": "db"}, "password": {"value": "first-password"}}
     kedge.apply(db, of_group("sql", "SQLUser", "app", **user))
     began = last_call(sandbox)

@@ -153,6 +153,8 @@ class SampleLife {
 
   void plan_nothing_for(const Exported& exported, Budgets& budgets) {
     for (const auto& text : exported.notes) {
+      // The API does not say which file an image was made of.
+      if (text.contains("exported without spec.rawDisk")) continue;
       if (text.contains("not exported") || text.contains("exported without")) faults_.insert(text);
     }
     Submission submission;
