@@ -3,9 +3,7 @@
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
 
-#include <boost/asio/ssl/context.hpp>
-#include <boost/asio/ssl/stream.hpp>
-#include <boost/asio/write.hpp>
+#include <boost/asio/ssl/error.hpp>
 #include <cerrno>
 #include <utility>
 
@@ -31,9 +29,11 @@ bool require_identity(SSL* ssl, std::string host) {
 HttpFailure handshake_failure(const SSL* ssl, SocketError error) {
   if (const long verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK) {
     std::string message = std::string("its certificate is not accepted: ") + X509_verify_cert_error_string(verdict);
+    // Only a client of kedge's own API shows a certificate, and it trusts the authority that issued that.
+    const bool trusts_system = SSL_get_certificate(ssl) == nullptr;
     if (verdict == X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY || verdict == X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT ||
         verdict == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN) {
-      message += "; install its authority, or name it in SSL_CERT_FILE";
+      if (trusts_system) message += "; install its authority, or name it in SSL_CERT_FILE";
     }
     return {HttpFailure::Kind::kRefused, message};
   }
@@ -51,19 +51,21 @@ std::unexpected<Connection::NoResponse> no_response(std::string message, bool cl
 
 }  // namespace
 
-TrustStore::TrustStore(std::string ca_file) : ca_file_(std::move(ca_file)) {}
-TrustStore::~TrustStore() = default;
+TrustStore::TrustStore(std::string ca_file, std::string authority, KeyPair own)
+    : ca_file_(std::move(ca_file)), authority_(std::move(authority)), own_(std::move(own)) {}
 
-std::expected<asio::ssl::context*, std::string> TrustStore::context() {
+std::expected<SSL_CTX*, std::string> TrustStore::context() {
   if (context_) return context_.get();
   SSL_CTX* handle = SSL_CTX_new(TLS_client_method());
   if (handle == nullptr) return std::unexpected("OpenSSL cannot start; check its configuration file");
-  auto context = std::make_unique<asio::ssl::context>(handle);
+  std::shared_ptr<SSL_CTX> context(handle, SSL_CTX_free);
   // The system's configuration may ask for more than this, but not for less.
   if (SSL_CTX_get_min_proto_version(handle) < TLS1_2_VERSION) SSL_CTX_set_min_proto_version(handle, TLS1_2_VERSION);
   SSL_CTX_set_verify(handle, SSL_VERIFY_PEER, nullptr);
-  const int loaded =
-      ca_file_.empty() ? SSL_CTX_set_default_verify_paths(handle) : SSL_CTX_load_verify_file(handle, ca_file_.c_str());
+  if (!own_.key.empty() && !present(handle, own_)) return std::unexpected("OpenSSL refuses the client's certificate");
+  const int loaded = !authority_.empty() ? static_cast<int>(trust(handle, authority_))
+                     : ca_file_.empty()  ? SSL_CTX_set_default_verify_paths(handle)
+                                         : SSL_CTX_load_verify_file(handle, ca_file_.c_str());
   ERR_clear_error();
   if (loaded != 1) {
     return std::unexpected("no PEM certificate can be read from " + (ca_file_.empty() ? "the trust store" : ca_file_));
@@ -72,21 +74,15 @@ std::expected<asio::ssl::context*, std::string> TrustStore::context() {
   return context_.get();
 }
 
-struct Connection::Tls {
-  Tls(Socket& socket, asio::ssl::context& context) : stream(socket, context) {}
-  asio::ssl::stream<Socket&> stream;
-};
+Connection::Connection(asio::io_context& io) : channel_(Socket(io)) {}
 
-Connection::Connection(asio::io_context& io) : socket_(io) {}
-Connection::~Connection() = default;
-
-void Connection::secure(asio::ssl::context& context, const std::string& host, Secured done) {
-  tls_ = std::make_unique<Tls>(socket_, context);
-  SSL* ssl = tls_->stream.native_handle();
+void Connection::secure(SSL_CTX* context, const std::string& host, Secured done) {
+  SSL* ssl = channel_.begin_tls(context);
+  if (ssl == nullptr) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kNotSent, "OpenSSL has no memory"}));
   if (!require_identity(ssl, host)) {
     return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "no certificate can name that host"}));
   }
-  tls_->stream.async_handshake(asio::ssl::stream_base::client, [ssl, done = std::move(done)](SocketError error) {
+  channel_.shake_hands(Channel::Side::kClient, [ssl, done = std::move(done)](SocketError error) {
     if (error) return done(std::unexpected(handshake_failure(ssl, error)));
     done({});
   });
@@ -100,22 +96,16 @@ void Connection::round_trip(const std::string& request, MessageReader::Expect ex
   reusable_ = false;
   reader_.start(expect, max_body_bytes);
   // Reads even after a failed write: a server may answer and close before it has taken the whole body.
-  Transferred written = [this, done = std::move(done)](SocketError error, std::size_t) mutable {
+  channel_.write(request, [this, done = std::move(done)](SocketError error, std::size_t) mutable {
     write_failed_ = error.failed();
     read(std::move(done));
-  };
-  if (tls_) return asio::async_write(tls_->stream, asio::buffer(request), std::move(written));
-  asio::async_write(socket_, asio::buffer(request), std::move(written));
+  });
 }
 
 void Connection::read(Answered done) {
-  const std::span<char> space = reader_.space();
-  const asio::mutable_buffer buffer(space.data(), space.size());
-  Transferred arrived = [this, done = std::move(done)](SocketError error, std::size_t count) mutable {
+  channel_.read_some(reader_.space(), [this, done = std::move(done)](SocketError error, std::size_t count) mutable {
     on_read(error, count, std::move(done));
-  };
-  if (tls_) return tls_->stream.async_read_some(buffer, std::move(arrived));
-  socket_.async_read_some(buffer, std::move(arrived));
+  });
 }
 
 void Connection::on_read(SocketError error, std::size_t count, Answered done) {
@@ -156,18 +146,12 @@ HttpResponse Connection::take_response() {
 
 bool Connection::is_quiet() {
   if (reader_.has_unparsed()) return false;
-  if (tls_) {
+  if (SSL* ssl = channel_.tls()) {
     // A goodbye that came along with the last response has already left the socket.
-    SSL* ssl = tls_->stream.native_handle();
     if (SSL_has_pending(ssl) == 1 || BIO_ctrl_pending(SSL_get_rbio(ssl)) > 0) return false;
   }
   char byte = 0;
-  return recv(socket_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
-}
-
-void Connection::close() {
-  SocketError ignored;
-  std::ignore = socket_.close(ignored);
+  return recv(socket().native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
 }
 
 }  // namespace kedge::net

@@ -6,27 +6,28 @@
 #include <memory>
 #include <string>
 
+#include "daemon/net/certificates.h"
+#include "daemon/net/channel.h"
 #include "daemon/net/http.h"
 #include "daemon/net/message_reader.h"
 #include "daemon/net/socket.h"
 
-namespace boost::asio::ssl {
-class context;
-}
-
 namespace kedge::net {
 
-// The authorities that a client trusts. Reading them takes time and memory, so it waits for the first TLS connection.
+// The authorities that a client trusts, and the certificate that it shows. Reading them takes time and memory, so it
+// waits for the first TLS connection.
 class TrustStore {
  public:
-  explicit TrustStore(std::string ca_file);
-  ~TrustStore();
+  // With neither a file nor the PEM of an authority, the system's are trusted.
+  TrustStore(std::string ca_file, std::string authority, KeyPair own);
 
-  std::expected<boost::asio::ssl::context*, std::string> context();
+  std::expected<SSL_CTX*, std::string> context();
 
  private:
   std::string ca_file_;
-  std::unique_ptr<boost::asio::ssl::context> context_;
+  std::string authority_;
+  KeyPair own_;
+  std::shared_ptr<SSL_CTX> context_;
 };
 
 // A client's connection, plain or TLS. Whoever starts an operation keeps the connection alive until it calls back.
@@ -40,12 +41,11 @@ class Connection {
   using Answered = std::function<void(std::expected<HttpResponse, NoResponse>)>;
 
   explicit Connection(boost::asio::io_context& io);
-  ~Connection();
 
-  Socket& socket() { return socket_; }
+  Socket& socket() { return channel_.socket(); }
 
   // Shakes hands, and holds the peer's certificate against `host`, a name or an IP address.
-  void secure(boost::asio::ssl::context& context, const std::string& host, Secured done);
+  void secure(SSL_CTX* context, const std::string& host, Secured done);
 
   // Writes `request`, which must stay valid until the callback, and reads the final response.
   void round_trip(const std::string& request, MessageReader::Expect expect, std::size_t max_body_bytes, Answered done);
@@ -55,19 +55,15 @@ class Connection {
   // Whether the peer has neither closed the connection nor said anything since the last response.
   bool is_quiet();
 
-  void close();
+  void close() { channel_.close(); }
 
  private:
-  struct Tls;
-  using Transferred = std::function<void(SocketError, std::size_t)>;
-
   // `done` travels with the pending operation. As a member it would keep its own owner alive if `io` never ran again.
   void read(Answered done);
   void on_read(SocketError error, std::size_t count, Answered done);
   HttpResponse take_response();
 
-  Socket socket_;
-  std::unique_ptr<Tls> tls_;
+  Channel channel_;
   MessageReader reader_;
   MessageReader::Expect expect_ = MessageReader::Expect::kResponse;
   std::size_t max_body_bytes_ = 0;

@@ -120,7 +120,7 @@ void Dial::tunnel() {
 
 void Dial::secure() {
   if (route_.tls == nullptr) return finish(std::move(connection_));
-  connection_->secure(*route_.tls, route_.origin.host,
+  connection_->secure(route_.tls, route_.origin.host,
                       [self = shared_from_this()](const std::expected<void, HttpFailure>& secured) {
                         if (!self->done_) return;
                         if (!secured) return self->fail(secured.error().kind, secured.error().message);

@@ -19,7 +19,7 @@ struct Route {
   Url origin;
   std::optional<Url> proxy;
   std::string unix_socket;
-  boost::asio::ssl::context* tls = nullptr;
+  SSL_CTX* tls = nullptr;
 };
 
 // Opens one connection: resolves, connects, tunnels and shakes hands. It sends no part of a request, so its failures

@@ -103,7 +103,10 @@ class HttpClient::Pool {
   class Call;
 
   Pool(asio::io_context& io, HttpClientOptions given)
-      : io(io), options(std::move(given)), trust(options.ca_file), idle(options.idle_timeout) {
+      : io(io),
+        options(std::move(given)),
+        trust(options.ca_file, options.authority, {options.certificate, options.key}),
+        idle(options.idle_timeout) {
     // Google compresses only for a user agent that has this word in it.
     if (!options.user_agent.contains("gzip")) options.user_agent += " (gzip)";
   }

@@ -12,6 +12,9 @@ namespace kedge {
 
 struct HttpClientOptions {
   std::string ca_file;      // Trusted in place of the system's authorities.
+  std::string authority;    // The same, in PEM.
+  std::string certificate;  // In PEM, to show to a server that asks for one.
+  std::string key;
   std::string https_proxy;  // http://[user:password@]host[:port]
   std::string no_proxy;
   std::string unix_socket;  // If set, every request goes here, whatever host its URL names.

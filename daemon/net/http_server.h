@@ -15,10 +15,15 @@
 
 namespace kedge {
 
-// Who is at the other end, as far as the kernel knows: only on a Unix socket.
+namespace net {
+class ServerTls;
+}
+
+// Who is at the other end.
 struct Peer {
-  std::optional<uid_t> uid;
+  std::optional<uid_t> uid;  // only on a Unix socket
   std::optional<pid_t> pid;
+  std::string certificate;  // under TLS, the fingerprint of one that the server's authority signed
 };
 
 struct HttpServerOptions {
@@ -28,6 +33,12 @@ struct HttpServerOptions {
   // For a request to arrive, a response to leave, or any byte of a stream's backlog to leave.
   std::chrono::milliseconds io_timeout = std::chrono::seconds(120);
   mode_t socket_mode = 0660;
+
+  std::shared_ptr<net::ServerTls> tls;
+  // What to answer a peer that is not let in. It is asked before a body is read, and before each piece of a stream.
+  std::function<std::optional<HttpResponse>(const Peer&)> refusal;
+  // For a handshake, and then for the head of a request that will be refused.
+  std::chrono::milliseconds stranger_timeout = std::chrono::seconds(10);
 };
 
 // HTTP/1.1 with keep-alive. Use it from the thread that runs `io`. Destroying it closes every connection.
@@ -49,6 +60,9 @@ class HttpServer {
 
   // 0 on a Unix socket.
   virtual std::uint16_t port() const = 0;
+
+  // Closes the connections of peers that were let in, and would now be refused.
+  virtual void close_refused() = 0;
 };
 
 }  // namespace kedge
