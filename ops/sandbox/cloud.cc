@@ -59,6 +59,9 @@ Answer answer_call(World& world, Call& call, const Fault& fault, const HttpReque
     return answer;
   }
   if (const auto project = Projects::asked_for(request.method, url)) return world.projects.get(*project, url);
+  if (Projects::is_test_of_permissions(request.method, url))
+    return Projects::test_permissions(request.body, world.settings.denied_permissions,
+                                      world.settings.untestable_permissions);
   // In HTML, as from Google's front end: a wrong URL must not pass for an absent resource.
   return std::unexpected(
       Error{.code = 404, .message = fmt::format("No API has {} {}", request.method, url.path), .html = true});

@@ -114,6 +114,8 @@ Answer change_settings(Settings& settings, const json::object& body) {
                                                {"pageSize", kInteger},
                                                {"shuffle", kFlag},
                                                {"lateConflicts", kFlag},
+                                               {"deniedPermissions", kText},
+                                               {"untestablePermissions", kText},
                                                {"token", kText}});
   if (!verdict) return std::unexpected(verdict.error());
   if (body.contains("latencyMs")) settings.latency_ms = integer_at(body, "latencyMs");
@@ -122,6 +124,8 @@ Answer change_settings(Settings& settings, const json::object& body) {
   if (body.contains("pageSize")) settings.page_size = integer_at(body, "pageSize");
   if (body.contains("shuffle")) settings.shuffle = body.at("shuffle") == true;
   if (body.contains("lateConflicts")) settings.late_conflicts = body.at("lateConflicts") == true;
+  if (body.contains("deniedPermissions")) settings.denied_permissions = text_at(body, "deniedPermissions");
+  if (body.contains("untestablePermissions")) settings.untestable_permissions = text_at(body, "untestablePermissions");
   if (body.contains("token")) settings.token = text_at(body, "token");
   return json::object();
 }

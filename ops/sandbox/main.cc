@@ -1,5 +1,5 @@
 // kedge-sandbox: a Cloud on a loopback port. All of the sandbox's I/O is here.
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <CLI/CLI.hpp>
 #include <boost/asio/io_context.hpp>
@@ -95,6 +95,9 @@ std::expected<void, std::string> add_kinds(Cloud& cloud, const std::filesystem::
 }
 
 void deliver(asio::io_context& io, Reply reply, HttpServer::Respond respond) {
+  if (reply.response)
+    reply.response->headers.emplace_back("Date",
+                                         fmt::format("{:%a, %d %b %Y %T} GMT", fmt::gmtime(std::time(nullptr))));
   if (reply.delay.count() == 0) return respond(std::move(reply.response));
   auto timer = std::make_shared<asio::steady_timer>(io, reply.delay);
   timer->async_wait([timer, response = std::move(reply.response), respond = std::move(respond)](

@@ -5,6 +5,7 @@
 #include <boost/json/value.hpp>
 #include <cstdint>
 
+#include "ops/sandbox/document.h"
 #include "ops/sandbox/scalars.h"
 
 namespace kedge::sandbox {
@@ -48,6 +49,33 @@ Answer Projects::get(const std::string& id_or_number, const Url& url) {
     return json::object{{"projectNumber", number}, {"projectId", id}, {"name", id}, {"lifecycleState", "ACTIVE"}};
   }
   return json::object{{"name", "projects/" + number}, {"projectId", id}, {"displayName", id}, {"state", "ACTIVE"}};
+}
+
+bool Projects::is_test_of_permissions(std::string_view method, const Url& url) {
+  constexpr std::string_view kVerb = ":testIamPermissions";
+  const std::string_view path = url.path;
+  return method == "POST" && (url.host.empty() || url.host == kHost) && path.ends_with(kVerb) &&
+         match("/v3/projects/{id}", path.substr(0, path.size() - kVerb.size()));
+}
+
+Answer Projects::test_permissions(std::string_view body, std::string_view denied, std::string_view untestable) {
+  const auto request = parse_object(body);
+  if (!request) return request;
+  const auto* asked = request->if_contains("permissions");
+  if (asked == nullptr || !asked->is_array() || request->size() != 1) return invalid("give permissions, as a list");
+  json::array held;
+  for (const auto& permission : asked->get_array()) {
+    const std::string name(permission.is_string() ? permission.get_string().c_str() : "");
+    const auto is_in = [&](std::string_view list) {
+      return fmt::format(",{},", list).contains(fmt::format(",{},", name));
+    };
+    if (name.empty() || name.contains('*') || is_in(untestable))
+      return invalid(fmt::format("a project has no permission {}", name));
+    if (!is_in(denied)) held.push_back(permission);
+  }
+  json::object answer;
+  if (!held.empty()) answer["permissions"] = std::move(held);
+  return answer;
 }
 
 void Projects::remember(std::string_view id) {

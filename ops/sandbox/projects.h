@@ -10,7 +10,8 @@
 
 namespace kedge::sandbox {
 
-// Resource Manager's projects.get. Every project exists, and its number follows from its id.
+// Resource Manager's projects.get and projects.testIamPermissions. Every project exists, and its number follows from
+// its id.
 class Projects {
  public:
   static constexpr std::string_view kHost = "cloudresourcemanager.googleapis.com";
@@ -19,6 +20,10 @@ class Projects {
   static std::optional<std::string> asked_for(std::string_view method, const Url& url);
 
   Answer get(const std::string& id_or_number, const Url& url);
+
+  static bool is_test_of_permissions(std::string_view method, const Url& url);
+  // The caller has each permission but the `denied` ones. Both lists are separated by commas.
+  static Answer test_permissions(std::string_view body, std::string_view denied, std::string_view untestable);
 
   // Lets a later call find this project by its number.
   void remember(std::string_view id);

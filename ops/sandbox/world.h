@@ -23,6 +23,8 @@ struct Settings {
   bool shuffle = true;
   bool late_conflicts = false;
   std::string token;  // empty if none is needed
+  std::string denied_permissions;
+  std::string untestable_permissions;
 };
 
 // The latest successful writes that had a requestId.
