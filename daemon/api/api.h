@@ -31,7 +31,20 @@ class Backend {
 
 using Reply = std::function<void(HttpResponse)>;
 
+// What a credential is limited to.
+struct Rights {
+  bool read_only = false;
+  std::string space;  // empty for all namespaces, and for what is in none
+
+  bool is_full() const { return !read_only && space.empty(); }
+};
+
+struct Caller {
+  std::string name;  // for the journal
+  Rights rights;
+};
+
 // No response leaves before what it tells of is synced.
-void handle_request(Backend& backend, const HttpRequest& request, const std::string& caller, Reply reply);
+void handle_request(Backend& backend, const HttpRequest& request, const Caller& caller, Reply reply);
 
 }  // namespace kedge

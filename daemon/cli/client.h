@@ -30,7 +30,10 @@ class Client {
  private:
   Answered call(HttpRequest request);
 
-  std::string socket_;
+  std::string place_;  // the socket's path, or the server's URL
+  std::string routes_;
+  std::string advice_;  // for when it cannot be reached
+  std::string fault_;   // in the kubeconfig
   std::unique_ptr<boost::asio::io_context> io_;
   std::unique_ptr<HttpClient> http_;
 };

@@ -71,7 +71,8 @@ int run_kinds(const Arguments& arguments) {
   if (!catalog) return fail(catalog.error());
   // A daemon that was named may have kinds of the user's own. Without one, the built-in ones are still of use.
   auto kinds = kinds_view(*catalog);
-  if (!arguments.socket.empty() && !has_folder) kinds = Client(arguments).get("kinds").value_or(kinds);
+  const bool has_daemon = !arguments.socket.empty() || !arguments.kubeconfig.empty();
+  if (has_daemon && !has_folder) kinds = Client(arguments).get("kinds").value_or(kinds);
   if (!arguments.output.empty()) {
     print_data(kinds, arguments.output);
     return kSuccess;

@@ -1,5 +1,6 @@
 #include <cstdio>
 
+#include "daemon/cli/flags/access.h"
 #include "daemon/cli/flags/command_line.h"
 #include "daemon/cli/output.h"
 
@@ -11,6 +12,7 @@ int main(int count, char** words) {
     declare_journal_commands(line);
     declare_pause_commands(line);
     declare_folder_commands(line);
+    declare_access_commands(line);
     declare_backup_commands(line);
     declare_schema_commands(line);
     declare_manual_commands(line);

@@ -4,6 +4,8 @@
 #include <pwd.h>
 
 #include "daemon/api/exchange.h"
+#include "daemon/shell/checkup.h"
+#include "daemon/shell/tls_access.h"
 #include "reconcilers/schema/limits.h"
 
 namespace kedge {
@@ -11,7 +13,8 @@ namespace {
 
 std::string caller_of(const Peer& peer) { return peer.uid ? user_text(*peer.uid) : "someone"; }
 
-void serve_request(Backend& backend, const HttpRequest& request, const Peer& peer, const HttpServer::Respond& respond) {
+void serve_request(Backend& backend, const HttpRequest& request, const Caller& caller,
+                   const HttpServer::Respond& respond) {
   const bool only_reads = request.method == "GET" || request.url == "/kedge/v1/plan";
   const auto refuse = [&backend, respond](const char* fate) {
     respond(failure(503, "ServiceUnavailable",
@@ -22,21 +25,39 @@ void serve_request(Backend& backend, const HttpRequest& request, const Peer& pee
     was_well && !backend.outage().empty() ? refuse("This request is not acknowledged, though it may have been stored")
                                           : respond(std::move(response));
   };
-  handle_request(backend, request, caller_of(peer), reply);
+  handle_request(backend, request, caller, reply);
 }
 
 }  // namespace
 
 std::expected<std::unique_ptr<ApiServer>, std::string> ApiServer::open(boost::asio::io_context& io,
                                                                        const Config& config,
-                                                                       const std::filesystem::path& /*data_dir*/,
+                                                                       const std::filesystem::path& data_dir,
                                                                        Backend& backend) {
-  auto socket =
-      HttpServer::listen_unix(io, config.socket, std::bind_front(serve_request, std::ref(backend)),
-                              {.max_body_bytes = limits::kApplyBytes, .max_connections = limits::kConnections});
-  if (!socket) return std::unexpected(socket.error());
+  const auto serve = [&io, &config, data_dir, &backend](const HttpRequest& request, const Caller& caller,
+                                                        const HttpServer::Respond& respond) {
+    if (request.method != "GET" || request.url != "/kedge/v1/doctor" || !caller.rights.is_full())
+      return serve_request(backend, request, caller, respond);
+    check_cloud(io, config, needs_of(backend.engine()),
+                {{"config", Check::Result::kOk, "the daemon is running on it"}, check_disk(data_dir, backend.outage())},
+                [respond](const Checks& checks) { respond(json_response(checks_view(checks))); });
+  };
+  auto authority = Authority::open(data_dir / kAuthorityFolder);
+  if (!authority) return std::unexpected(authority.error());
   auto server = std::make_unique<ApiServer>();
+  server->tls_ = std::make_shared<TlsAccess>(io, backend, std::move(*authority));
+  const auto on_socket = [serve, &tls = *server->tls_](const HttpRequest& request, const Peer& peer,
+                                                       const HttpServer::Respond& respond) {
+    if (TlsAccess::is_route(request)) return respond(tls.route(request, caller_of(peer)));
+    serve(request, {caller_of(peer), {}}, respond);
+  };
+  auto socket = HttpServer::listen_unix(
+      io, config.socket, on_socket, {.max_body_bytes = limits::kApplyBytes, .max_connections = limits::kConnections});
+  if (!socket) return std::unexpected(socket.error());
   server->socket_ = std::move(*socket);
+  if (config.listen.empty()) return server;
+  if (auto listening = server->tls_->listen(config.listen, serve); !listening)
+    return std::unexpected(listening.error());
   return server;
 }
 

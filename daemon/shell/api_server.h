@@ -11,6 +11,8 @@
 
 namespace kedge {
 
+class TlsAccess;
+
 // Listens for the API's requests, and finds out who makes each.
 class ApiServer {
  public:
@@ -19,6 +21,7 @@ class ApiServer {
                                                                      Backend& backend);
 
  private:
+  std::shared_ptr<TlsAccess> tls_;
   std::unique_ptr<HttpServer> socket_;
 };
 

@@ -1,8 +1,25 @@
 #include "daemon/cli/flags/command_line.h"
 
+#include "daemon/cli/kubeconfig.h"
 #include "daemon/engine/engine.h"
 
 namespace kedge {
+namespace {
+
+// A flag goes before the environment. kubectl's own $KUBECONFIG most likely names a cluster, so it never counts.
+void find_daemon(const CLI::App& command, Arguments& arguments) {
+  const auto from_environment = [](const char* name, std::string& value) {
+    if (const char* given = std::getenv(name)) value = given;
+  };
+  const bool can_be_remote = command.get_option_no_throw("--kubeconfig") != nullptr;
+  if (can_be_remote && arguments.socket.empty() && arguments.kubeconfig.empty())
+    from_environment("KEDGE_KUBECONFIG", arguments.kubeconfig);
+  if (arguments.socket.empty()) from_environment("KEDGE_SOCKET", arguments.socket);
+  if (arguments.kubeconfig.empty() || !arguments.space.empty() || arguments.all_namespaces) return;
+  if (const auto config = read_kubeconfig(arguments.kubeconfig)) arguments.space = config->space;
+}
+
+}  // namespace
 
 CommandLine::CommandLine() : app_("kedge keeps Google Cloud resources as their manifests describe them.", "kedge") {
   app_.set_version_flag("--version", "kedge " + this_version().version());
@@ -26,7 +43,7 @@ int CommandLine::run(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     return misuse(error);
   }
-  if (const char* socket = std::getenv("KEDGE_SOCKET"); socket && arguments.socket.empty()) arguments.socket = socket;
+  find_daemon(*chosen(), arguments);
   return commands_.at(chosen())(arguments);
 }
 
@@ -73,7 +90,12 @@ std::vector<CLI::Option*> CommandLine::cloud(CLI::App& command) {
 }
 
 void CommandLine::socket(CLI::App& command, const char* description) {
-  command.add_option("--socket", arguments.socket, description)->type_name("PATH");
+  auto* socket = command.add_option("--socket", arguments.socket, description)->type_name("PATH");
+  if (command.get_name() == "serve") return;  // It is nobody's client.
+  command.add_option("--kubeconfig", arguments.kubeconfig, "Reach the daemon over TLS (default $KEDGE_KUBECONFIG)")
+      ->type_name("FILE")
+      ->check([](const std::string& word) { return word.empty() ? "it is empty" : ""; })
+      ->excludes(socket);
 }
 
 CLI::Option* CommandLine::files(CLI::App& command) {
