@@ -239,7 +239,8 @@ class Daemon : public FolderBackend {
     const bool fits = is_acceptable(next);
     if (fits) config_ = std::move(next);
     end_life();
-    begin_life([] {});
+    // The state is what it was, so its counts and its watchers stay.
+    life_ = new_life();
     if (outcome_ = start(); !outcome_) return io_.stop();
     if (fits) log_info("the config is reloaded");
     if (follower_) follower_->hurry();

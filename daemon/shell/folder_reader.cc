@@ -120,7 +120,6 @@ std::optional<std::expected<FolderContent, std::string>> FolderReader::news(cons
     return std::unexpected(std::move(sign));
   }
   unfinished_since_.reset();
-  const auto restless = std::unexpected(folder_.string() + ": does not stand still");
   if (!restless_since_) restless_since_ = now;
   if (wish.at_once || scan.stamp == read_ || now - still_since_ >= wish.settle) {
     auto content = read(scan);
@@ -131,7 +130,8 @@ std::optional<std::expected<FolderContent, std::string>> FolderReader::news(cons
     }
     read_.clear();
   }
-  if (now - *restless_since_ > kRestlessSettles * wish.settle) return restless;
+  if (now - *restless_since_ > kRestlessSettles * wish.settle)
+    return std::unexpected(folder_.string() + ": does not stand still");
   return std::nullopt;
 }
 

@@ -22,7 +22,8 @@ else()
 endif()
 
 file(READ ${unit} text)
-string(REPLACE "/usr/local/bin/kedge" "${prefix}/bin/kedge" text "${text}")
+string(REGEX REPLACE "^(.* .*)$" "\"\\1\"" command "${prefix}/bin/kedge") # in quotes, if it holds a space
+string(REPLACE "/usr/local/bin/kedge" "${command}" text "${text}")
 file(WRITE ${scratch}/kedge.service "${text}")
 file(INSTALL ${scratch}/kedge.service DESTINATION ${prefix}/lib/systemd/system NO_SOURCE_PERMISSIONS)
 

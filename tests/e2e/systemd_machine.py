@@ -82,7 +82,8 @@ def booted(folder):
 
         def first_process():
             assert boot.poll() is None, (folder / "boot.log").read_text()
-            for pid in (cgroup / "init.scope/cgroup.procs").read_text().split() if any(cgroup.glob("init.scope")) else []:
+            members = cgroup / "init.scope/cgroup.procs"
+            for pid in members.read_text().split() if members.exists() else []:
                 if pid != str(boot.pid) and Path(f"/proc/{pid}/root/run/systemd/private").exists():
                     return pid
             return None

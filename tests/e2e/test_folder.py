@@ -59,7 +59,10 @@ class Estate:
         wait_until(are_ready, f"the objects {names}")
 
     def await_retention(self, name, value):
-        wait_until(lambda: self.sandbox.resources().get(TOPICS + name, {}).get("messageRetentionDuration") == value, value)
+        def retention():
+            return self.sandbox.resources().get(TOPICS + name, {}).get("messageRetentionDuration")
+
+        wait_until(lambda: retention() == value, value)
 
     def methods(self):
         return [write["method"] for write in self.sandbox.writes()]
@@ -237,7 +240,7 @@ def test_a_mass_deletion_waits_though_it_comes_in_steps_with_a_restart(kedge, es
 
 
 def test_a_purchase_waits_for_each_form_of_consent(kedge, estate):
-    bought = ["annotated", "deleted", "in-folder"]
+    bought = ["annotated", "deleted", "in-folder", "pruned"]
     estate.put_topics(["orders"])
     for name in bought:
         document = commitment(name)
@@ -246,21 +249,22 @@ def test_a_purchase_waits_for_each_form_of_consent(kedge, estate):
     estate.serve("--prune", "--prune-share", "100%")
     estate.await_objects(["orders", *bought])
     annotated = yaml.safe_load((estate.path / "annotated.yaml").read_text())
-    estate.remove(["annotated", "deleted"])
-    estate.await_waiting(["annotated", "deleted"])
+    estate.remove(["annotated", "deleted", "pruned"])
+    estate.await_waiting(["annotated", "deleted", "pruned"])
     assert "it is a purchase" in kedge("folder").out
 
     annotated["metadata"]["annotations"] = {"kedge/allow-destroy": "spec"}
     kedge("apply", "-f", kedge.file(annotated))
-    estate.await_waiting(["deleted"])
+    estate.await_waiting(["deleted", "pruned"])
     for name in ["deleted", "in-folder"]:
         kedge("delete", annotated["kind"], name, "--yes", "--abandon")
-    estate.await_waiting([])
+    estate.await_waiting(["pruned"])
+    assert kedge("prune", "--yes").out.endswith(" pruned deleting\n")
     estate.put_topics(["later"])
     wait_until(lambda: "later" in estate.daemon.conditions(), "the next change")
     assert "in-folder" not in estate.daemon.conditions()
     assert [entry["name"] for entry in estate.status()["deleted"]] == ["in-folder"]
-    assert estate.methods().count("POST") == 3
+    assert estate.methods().count("POST") == len(bought)
 
 
 def test_a_change_by_hand_is_put_back(kedge, estate):

@@ -45,7 +45,7 @@ def test_cmake_installs_a_page_for_each_command(kedge, folder):
     prefix = folder / "a prefix"
     run(["cmake", "--install", BUILD, "--prefix", prefix], environment(folder))
     assert run([prefix / "bin/kedge", "--version"], environment(folder)).out == kedge("--version").out
-    assert f"{prefix}/bin/kedge" in (prefix / "lib/systemd/system/kedge.service").read_text()
+    assert f'ExecStart="{prefix}/bin/kedge" serve' in (prefix / "lib/systemd/system/kedge.service").read_text()
     commands = re.findall(r"^  (\w[\w-]*)", kedge("--help").out.partition("Subcommands:")[2].split("\n\n")[0], re.M)
     pages = {page.stem: page.read_text().replace("\\-", "-") for page in (prefix / "share/man/man1").iterdir()}
     assert {"kedge", "kedge-schema-crd", "kedge-prune", *(f"kedge-{name}" for name in commands)} <= set(pages)
@@ -62,8 +62,8 @@ ASKING = {
     "zsh": """zmodload zsh/zpty; zpty z zsh -f
         zpty -w z "bindkey -e; autoload compinit; compinit -D -u; source $0"
         zpty -w z 'compadd() { local -a m; (( ${@[(I)-[ADO]]} )) || builtin compadd -O m "$@"
-          print -l "" ${m/#/=>}; builtin compadd "$@" }'
-        zpty -w z "$1"$'\\t\\C-a\\C-k''exit'; zpty -r z | tr -d '\\r' | sed -n 's/^=>//p'""",
+          print -l "" ${m/#/offer:}; builtin compadd "$@" }'
+        zpty -w z "$1"$'\\t\\C-a\\C-k''exit'; zpty -r z >seen; tr -d '\\r' <seen | sed -n 's/^offer://p'""",
 }
 
 

@@ -1,10 +1,13 @@
 """SIGHUP reads the config again."""
 
+import json
 import signal
+from contextlib import closing
 
 import pytest
 
-from manifests import PROJECT, TOPICS, retaining, topic
+from calls import UnixConnection
+from manifests import PROJECT, PUBSUB, TOPICS, retaining, topic
 from metrics import sample
 from programs import wait_until
 
@@ -68,6 +71,15 @@ def test_new_settings_are_journaled_and_no_write_is_lost_or_doubled(kedge, sandb
     assert daemon.probe("/readyz")[0] == 200
     daemon.stop()
     kedge.replay("--verify")
+
+
+def test_a_watch_outlasts_a_reload(kedge, daemon, config):
+    with closing(UnixConnection(kedge.socket)) as connection:
+        connection.request("GET", f"/apis/{PUBSUB}/namespaces/default/pubsubtopics?watch=true")
+        lines = connection.getresponse()
+        reload(daemon, config, f"project: {PROJECT}\nresync: 1h\n", RELOADED)
+        kedge.apply(topic("orders"))
+        assert json.loads(lines.readline())["object"]["metadata"]["name"] == "orders"
 
 
 def test_an_unchanged_config_costs_no_event(kedge, daemon, config):
