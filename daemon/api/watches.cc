@@ -1,5 +1,6 @@
 #include "daemon/api/watches.h"
 
+#include <chrono>
 #include <map>
 
 #include "daemon/api/kubernetes/watcher.h"
@@ -14,9 +15,12 @@ using kubernetes::Watcher;
 
 constexpr std::int64_t kKeptMs = 300'000;
 constexpr std::int64_t kBookmarkMs = 60'000;
-// With many watchers, changes wait for the next round, so that writing to them takes a small share of the thread.
+// More watchers than this are told in rounds. While the engine is at work, a round is short, and a rest follows that
+// is many times as long, so that they take a small share of the thread. They catch up once it is quiet.
 constexpr std::size_t kWatchersToldAtOnce = 8;
-constexpr std::int64_t kRestMsForEachWatcher = 5;
+constexpr std::size_t kShortRoundBytes = std::size_t{128} << 10;
+constexpr int kRestPerRound = 15;
+constexpr std::int64_t kQuietMs = 50;
 
 }  // namespace
 
@@ -41,15 +45,13 @@ void Watches::folded(const pb::Event& event, const Folded& object) {
 }
 
 void Watches::synced(const Engine& engine) {
-  if (watchers_.empty()) return;
-  const auto now_ms = engine.world().state.head().time_ms();
-  if (watchers_.size() <= kWatchersToldAtOnce || now_ms >= next_send_ms_) send(engine, 0, now_ms);
+  if (!watchers_.empty()) begin_round(engine, true, engine.world().state.head().time_ms());
 }
 
 void Watches::tick(const Engine& engine, std::int64_t now_ms) {
   if (keeps_until_ms_ == 0) return;
   if (!watchers_.empty()) expect(now_ms);
-  send(engine, 0, now_ms);
+  begin_round(engine, now_ms - engine.world().state.head().time_ms() < kQuietMs, now_ms);
   for (auto& watcher : watchers_) {
     const bool ends = now_ms >= watcher.ends_ms;
     if (watcher.takes_bookmarks && (ends || now_ms - watcher.marked_ms >= kBookmarkMs) &&
@@ -69,14 +71,21 @@ void Watches::expect(std::int64_t now_ms) { keeps_until_ms_ = now_ms + kKeptMs; 
 
 void Watches::add(const Engine& engine, Watcher watcher, std::int64_t now_ms) {
   watchers_.push_back(std::move(watcher));
-  send(engine, watchers_.size() - 1, now_ms);
+  send(engine, watchers_.size() - 1, limits::kWatchBacklogBytes, now_ms);
 }
 
 std::size_t Watches::count() const { return watchers_.size(); }
 
-void Watches::send(const Engine& engine, std::size_t first_watcher, std::int64_t now_ms) {
+void Watches::begin_round(const Engine& engine, bool is_busy, std::int64_t now_ms) {
+  if (!is_busy || watchers_.size() <= kWatchersToldAtOnce) return send(engine, 0, limits::kWatchBacklogBytes, now_ms);
+  const auto began = std::chrono::steady_clock::now();
+  if (began < rests_until_) return;
+  send(engine, 0, kShortRoundBytes, now_ms);
+  rests_until_ = began + (std::chrono::steady_clock::now() - began) * kRestPerRound;
+}
+
+void Watches::send(const Engine& engine, std::size_t first_watcher, std::size_t most_bytes, std::int64_t now_ms) {
   const auto through = engine.synced_seq() + version_offset_;
-  bool has_more = false;
   // Watchers that ask for the same from the same place share the work.
   std::map<std::pair<std::string_view, std::uint64_t>, std::optional<kubernetes::Window::Lines>> shared;
   for (auto i = first_watcher; i < watchers_.size(); ++i) {
@@ -89,18 +98,16 @@ void Watches::send(const Engine& engine, std::size_t first_watcher, std::int64_t
     if (is_stalled && watcher.version >= window_->start()) continue;
     const auto [entry, is_new] = shared.try_emplace({watcher.query.signature, watcher.version});
     auto& lines = entry->second;
-    if (is_new) lines = window_->lines(engine.world(), watcher.query, watcher.version, through, now_ms);
+    if (is_new) lines = window_->lines(engine.world(), watcher.query, watcher.version, through, most_bytes, now_ms);
     if (!lines) {
       std::exchange(watcher.stream, nullptr)->write(kubernetes::expired_line(watcher.version));
       continue;
     }
     watcher.version = lines->version;
-    has_more = has_more || watcher.version < through;
     if (!lines->text.empty()) watcher.stream->write(lines->text);
   }
   std::erase_if(watchers_, [](const Watcher& watcher) { return !watcher.stream; });
   window_->trim(0);
-  if (first_watcher == 0) next_send_ms_ = has_more ? now_ms : now_ms + std::ssize(watchers_) * kRestMsForEachWatcher;
 }
 
 }  // namespace kedge

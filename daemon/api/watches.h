@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -34,13 +35,14 @@ class Watches {
   std::size_t count() const;
 
  private:
-  void send(const Engine& engine, std::size_t first_watcher, std::int64_t now_ms);
+  void begin_round(const Engine& engine, bool is_busy, std::int64_t now_ms);
+  void send(const Engine& engine, std::size_t first_watcher, std::size_t most_bytes, std::int64_t now_ms);
 
   std::unique_ptr<kubernetes::Window> window_;
   std::vector<kubernetes::Watcher> watchers_;
   std::uint64_t version_offset_ = 0;  // from a sequence number to its resource version
   std::int64_t keeps_until_ms_ = 0;   // 0 while no change is kept
-  std::int64_t next_send_ms_ = 0;
+  std::chrono::steady_clock::time_point rests_until_;
 };
 
 }  // namespace kedge

@@ -1,5 +1,6 @@
 """What 100 watchers, one of them stalled, cost the daemon in time and in memory."""
 
+import re
 import selectors
 import socket
 import statistics
@@ -16,18 +17,21 @@ WATCHERS = 100
 SLOWDOWN_TARGET_PERCENT = 20.0
 # Each half of the rounds makes more changes than the daemon's window of them holds.
 ROUNDS = 24
-EXTRA_TARGET_MIB = 64.0
+# The window, and for each watcher a backlog of 1 MiB and the piece that passes it.
+EXTRA_TARGET_MIB = 32.0 + 2 * WATCHERS
 GROWTH_TARGET_MIB = 8.0
+# Enough of the last line to hold its object's uid, and no more than that line.
+TAIL = 450
 
 REQUEST = b"GET /apis/pubsub.cnrm.cloud.google.com/v1beta1/pubsubtopics?watch=true HTTP/1.1\r\nHost: kedge\r\n\r\n"
 
 
 class Watchers:
-    """The first never reads. The others count bytes, but for one, which keeps them for `await_generation`."""
+    """The first never reads. The others keep the last bytes that they got, and one keeps all."""
 
     def __init__(self, rig: Rig, count: int) -> None:
         self.sockets = [self.open(rig) for _ in range(count)]
-        self.received = dict.fromkeys(self.sockets[1:], 0)
+        self.tails = dict.fromkeys(self.sockets[1:], b"")
         self.kept = bytearray()
         self.was_dropped = False
         self.is_over = False
@@ -47,21 +51,21 @@ class Watchers:
     def read(self) -> None:
         buffer = bytearray(1 << 20)
         with selectors.DefaultSelector() as selector:
-            for connection in self.received:
+            for connection in self.tails:
                 selector.register(connection, selectors.EVENT_READ, connection)
             while not self.is_over and not self.was_dropped:
                 for key, _ in selector.select(0.1):
                     size = key.data.recv_into(buffer)
-                    self.received[key.data] += size
+                    self.tails[key.data] = (self.tails[key.data] + buffer[max(0, size - TAIL) : size])[-TAIL:]
                     self.was_dropped |= size == 0
                     if key.data is self.sockets[-1]:
                         self.kept += buffer[:size]
 
     def await_generation(self, generation: int) -> None:
-        """Until one has been told that each topic is at it, and the others have been sent as much."""
+        """Until one has been told that each topic is ready at it, and the others have got the same last line."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        mark = f'"observedGeneration":{generation},"externalRef"'.encode()
-        while self.received and (self.kept.count(mark) < TOPICS or len(set(self.received.values())) > 1):
+        ready = re.compile(rb'"UpToDate"[^]]*],"observedGeneration":%d\b' % generation)
+        while self.tails and (len(ready.findall(bytes(self.kept))) < TOPICS or len(set(self.tails.values())) > 1):
             if self.was_dropped or time.monotonic() > deadline:
                 raise Failure(f"not every watcher that reads was told of generation {generation}")
             time.sleep(0.05)

@@ -26,7 +26,7 @@ struct Resource {
 
   std::string api_version() const { return group.empty() ? version : group + "/" + version; }
   // "api/v1" or "apis/GROUP/VERSION"
-  std::string root() const { return (group.empty() ? "api/" : "apis/") + api_version(); }
+  std::string root() const { return std::string(group.empty() ? "api/" : "apis/").append(api_version()); }
   bool is_event() const { return group.empty() && kind == kEventKind; }
 };
 

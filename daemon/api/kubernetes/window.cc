@@ -102,7 +102,7 @@ bool Window::tell(const World& world, const Query& query, Change& change, std::i
 }
 
 std::optional<Window::Lines> Window::lines(const World& world, const Query& query, std::uint64_t after,
-                                           std::uint64_t through, std::int64_t now_ms) {
+                                           std::uint64_t through, std::size_t most_bytes, std::int64_t now_ms) {
   if (after < start_) return std::nullopt;
   Lines lines{.version = std::max(after, through)};
   const auto end = std::ranges::upper_bound(changes_, lines.version, {}, &Change::version);
@@ -117,7 +117,7 @@ std::optional<Window::Lines> Window::lines(const World& world, const Query& quer
     } else if (!(coalesces && is_replaced) && !tell(world, query, *change, now_ms, lines.text)) {
       return std::nullopt;
     }
-    if (lines.text.size() < limits::kWatchBacklogBytes) continue;
+    if (lines.text.size() < most_bytes) continue;
     lines.version = change->version;
     break;
   }

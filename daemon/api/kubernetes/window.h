@@ -28,10 +28,10 @@ class Window {
     std::string text;
     std::uint64_t version = 0;  // They tell of all up to this one.
   };
-  // What a watcher is to be told of the changes between two versions, or of the first limits::kWatchBacklogBytes of
-  // them. Nothing if some are no longer to be had.
+  // What a watcher is to be told of the changes between two versions, up to the line that reaches `most_bytes`.
+  // Nothing if some are no longer to be had.
   std::optional<Lines> lines(const World& world, const Query& query, std::uint64_t after, std::uint64_t through,
-                             std::int64_t now_ms);
+                             std::size_t most_bytes, std::int64_t now_ms);
 
  private:
   struct Change {
