@@ -13,7 +13,8 @@ void fuzz(std::string_view input) {
   if (!file || !catalog.add(*file)) return;
   const auto* kind = catalog.find(file->kind());
   require(kind != nullptr, "a kind that was added is found");
-  require(kind->api().host().ends_with(".googleapis.com"), "its calls go to Google");
+  const auto& host = kind->api().host();
+  require(kind->is_grant() || host.ends_with(".googleapis.com"), "its calls go to Google");
   const auto crd = crd_of(*kind, catalog);
   to_json(crd);
   json_schema_of(crd, crd.stored());
