@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "reconcilers/schema/text.h"
 #include "tests/simulation/simulator/story/asking.h"
@@ -86,8 +87,40 @@ void relent(Cast& cast, Thing& thing, std::string_view path, std::string_view fr
     cast.stage.count("invariant", invariant::kWaitsForCause);
 }
 
+// An object that is deleted before it has adopted its resource leaves that behind, where it may be in the way.
+void clear_leftovers(Cast& cast, Thing& thing) {
+  const auto dependents = cast.with_dependents(thing);
+  for (const auto* left : dependents | std::views::drop(1) | std::views::reverse) {
+    if (left->is_adopted && left->wishes.fate == Wishes::Fate::kDeleted && left->view &&
+        left->kind->api().has_delete_() && !cast.stage.get(left->wishes.key))
+      cast.by_hand(left->kind, "DELETE", text_at(*left->view, "storedAs"));
+  }
+}
+
+// kedge cannot read the data of some version of the secret, and so cannot tell whether its own add has landed.
+void identify_version(Cast& cast, Thing& thing) {
+  cast.stage.count("invariant", invariant::kWaitsForCause);
+  const auto fate = thing.wishes.fate;
+  auto manifest = thing.wishes.manifest;
+  if (thing.view) {
+    const auto name = text_at(*thing.view, "storedAs");
+    if (thing.is_kept()) {
+      manifest.at("spec").as_object()["resourceID"] = last_segment(name);
+      ask_for(cast, thing, manifest);
+      return;
+    }
+    cast.by_hand(thing.kind, "PATCH", name, {{"state", "DESTROYED"}});
+  }
+  ask(cast, {.deletions = {&thing}, .abandon = true});
+  cast.stage.run(kRoundMs);
+  thing.wishes.fate = fate;
+  if (thing.is_kept()) ask_for(cast, thing, manifest);
+}
+
 void help(Cast& cast, Thing& thing) {
   const auto complaint = cast.complaint(thing).value_or("");
+  if (complaint.contains("cannot tell whether it is version")) return identify_version(cast, thing);
+  if (complaint.starts_with("DeleteFailed")) clear_leftovers(cast, thing);
   for (auto* target : thing.targets) {
     if (thing.kind->api().lock().empty()) break;
     relent(cast, *target, "settings.activationPolicy", "NEVER", "ALWAYS");

@@ -8,7 +8,13 @@ namespace kedge::simulator {
 namespace {
 
 constexpr std::size_t kOpeningActs = 7;  // These only apply.
-constexpr std::size_t kStoryActs = 45;
+
+// Most are short, so that many seeds fit in an hour.
+std::size_t draw_length(std::uint64_t seed) {
+  constexpr std::size_t kLongStory = 60;
+  StoryDice dice(seed, kLongStory);  // No act has that number.
+  return dice.chance(10) ? kLongStory : 12 + dice.below(11);
+}
 
 class DrawnStory : public Story {
  public:
@@ -20,7 +26,7 @@ class DrawnStory : public Story {
     }
   }
 
-  std::size_t acts() const override { return kStoryActs; }
+  std::size_t acts() const override { return draw_length(seed_); }
 
   void play(std::size_t number) override {
     StoryDice dice(seed_, number);
