@@ -116,6 +116,10 @@ std::int64_t number_of_version(const json::value& version) {
   return parse_integer(name.substr(name.rfind('/') + 1)).value_or(0);
 }
 
+bool is_spent(const json::object& version) {
+  return text_at(version, "state") == "DESTROYED" || version.contains("scheduledDestroyTime");
+}
+
 // Each :addVersion makes another version, so one that may have landed is looked for and never simply sent again.
 class SecretVersions : public Family {
  public:
@@ -214,8 +218,7 @@ class SecretVersions : public Family {
     }
     // A secret that is deleted and made again numbers its versions from 1 again.
     const bool is_anothers = text_at(context.notes, kCreateTime) != created;
-    const bool is_spent = text_at(version, "state") == "DESTROYED" || version.contains("scheduledDestroyTime");
-    if (is_anothers || (is_spent && is_deleting(state))) look.absent();
+    if (is_anothers || (is_spent(version) && is_deleting(state))) look.absent();
   }
 
   // The versions that have come since our create was decided on, and that no other object stands for.
@@ -227,10 +230,13 @@ class SecretVersions : public Family {
     std::vector<Identity> found;
     for (const auto number : numbers) {
       if (newest && newest->is_int64() && number <= newest->get_int64()) continue;
+      const auto& version = object_of(std::ranges::find(versions, number, number_of_version));
+      // Whose it is makes no difference to a deletion.
+      if (is_spent(version) && is_deleting(context.object.state)) continue;
       place.parameters["id"] = std::to_string(number);
       auto suspect = Identity::of(context.kind, place.parameters);
       const auto holders = context.world.state.linked(Link::kClaims, claim_on(context.kind, suspect));
-      const auto made = text_of(member(std::ranges::find(versions, number, number_of_version), "createTime"));
+      const auto made = text_at(version, "createTime");
       // Another object may still claim the version of that number that the secret had before it was made again.
       const auto holds_it = [&](const std::string& key) {
         const auto notes = parse_object(context.world.state.object(key)->findings().notes()).value_or(json::object());
@@ -249,7 +255,7 @@ class SecretVersions : public Family {
     if (candidates.empty()) return look.absent();
     const auto& call = context.last_intent().http();
     // The vault tells equal secrets only in one encoding, and :access gives the decoded one.
-    if (call.encoded().empty() || candidates.size() > kMostSuspects) return ask_a_person(candidates, look);
+    if (call.encoded().empty() || candidates.size() > kMostSuspects) return ask_a_person(context, candidates, look);
     const auto sent = text_at(parse_object(call.body()).value_or(json::object()), "payload.data");
     const auto& access = call_labelled(context.kind, "access");
     std::vector<Identity> matches;
@@ -258,28 +264,31 @@ class SecretVersions : public Family {
           {"access " + candidate.parameters.at("id"), api_url(context.kind, access.path(), candidate.parameters)});
       if (!answer) {
         const bool is_refused = look.sighting.result == Sighting::Result::kUnknown && look.sighting.fault.is_lasting(0);
-        if (is_refused || look.is_absent()) ask_a_person(candidates, look);
+        if (is_refused || look.is_absent()) ask_a_person(context, candidates, look);
         return;
       }
       if (text_at(*answer, "payload.data") == sent) matches.push_back(candidate);
     }
     if (matches.empty()) return look.absent();
-    if (matches.size() > 1) return ask_a_person(matches, look);
+    if (matches.size() > 1) return ask_a_person(context, matches, look);
     const auto& version = *std::ranges::find(*versions, parse_integer(matches.front().parameters.at("id")).value_or(0),
                                              number_of_version);
     context.notes[kCreateTime] = text_of(member(&version, "createTime"));
     look.found(matches.front(), object_of(&version));
   }
 
-  static void ask_a_person(const std::vector<Identity>& candidates, Look& look) {
+  static void ask_a_person(const Context& context, const std::vector<Identity>& candidates, Look& look) {
     std::vector<std::string> ids;
     ids.reserve(candidates.size());
     for (const auto& candidate : candidates) ids.push_back(candidate.parameters.at("id"));
-    look.wait({reason::kNeedsConsent,
-               fmt::format("The answer to adding the version was lost, and kedge cannot tell whether it is version {}. "
-                           "Set spec.resourceID to its number; if it is not there, delete the object with --abandon "
-                           "and apply it again",
-                           fmt::join(ids, " or "))});
+    const auto* advice = is_deleting(context.object.state)
+                             ? "Destroy the version by hand if it is there, and delete the object with --abandon"
+                             : "Set spec.resourceID to its number; if it is not there, delete the object with "
+                               "--abandon and apply it again";
+    look.wait(
+        {reason::kNeedsConsent,
+         fmt::format("The answer to adding the version was lost, and kedge cannot tell whether it is version {}. {}",
+                     fmt::join(ids, " or "), advice)});
   }
 };
 
