@@ -10,6 +10,7 @@
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
+#include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -57,6 +58,31 @@ void remember_values(pb::Findings& findings, const pb::Intent& intent, bool has_
     auto& kept = *(known == values.end() ? values.Add() : &*known) = value;
     if (!has_landed) kept.set_json("null");
   }
+}
+
+bool names(const json::object& desired, const Path& path) {
+  const auto* value = desired.if_contains(path.front().key);
+  for (const auto& step : std::span(path).subspan(1)) {
+    const auto& items = array_of(value);
+    const auto* item =
+        std::ranges::find(items, step.item, [&](const json::value& one) { return text_of(member(&one, step.key)); });
+    value = !step.item ? member(value, step.key) : item == items.end() ? nullptr : item;
+  }
+  return value != nullptr;
+}
+
+// Whether the last write sets something that a later manifest has dropped. Another writer's change can make a stale
+// read seem to show that write, and to believe it would be to forget that there is something to clear.
+bool is_taken_back(const Context& context) {
+  const auto& state = context.object.state;
+  if (context.desired.empty() || context.policy.keep_on_remove || state.applied_seq() < state.write().seq())
+    return false;
+  return std::ranges::any_of(context.last_intent().changes(), [&](const pb::Change& change) {
+    const auto shields = [&](const std::string& ignored) { return covers(ignored, change.path()); };
+    if (std::ranges::any_of(context.policy.ignored, shields)) return false;
+    const auto paths = change.to() == "null" ? std::nullopt : parse_paths(change.path());
+    return paths && !paths->empty() && !names(context.desired, paths->front());
+  });
 }
 
 }  // namespace
@@ -228,7 +254,8 @@ bool Pass::look(Search search) {
 void Pass::weigh_doubt() {
   const auto& intent = last_intent();
   doubt_->creates &= sighting_.result != Seen::kPresent;
-  const bool can_show = intent.purpose() != pb::Intent::UPDATE || !intent.witness_fields().empty();
+  const bool can_show = (intent.purpose() != pb::Intent::UPDATE || !intent.witness_fields().empty()) &&
+                        (sighting_.began_ms >= doubt_->arrived_ms(kind) || !is_taken_back(context));
   const bool is_shown = doubt_->first_seq == object.state.write().seq() && can_show && shows_last_write();
   if (doubt_->renewals < kMostRenewals && sighting_.began_ms > doubt_->ended_ms(kind) + kOverdueMs) {
     ++doubt_->renewals;
@@ -265,7 +292,7 @@ bool Pass::shows_last_write() const {
 
 bool Pass::may_be_behind() const {
   return last.result == Result::kLanded && sighting_.began_ms < last.time_ms + stale_read_ms(kind) &&
-         !shows_last_write();
+         (!shows_last_write() || is_taken_back(context));
 }
 
 // Whether to believe this read would be to drop the object or an obligation, which no later read could put right.
