@@ -64,8 +64,8 @@ class Network : public ComputeFamily {
         names.emplace_back(name);
       }
     }
-    const bool is_early = context.last_intent().purpose() == pb::Intent::CREATE &&
-                          look.sighting.began_ms < context.last.time_ms + kListingLagMs;
+    const bool is_early =
+        context.last_intent().label() != "deleteRoute" && look.sighting.began_ms < context.last.time_ms + kListingLagMs;
     if (!names.empty() || !is_early) look.sighting.resource[kRoutes] = std::move(names);
   }
 };

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "reconcilers/core/doubt.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/schema/text.h"
 #include "reconcilers/sql/settings.h"
@@ -19,6 +20,8 @@ namespace {
 constexpr std::string_view kRemoveRoot = "remove the default root user";
 // Where `look` puts the host of that user, while the obligation lasts and the users can be read.
 constexpr std::string_view kRootHosts = "openRootHosts";
+// In the notes: when a listing first lacked that user.
+constexpr std::string_view kRootlessSince = "rootlessSince";
 
 // The kind file's update calls.
 constexpr int kPut = 0;
@@ -228,6 +231,12 @@ void SqlInstance::look(Context& context, const Search& search, Look& look) const
     const auto host = text_of(member(&user, "host"));
     if (text_of(member(&user, "name")) == "root" && (host.empty() || host == "%")) hosts.emplace_back(host);
   }
+  // The listing can lag behind the instance, so a root that kedge has not removed must stay away for a while.
+  if (hosts.empty() && context.last_intent().label() != "delete-user") {
+    const auto since_ms = context.notes.emplace(kRootlessSince, sighting.began_ms).first->value().as_int64();
+    if (sighting.began_ms < since_ms + stale_read_ms(context.kind)) return;
+  }
+  context.notes.erase(kRootlessSince);
   sighting.resource[kRootHosts] = std::move(hosts);
 }
 
