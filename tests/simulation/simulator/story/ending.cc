@@ -117,6 +117,13 @@ void identify_version(Cast& cast, Thing& thing) {
   if (thing.is_kept()) ask_for(cast, thing, manifest);
 }
 
+// A change that the API refuses for good fails again, and the story with it.
+void try_again(Cast& cast, Thing& thing) {
+  auto manifest = thing.wishes.manifest;
+  annotate(manifest, "example.com/try", std::to_string(++cast.last_number));
+  if (ask_for(cast, thing, manifest)) cast.stage.count("invariant", invariant::kWaitsForCause);
+}
+
 void help(Cast& cast, Thing& thing) {
   const auto complaint = cast.complaint(thing).value_or("");
   if (complaint.contains("cannot tell whether it is version")) return identify_version(cast, thing);
@@ -127,6 +134,7 @@ void help(Cast& cast, Thing& thing) {
     if (!thing.is_kept()) unlock(cast, *target);
   }
   if (!thing.is_kept()) return unlock(cast, thing);
+  if (complaint.contains("not stopped again until the manifest changes")) try_again(cast, thing);
   if (complaint.contains("protected")) relent(cast, thing, "deletionProtection", "PROTECTED", "UNPROTECTED");
   if (!complaint.starts_with("NeedsConsent") && !complaint.contains("kedge/recreate")) return;
   const auto manifest = with_consent(cast, thing);
