@@ -15,11 +15,16 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Sources are compiled a dozen at a time, which halves a clean build. So a private name must be unique in its library.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile sources in batches")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-pthread -Wall -Wextra -Wno-missing-field-initializers -fstack-protector-strong)
 # g++ 12 reports overlaps and overreads inside std::string's own concatenation that cannot happen.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# In a batch, g++ takes each source for a header, in which a member of a private type would be a fault.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(KEDGE_WERROR)
   add_compile_options(-Werror)
@@ -67,6 +72,11 @@ function(kedge_library name folder)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+# A test puts a changed copy in the place of that source, so it must be an object file of its own.
+function(kedge_replaceable source)
+  set_source_files_properties(${source} TARGET_DIRECTORY kedge_core kedge_engine PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # Most sources spend a third of their time to compile in these headers. Each still includes what it uses.

@@ -14,5 +14,7 @@ add_subdirectory(cli/page)
 file(GLOB flag_sources CONFIGURE_DEPENDS cli/flags/*.cc)
 add_executable(kedge cli/main.cc ${flag_sources})
 target_link_libraries(kedge PRIVATE kedge_cli CLI11::CLI11)
-# Parsing a command line needs no speed, and CLI11 takes a long time to optimise.
-target_compile_options(kedge PRIVATE -O0)
+# CLI11 takes a long time to optimise. But the linker takes this program's copies of the standard library's templates
+# for all of kedge, so -O0 would slow everything down.
+target_compile_options(kedge PRIVATE $<$<CONFIG:Release>:-O1>)
+set_target_properties(kedge PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

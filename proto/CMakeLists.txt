@@ -11,6 +11,7 @@ foreach(definition ${definitions})
 endforeach()
 add_library(kedge_proto STATIC ${sources})
 target_compile_options(kedge_proto PRIVATE -w)
+set_target_properties(kedge_proto PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(kedge_proto PUBLIC protobuf::libprotobuf)
 
 # The typed definitions of CRDs give no classes. The program holds them as a descriptor set, comments included.

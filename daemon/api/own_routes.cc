@@ -10,6 +10,7 @@
 #include "daemon/api/pause_routes.h"
 #include "daemon/engine/plan.h"
 #include "daemon/engine/views.h"
+#include "reconcilers/core/deletion.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/left_out.h"
 #include "reconcilers/core/reasons.h"
@@ -123,11 +124,10 @@ json::array precious_among(const World& world, const std::vector<Key>& keys) {
   json::array precious;
   for (const auto& key : keys) {
     const auto object = load_object(world, key.text());
-    if (!object || !object->kind || !object->kind->is_precious() || is_deleting(object->state)) continue;
-    const auto policy = policy_of(world, *object);
-    if (policy.abandon || family_of(*object->kind)->abandons(*object) || policy.mode == Mode::kObserve) continue;
+    const auto why = object && !is_deleting(object->state) ? why_precious(world, *object) : std::nullopt;
+    if (!why) continue;
     auto entry = key_view(key);
-    entry["why"] = object->kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data";
+    entry["why"] = *why;
     precious.push_back(std::move(entry));
   }
   return precious;

@@ -26,7 +26,7 @@ Text extract(std::string_view text, const std::string& json_field) {
   return token;
 }
 
-Text from_file(const SubjectSource& source) {
+Text subject_from_file(const SubjectSource& source) {
   // Opening a pipe would block the thread that runs the whole daemon.
   std::error_code ignored;
   if (std::filesystem::is_other(source.file, ignored)) return std::unexpected("is not a regular file");
@@ -43,7 +43,8 @@ TokenCache::Result or_not_sent(const Text& token, const std::string& subject) {
 }  // namespace
 
 void fetch_subject_token(HttpClient& client, const SubjectSource& source, TokenCache::Done done) {
-  if (!source.file.empty()) return done(or_not_sent(from_file(source), "the subject token file " + source.file));
+  if (!source.file.empty())
+    return done(or_not_sent(subject_from_file(source), "the subject token file " + source.file));
 
   client.send({"GET", source.url, source.headers}, [source, done = std::move(done)](const HttpResult& result) {
     Secrets secrets;

@@ -1,11 +1,9 @@
 #include "daemon/cli/change.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
-
-#include <iostream>
 
 #include "daemon/cli/output.h"
+#include "daemon/cli/question.h"
 #include "daemon/cli/wait.h"
 #include "reconcilers/schema/text.h"
 
@@ -14,11 +12,7 @@ namespace {
 
 bool confirms(const json::array& precious, const Arguments& arguments) {
   for (const auto& entry : precious) print_progress(key_of(entry).title() + " " + text_of(member(&entry, "why")) + ".");
-  if (isatty(STDIN_FILENO) == 0 || std::ranges::count(arguments.files, "-") > 0) return false;
-  std::cerr << "Delete from the cloud for good? Type yes: ";
-  std::string reply;
-  std::getline(std::cin, reply);
-  return lower(trim(reply)) == "yes" || lower(trim(reply)) == "y";
+  return std::ranges::count(arguments.files, "-") == 0 && user_confirms("Delete from the cloud for good?");
 }
 
 }  // namespace

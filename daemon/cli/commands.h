@@ -82,7 +82,6 @@ int run_pauses(const Arguments& arguments);
 int run_backup(const Arguments& arguments);
 int run_restore(const Arguments& arguments);
 int run_get(const Arguments& arguments);
-int run_history(const Arguments& arguments);
 int run_connection(const Arguments& arguments);
 int run_kinds(const Arguments& arguments);
 int run_replay(const Arguments& arguments);

@@ -9,7 +9,7 @@
 namespace kedge {
 namespace {
 
-void print_entry(const json::object& entry) {
+void print_drift(const json::object& entry) {
   static const std::map<std::string, std::pair<char, Colour>> kLooks = {
       {"drifted", {'~', Colour::kYellow}}, {"missing", {'+', Colour::kGreen}}, {"deleting", {'-', Colour::kRed}}};
   const auto state = text_at(entry, "state");
@@ -38,7 +38,7 @@ int run_drift(const Arguments& arguments) {
   for (const auto& entry : array_of(find(*answer, "resources"))) {
     const auto state = text_of(member(&entry, "state"));
     ++counts[state];
-    if (arguments.output.empty() && state != "clean") print_entry(object_of(&entry));
+    if (arguments.output.empty() && state != "clean") print_drift(object_of(&entry));
   }
   if (arguments.output.empty()) {
     print_line(fmt::format("Drift: {} drifted, {} missing, {} deleting, {} unknown, {} clean.", counts["drifted"],

@@ -1,6 +1,5 @@
 #include <cstdio>
 
-#include "daemon/cli/flags/access.h"
 #include "daemon/cli/flags/command_line.h"
 #include "daemon/cli/output.h"
 

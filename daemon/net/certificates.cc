@@ -63,7 +63,7 @@ bool settled(bool is_done) {
   return is_done;
 }
 
-bool describe(X509* certificate, const std::string& name, std::time_t until) {
+bool fill_in(X509* certificate, const std::string& name, std::time_t until) {
   const std::shared_ptr<BIGNUM> serial(BN_new(), BN_free);
   return X509_set_version(certificate, X509_VERSION_3) == 1 &&
          BN_rand(serial.get(), kSerialBits, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) == 1 &&
@@ -91,7 +91,7 @@ Issued issue(const KeyPair* authority, const std::string& name, std::time_t unti
   const Certificate certificate(X509_new(), X509_free);
   const auto issuer = authority ? certificate_in(authority->certificate) : certificate;
   const auto signer = authority ? key_in(authority->key) : key;
-  const bool is_made = key && certificate && issuer && signer && describe(certificate.get(), name, until) &&
+  const bool is_made = key && certificate && issuer && signer && fill_in(certificate.get(), name, until) &&
                        X509_set_issuer_name(certificate.get(), X509_get_subject_name(issuer.get())) == 1 &&
                        X509_set_pubkey(certificate.get(), key.get()) == 1 &&
                        extend(certificate.get(), issuer.get(), extensions) &&

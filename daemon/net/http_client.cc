@@ -139,7 +139,8 @@ class HttpClient::Pool {
 // One request, from `send` to its callback. It may use the pool for as long as it has `done_`.
 class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(Pool& pool, Done done) : pool_(pool), done_(std::move(done)), deadline_(pool.io) {}
+  Call(Pool& pool, Done done, std::function<bool()> is_wanted)
+      : pool_(pool), done_(std::move(done)), is_wanted_(std::move(is_wanted)), deadline_(pool.io) {}
 
   void start(const HttpRequest& request) {
     auto url = parse_url(request.url);
@@ -186,6 +187,7 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
   }
 
   void transmit() {
+    if (is_wanted_ && !is_wanted_()) return refuse("the call is no longer wanted");
     sent_ = true;
     connection_->round_trip(bytes_, expect_, pool_.options.max_body_bytes,
                             [self = shared_from_this()](std::expected<HttpResponse, Connection::NoResponse> response) {
@@ -237,6 +239,7 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
 
   Pool& pool_;
   Done done_;
+  std::function<bool()> is_wanted_;
   net::SocketTimer deadline_;
   Url url_;
   std::string origin_;
@@ -261,9 +264,9 @@ HttpClient::~HttpClient() {  // NOLINT(bugprone-exception-escape): cancelling a 
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): callers hand the request over, and its body is freed here.
-void HttpClient::send(HttpRequest request, Done done) {
+void HttpClient::send(HttpRequest request, Done done, std::function<bool()> is_wanted) {
   if (!done) done = [](const HttpResult&) {};
-  const auto call = std::make_shared<Pool::Call>(*pool_, std::move(done));
+  const auto call = std::make_shared<Pool::Call>(*pool_, std::move(done), std::move(is_wanted));
   pool_->calls.insert(call);
   call->start(request);
 }

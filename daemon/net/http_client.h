@@ -40,7 +40,8 @@ class HttpClient {
 
   // Calls `done` once, and never from inside this call. A `Host` header in the request replaces the URL's, but the
   // certificate is still held against the URL. Idle connections do not keep `io` running.
-  void send(HttpRequest request, Done done);
+  // If `is_wanted` says no once there is a connection, nothing is sent.
+  void send(HttpRequest request, Done done, std::function<bool()> is_wanted = {});
 
  private:
   class Pool;

@@ -168,6 +168,9 @@ class Daemon : public FolderBackend {
   void recover() {
     Status reopened = journal_->has_room();
     if (reopened) begin_life([&] { reopened = journal_->reopen(); });
+    const auto hindrance = reopened ? "" : reopened.error();
+    if (std::exchange(hindrance_, hindrance) != hindrance && !reopened)
+      log_error("the journal still cannot be written: " + hindrance);
     if (!reopened) return;
     log_info("the journal can be written again");
     outage_.clear();
@@ -335,7 +338,8 @@ class Daemon : public FolderBackend {
   asio::thread_pool writer_{1};  // Last, so that it is joined before anything that it uses goes.
 
   Status outcome_;
-  std::string outage_;  // why the journal cannot be written
+  std::string outage_;     // why the journal cannot be written
+  std::string hindrance_;  // why the last try to end that failed
   int plans_ = 0;
   bool is_ready_ = false;
   bool is_stopping_ = false;
@@ -356,11 +360,14 @@ Status serve(const std::filesystem::path& data_dir, ConfigSource source) {
   source.log_caveats();
   auto catalog = load_catalog(config.kinds_dir);
   if (!catalog) return std::unexpected(catalog.error());
-  auto journal = Journal::open(data_dir);
-  if (!journal) return std::unexpected(journal.error());
   const bool has_own_key = !config.vault_key.empty();
-  const auto vault = Vault::open(has_own_key ? std::filesystem::path(config.vault_key) : data_dir / "vault.key",
-                                 !has_own_key, **journal);
+  const auto key_file = has_own_key ? std::filesystem::path(config.vault_key) : data_dir / "vault.key";
+  auto journal = Journal::open(data_dir, [&](const Journal& stored) {
+    const auto vault = Vault::open(key_file, !has_own_key, stored);
+    return vault ? Status() : std::unexpected(vault.error());
+  });
+  if (!journal) return std::unexpected(journal.error());
+  const auto vault = Vault::open(key_file, !has_own_key, **journal);
   if (!vault) return std::unexpected(vault.error());
   return Daemon(data_dir, std::move(source), std::move(config), std::move(*catalog), std::move(*journal), *vault).run();
 }

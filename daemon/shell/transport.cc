@@ -66,14 +66,15 @@ void Transport::send(Call call, HttpClient::Done done, std::function<bool()> is_
   const auto principal = tokens == tokens_.get() ? config_.principal_for(call.space) : Principal();
   tokens->authorise(principal, [this, tokens, principal, request = std::move(call.request), done = std::move(done),
                                 is_wanted = std::move(is_wanted)](std::expected<Headers, HttpFailure> headers) mutable {
-    if (!is_wanted()) return;
     if (!headers) return done(std::unexpected(std::move(headers.error())));
     request.headers.insert(request.headers.end(), headers->begin(), headers->end());
-    client_.send(redirect_to(config_.endpoint, std::move(request)),
-                 [tokens, principal, headers = std::move(*headers), done = std::move(done)](HttpResult result) {
-                   if (result && result->status == 401) tokens->reject(principal, headers);
-                   done(within_limits(std::move(result)));
-                 });
+    client_.send(
+        redirect_to(config_.endpoint, std::move(request)),
+        [tokens, principal, headers = std::move(*headers), done = std::move(done)](HttpResult result) {
+          if (result && result->status == 401) tokens->reject(principal, headers);
+          done(within_limits(std::move(result)));
+        },
+        std::move(is_wanted));
   });
 }
 

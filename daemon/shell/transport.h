@@ -15,8 +15,8 @@ class Transport {
  public:
   static std::expected<std::unique_ptr<Transport>, std::string> open(boost::asio::io_context& io, const Config& config);
 
-  // A call may wait long for its token. It is dropped, with no answer, if it is then no longer wanted.
-  void send(Call call, HttpClient::Done done, std::function<bool()> is_wanted = [] { return true; });
+  // A call may wait long for its token and its connection. It does not leave if it is then no longer wanted.
+  void send(Call call, HttpClient::Done done, std::function<bool()> is_wanted = {});
   std::string credentials_source() const { return tokens_->source(); }
 
  private:

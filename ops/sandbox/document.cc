@@ -54,6 +54,11 @@ const json::value* value_at(const json::object& document, std::string_view path)
   return value->is_object() ? value_at(value->get_object(), path.substr(dot + 1)) : nullptr;
 }
 
+bool is_on(const json::object& document, std::string_view path) {
+  const json::value* value = value_at(document, path);
+  return value != nullptr && *value == true;
+}
+
 std::string_view text_at(const json::object& document, std::string_view path) {
   const json::value* value = value_at(document, path);
   return value != nullptr && value->is_string() ? std::string_view(value->get_string()) : std::string_view();

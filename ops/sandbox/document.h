@@ -18,6 +18,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 // These take a dotted path. What is absent, or of another type, reads as null, "" or 0.
 const json::value* value_at(const json::object& document, std::string_view path);
+bool is_on(const json::object& document, std::string_view path);
 std::string_view text_at(const json::object& document, std::string_view path);
 std::int64_t integer_at(const json::object& document, std::string_view path);
 

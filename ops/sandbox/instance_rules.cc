@@ -36,11 +36,6 @@ json::object* entry_with(json::object& parent, std::string_view list, std::strin
   return found == all.end() ? nullptr : *found;
 }
 
-bool is_on(const json::object& document, std::string_view path) {
-  const json::value* value = value_at(document, path);
-  return value != nullptr && *value == true;
-}
-
 std::string tail_of(std::string_view link) { return std::string(link.substr(link.rfind('/') + 1)); }
 
 std::string name_in_link(std::string_view link) {

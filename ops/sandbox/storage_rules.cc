@@ -49,11 +49,6 @@ Answer list_key_locations(const Subject& subject) {
   return json::object{{"locations", std::move(locations)}};
 }
 
-bool is_on(const json::object& resource, std::string_view path) {
-  const json::value* value = value_at(resource, path);
-  return value != nullptr && *value == true;
-}
-
 json::array list_at(const json::object& resource, std::string_view path) {
   const json::value* value = value_at(resource, path);
   return value != nullptr && value->is_array() ? value->get_array() : json::array();

@@ -21,8 +21,6 @@
 namespace kedge {
 namespace {
 
-using Result = Verdict::Result;
-
 // What bears on the resource, as opposed to how kedge treats it.
 std::string substance(json::object manifest) {
   manifest.erase("apiVersion");
@@ -74,7 +72,7 @@ class Admitter {
     for (auto& [index, event] : applied_) result_.events.push_back(std::move(event));
     std::ranges::move(asked_, std::back_inserter(result_.events));
     for (auto& verdict : result_.verdicts) {
-      if (verdict.result == Result::kDeleting) finish_deletion(verdict);
+      if (verdict.result == Verdict::Result::kDeleting) finish_deletion(verdict);
     }
     return std::move(result_);
   }
@@ -126,7 +124,9 @@ class Admitter {
       if ((stored->state.findings().status().ready() && !submission_.recheck) || !manifest.kind) return;
       return ask_sync(manifest.key);
     }
-    verdict.result = !stored ? Result::kCreated : is_same ? Result::kUnchanged : Result::kConfigured;
+    verdict.result = !stored   ? Verdict::Result::kCreated
+                     : is_same ? Verdict::Result::kUnchanged
+                               : Verdict::Result::kConfigured;
     auto& applied = *event.mutable_applied();
     applied.set_caller(submission_.caller);
     applied.set_apply_seq(apply_seq_);
@@ -180,8 +180,8 @@ class Admitter {
 
   void draft_deletion(const Key& key) {
     auto& verdict = open_verdict(key);
-    verdict.result = before_.state.object(key.text()) ? Result::kDeleting : Result::kNotFound;
-    if (verdict.result == Result::kDeleting) try_out(deletion_of(key));
+    verdict.result = before_.state.object(key.text()) ? Verdict::Result::kDeleting : Verdict::Result::kNotFound;
+    if (verdict.result == Verdict::Result::kDeleting) try_out(deletion_of(key));
   }
 
   // The event says so, lest the resource be deleted after all once the mode has changed.
@@ -355,7 +355,7 @@ class Admitter {
     }
     auto& event = result_.events.emplace_back(deletion_of(verdict.key));
     if (const auto heir = heirs_.find(key); heir != heirs_.end()) {
-      verdict.result = Result::kHandedOver;
+      verdict.result = Verdict::Result::kHandedOver;
       event.mutable_handed_over()->set_caller(submission_.caller);
       event.mutable_handed_over()->set_to(heir->second);
     } else if (submission_.only_hand_over && !granted_on_.contains(before_.state.object(key)->findings().target())) {

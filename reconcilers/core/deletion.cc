@@ -48,6 +48,15 @@ void let_go(Pass& pass, std::string_view outcome) {
 
 }  // namespace
 
+std::optional<std::string> why_precious(const World& world, const Object& object) {
+  if (!object.kind || !object.kind->is_precious()) return std::nullopt;
+  const auto policy = policy_of(world, object);
+  // A daemon that only observes keeps a deletion for when it enforces.
+  const bool is_observed = policy.mode == Mode::kObserve && world.settings.mode() != "observe";
+  if (policy.abandon || family_of(*object.kind)->abandons(object) || is_observed) return std::nullopt;
+  return object.kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data";
+}
+
 void decide_deletion(Pass& pass) {
   auto& findings = pass.findings();
   const bool is_paused = pass.policy.mode == Mode::kPaused;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reconcilers/core/deletion.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/core/restore.h"
@@ -177,15 +178,6 @@ class Pruner {
 };
 
 }  // namespace
-
-std::optional<std::string> why_precious(const World& world, const Object& object) {
-  if (!object.kind || !object.kind->is_precious()) return std::nullopt;
-  const auto policy = policy_of(world, object);
-  // A daemon that only observes keeps a deletion for when it enforces.
-  const bool is_observed = policy.mode == Mode::kObserve && world.settings.mode() != "observe";
-  if (policy.abandon || family_of(*object.kind)->abandons(object) || is_observed) return std::nullopt;
-  return object.kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data";
-}
 
 std::string body_hash_of(Manifest manifest, const Seal& seal) {
   Problems problems;

@@ -36,9 +36,6 @@ struct FolderMemory {
   std::map<std::string, std::string> deleted;
 };
 
-// "holds data" or "is a purchase", if deleting the object would destroy what cannot be had again.
-std::optional<std::string> why_precious(const World& world, const Object& object);
-
 // The hash under which its manifest would be stored.
 std::string body_hash_of(Manifest manifest, const Seal& seal);
 

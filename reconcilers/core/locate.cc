@@ -13,7 +13,7 @@
 namespace kedge {
 namespace {
 
-using Result = Sighting::Result;
+using Seen = Sighting::Result;
 
 constexpr std::size_t kMostPages = 200;
 
@@ -116,7 +116,7 @@ std::optional<json::object> Look::fetch(Read read) {
   if (is_first) sighting.first = read;
   const auto* reading = reading_in(object_.state, read.slot);
   if (!reading || reading->seq() <= sighting.seq || reading->http().url() != read.url) {
-    sighting.result = Result::kUnread;
+    sighting.result = Seen::kUnread;
     sighting.next = std::move(read);
     return std::nullopt;
   }
@@ -130,7 +130,7 @@ std::optional<json::object> Look::fetch(Read read) {
     return unknown("the answer is not in the API's form");
   }
   sighting.fault = fault_of(state_, reading->http());
-  sighting.result = sighting.fault.sort == Fault::Sort::kNotFound ? Result::kAbsent : Result::kUnknown;
+  sighting.result = sighting.fault.sort == Fault::Sort::kNotFound ? Seen::kAbsent : Seen::kUnknown;
   return std::nullopt;
 }
 
@@ -155,7 +155,7 @@ std::optional<json::object> Look::fetch_all(const std::string& slot, const std::
 
 // An answer that passes for a success has no count of failures to slow its retries.
 std::nullopt_t Look::unknown(std::string why) {
-  sighting.result = Result::kUnknown;
+  sighting.result = Seen::kUnknown;
   sighting.fault = {.message = std::move(why), .retry_after_ms = 5'000};
   return std::nullopt;
 }
@@ -166,7 +166,7 @@ void Look::wait(Obstacle obstacle) {
 }
 
 void Look::found(Identity identity, json::object resource) {
-  sighting.result = Result::kPresent;
+  sighting.result = Seen::kPresent;
   sighting.identity = std::move(identity);
   sighting.resource = std::move(resource);
 }
@@ -187,8 +187,8 @@ Sighting look_up(const State& state, const Object& object, const Read& lookup, s
   Look look(state, object, after_seq);
   if (look.fetch(lookup)) look.unknown("the answer holds no project");
   auto& sighting = look.sighting;
-  if (sighting.result == Result::kUnread) return std::move(sighting);
-  sighting.result = Result::kUnknown;
+  if (sighting.result == Seen::kUnread) return std::move(sighting);
+  sighting.result = Seen::kUnknown;
   sighting.fault.message = fmt::format("cannot learn the number of the {}: {}", lookup.slot, sighting.fault.message);
   return std::move(sighting);
 }

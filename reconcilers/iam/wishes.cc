@@ -127,7 +127,7 @@ std::expected<Identity, Obstacle> resource_of(const World& world, const Object& 
 }
 
 // One key for each policy, however its resource was named.
-std::string target_of(const Kind& kind, Identity identity) {
+std::string policy_key_of(const Kind& kind, Identity identity) {
   for (auto& [hole, value] : identity.parameters) {
     if (!kind.api().claim().empty() && !kind.api().claim().contains("{" + hole + "}")) value = "_";
   }
@@ -205,7 +205,7 @@ std::expected<Granting, Obstacle> resolve_granting(const World& world, const Obj
     return std::unexpected(Obstacle{reason::kDependencyInvalid, "only a project, a folder or an organization has them",
                                     true, "spec.auditConfigs"});
   }
-  granting.target = target_of(*granting.kind, *identity);
+  granting.target = policy_key_of(*granting.kind, *identity);
   granting.identity = std::move(*identity);
 
   visit_members(object.manifest, [&](const json::value& binding, const json::value& entry, const std::string& path) {

@@ -32,7 +32,7 @@ std::string name_in(const Kind& kind, const json::object& item) {
   return text_at(item, "name");
 }
 
-void add_item(const Kind& kind, Parameters parameters, const json::object& item, Page& page) {
+void add_item(const Kind& kind, Parameters parameters, const json::object& item, ListedPage& page) {
   const auto name = name_in(kind, item);
   const auto stranger = [&] { page.strangers.push_back(name); };
   if (name.starts_with("projects/")) {
@@ -54,7 +54,7 @@ void add_item(const Kind& kind, Parameters parameters, const json::object& item,
 }
 
 // Compute gives {"zones/Z": {"disks": [...]}} for each zone and region.
-void add_scopes(const Kind& kind, const Parameters& given, const json::object& scopes, Page& page) {
+void add_scopes(const Kind& kind, const Parameters& given, const json::object& scopes, ListedPage& page) {
   for (const auto& scope : scopes) {
     const std::string place(scope.key());
     auto parameters = given;
@@ -86,8 +86,8 @@ Listing listing_of(const Catalog& catalog, const Kind& kind) {
   return parent ? Listing{Way::kByParent, path, parent} : Listing();
 }
 
-std::expected<Page, std::string> read_page(const Kind& kind, const Parameters& given, const json::object& body) {
-  Page page;
+std::expected<ListedPage, std::string> read_page(const Kind& kind, const Parameters& given, const json::object& body) {
+  ListedPage page;
   const auto* items = find(body, kind.api().list().items());
   if (items && !items->is_structured()) return std::unexpected("the answer is not in the API's form");
   for (const auto& item : array_of(items)) add_item(kind, given, object_of(&item), page);

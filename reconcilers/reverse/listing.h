@@ -27,13 +27,13 @@ struct Listing {
 
 Listing listing_of(const Catalog& catalog, const Kind& kind);
 
-struct Page {
+struct ListedPage {
   std::vector<Identity> found;
   std::vector<std::string> strangers;  // names that are not of the kind's form, such as Google's own accounts
   std::vector<std::string> unreached;  // places that it says it has left out
 };
 
 // `given` are the parameters that the listing was asked with. The error is for a body that is no such page.
-std::expected<Page, std::string> read_page(const Kind& kind, const Parameters& given, const json::object& body);
+std::expected<ListedPage, std::string> read_page(const Kind& kind, const Parameters& given, const json::object& body);
 
 }  // namespace kedge

@@ -23,7 +23,7 @@ bool is_unreadable(const Field& field) {
 }
 
 // Other reconcilers and Google's own services keep these.
-bool is_foreign_label(const Field& map, std::string_view key) {
+bool is_label_of_others(const Field& map, std::string_view key) {
   return lower(map.api->name()).ends_with("labels") && (key == "managed-by-cnrm" || key.starts_with("cnrm-lease-") ||
                                                         key.starts_with("crossplane-") || key.starts_with("goog-"));
 }
@@ -179,7 +179,7 @@ class Walk {
     std::map<std::string, json::value> entries;
     for (const auto& pair : object_of(live)) {
       const auto* fallback = member(&defaults, pair.key());
-      if ((fallback && *fallback == pair.value()) || (is_foreign_label(field, pair.key()) && !is_spelt_out(field)))
+      if ((fallback && *fallback == pair.value()) || (is_label_of_others(field, pair.key()) && !is_spelt_out(field)))
         continue;
       entries.emplace(pair.key(), item(field, pair.value()));
     }

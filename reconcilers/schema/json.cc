@@ -25,7 +25,7 @@ json::value sorted(const json::value& value) {
   return result;
 }
 
-const json::value* member(const json::object& object, std::string_view key) {
+const json::value* member_named(const json::object& object, std::string_view key) {
   const auto* found = object.if_contains(key);
   return found && !found->is_null() ? found : nullptr;
 }
@@ -51,18 +51,20 @@ std::string to_text(const json::value& value) { return json::serialize(value); }
 
 std::string canonical(const json::value& value) { return json::serialize(sorted(value)); }
 
-const json::value* member(const json::value* value, std::string_view key) { return member(object_of(value), key); }
+const json::value* member(const json::value* value, std::string_view key) {
+  return member_named(object_of(value), key);
+}
 
 const json::value* find(const json::object& object, std::span<const std::string> path) {
   if (path.empty()) return nullptr;
-  const auto* found = member(object, path.front());
+  const auto* found = member_named(object, path.front());
   for (const auto& key : path.subspan(1)) found = member(found, key);
   return found;
 }
 
 const json::value* find(const json::object& object, std::string_view dotted) {
   const auto dot = dotted.find('.');
-  const auto* found = member(object, dotted.substr(0, dot));
+  const auto* found = member_named(object, dotted.substr(0, dot));
   return dot == std::string_view::npos ? found : find(object_of(found), dotted.substr(dot + 1));
 }
 

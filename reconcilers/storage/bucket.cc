@@ -28,7 +28,7 @@ bool narrows_nothing(const json::key_value_pair& condition) {
          (condition.key() == "withState" && value == "ANY");
 }
 
-std::int64_t number_at(const json::object& bucket, std::string_view dotted) {
+std::int64_t bucket_number(const json::object& bucket, std::string_view dotted) {
   return parse_integer(text_at(bucket, dotted)).value_or(0);
 }
 
@@ -156,9 +156,9 @@ class Buckets : public Family {
   void judge(const Context& context, const json::object* live, Diff& diff) const override {
     if (!live) return;
     const auto deletes = [](const json::value& rule) { return text_at(object_of(&rule), "action.type") == "Delete"; };
-    const auto period = number_at(*live, "retentionPolicy.retentionPeriod");
+    const auto period = bucket_number(*live, "retentionPolicy.retentionPeriod");
     const bool loosens_lock = is_true(find(*live, "retentionPolicy.isLocked")) &&
-                              (number_at(diff.resource, "retentionPolicy.retentionPeriod") < period ||
+                              (bucket_number(diff.resource, "retentionPolicy.retentionPeriod") < period ||
                                !is_true(find(diff.resource, "retentionPolicy.isLocked")));
     for (auto& difference : diff.differences) {
       const auto& path = difference.change.path();
@@ -186,7 +186,7 @@ class Buckets : public Family {
     const auto lock = take_lock(rest);
     auto requests = update_requests(context, live, rest);
     if (!requests) return std::unexpected(requests.error());
-    auto metageneration = number_at(live, "metageneration");
+    auto metageneration = bucket_number(live, "metageneration");
     Intents intents;
     for (auto& request : *requests) {
       if (request.body) complete_patch(*request.body, in_api_form(context, diff.resource));

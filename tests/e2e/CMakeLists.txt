@@ -4,9 +4,11 @@ function(planted_kedge name)
   add_executable(${name} $<TARGET_OBJECTS:kedge>)
   target_link_libraries(${name} PRIVATE kedge_cli)
   add_dependencies(${name} kedge)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   foreach(source IN LISTS ARGN)
     cmake_path(GET source FILENAME file)
     set(original ${PROJECT_SOURCE_DIR}/${source})
+    kedge_replaceable(${original})
     set(planted ${CMAKE_CURRENT_BINARY_DIR}/planted_${file})
     add_custom_command(
       OUTPUT ${planted}
@@ -21,6 +23,7 @@ planted_kedge(kedge-planted reconcilers/core/decide.cc)
 
 # An upgrade: another version, which would write to settled resources and policies.
 planted_kedge(kedge-next reconcilers/core/resolve.cc reconcilers/iam/wishes.cc)
+kedge_replaceable(${PROJECT_SOURCE_DIR}/daemon/engine/version.cc)
 target_sources(kedge-next PRIVATE ${PROJECT_SOURCE_DIR}/daemon/engine/version.cc)
 target_compile_definitions(kedge-next PRIVATE KEDGE_VERSION="${PROJECT_VERSION}-next")
 

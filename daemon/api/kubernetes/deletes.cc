@@ -7,19 +7,10 @@
 #include "daemon/api/kubernetes/bodies.h"
 #include "daemon/api/kubernetes/commit.h"
 #include "daemon/api/kubernetes/statuses.h"
+#include "reconcilers/core/deletion.h"
 #include "reconcilers/core/family.h"
 
 namespace kedge::kubernetes {
-namespace {
-
-bool lacks_consent(const World& world, const Object& object) {
-  if (!object.kind || !object.kind->is_precious() || is_deleting(object.state)) return false;
-  const auto policy = policy_of(world, object);
-  return !policy.abandon && !family_of(*object.kind)->abandons(object) &&
-         std::ranges::count(policy.may_destroy, "spec") == 0;
-}
-
-}  // namespace
 
 HttpResponse remove(Backend& backend, const ApiRequest& request, const Address& address) {
   const auto form = Form::of(address.resource, request);
@@ -51,13 +42,13 @@ HttpResponse remove(Backend& backend, const ApiRequest& request, const Address& 
   }
   // These delete what nobody named: by --prune, or by --force in order to create it again.
   const auto command = kubectl_command(request);
-  if ((command == "apply" || command == "replace") && !abandon && lacks_consent(world, *object)) {
-    return failure(
-        403, "Forbidden",
-        fmt::format("{} {}, so `kubectl {}` may not delete it. Delete it by name, or annotate it with "
-                    "kedge/allow-destroy: spec",
-                    key.title(), object->kind->file().nature() == pb::Kind::PURCHASE ? "is a purchase" : "holds data",
-                    command));
+  const auto why = is_deleting(object->state) ? std::nullopt : why_precious(world, *object);
+  if ((command == "apply" || command == "replace") && !abandon && why &&
+      std::ranges::count(policy_of(world, *object).may_destroy, "spec") == 0) {
+    return failure(403, "Forbidden",
+                   fmt::format("{} {}, so `kubectl {}` may not delete it. Delete it by name, or annotate it with "
+                               "kedge/allow-destroy: spec",
+                               key.title(), *why, command));
   }
   return commit(backend, {.caller = request.caller, .deletions = {key}, .abandon = abandon}, key, *form, *is_dry);
 }

@@ -10,7 +10,7 @@
 namespace kedge::kubernetes {
 namespace {
 
-using Done = std::expected<void, std::string>;
+using Patched = std::expected<void, std::string>;
 
 // A place that a JSON pointer names, whether or not it holds anything.
 struct Place {
@@ -76,7 +76,7 @@ std::size_t depth_of(const json::value& value) {
   return depth;
 }
 
-Done perform(json::value& holder, const json::object& operation, std::size_t& copied_bytes) {
+Patched perform(json::value& holder, const json::object& operation, std::size_t& copied_bytes) {
   const auto verb = text_at(operation, "op");
   const bool has_source = verb == "move" || verb == "copy";
   const auto has_text = [&](std::string_view key) { return find(operation, key) && find(operation, key)->is_string(); };

@@ -1,7 +1,7 @@
 #include "daemon/cli/access.h"
 
 #include "daemon/cli/doctor.h"
-#include "daemon/cli/flags/access.h"
+#include "daemon/cli/flags/command_line.h"
 
 namespace kedge {
 namespace {

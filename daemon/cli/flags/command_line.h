@@ -53,6 +53,7 @@ void declare_object_commands(CommandLine& line);
 void declare_pause_commands(CommandLine& line);
 void declare_folder_commands(CommandLine& line);
 void declare_manual_commands(CommandLine& line);
+void declare_access_commands(CommandLine& line);
 void declare_backup_commands(CommandLine& line);
 void declare_journal_commands(CommandLine& line);
 void declare_schema_commands(CommandLine& line);

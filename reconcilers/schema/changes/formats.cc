@@ -18,13 +18,13 @@ namespace {
 
 using FormatTest = std::function<bool(const std::string&)>;
 
-FormatTest matching(const std::string& pattern) {
+FormatTest format_matching(const std::string& pattern) {
   return
       [compiled = std::make_shared<RE2>(pattern)](const std::string& text) { return RE2::FullMatch(text, *compiled); };
 }
 
 FormatTest uuid_of(std::string_view version, std::string_view variant) {
-  return matching(
+  return format_matching(
       fmt::format("(?i){0}{{8}}-?{0}{{4}}-?{1}{0}{{3}}-?{2}{0}{{3}}-?{0}{{12}}", "[0-9a-f]", version, variant));
 }
 
@@ -90,7 +90,7 @@ bool is_uri(const std::string& text) {
 FormatTest email_test() {
   const std::string atoms = R"([^\x00-\x20\x7f()<>\[\]:;@\\,."]+(\.[^\x00-\x20\x7f()<>\[\]:;@\\,."]+)*)";
   const auto address = fmt::format(R"(({0}|"([^"\\]|\\.)+")@({0}|\[[\d.:a-fA-F]+\]))", atoms);
-  return matching(fmt::format(R"([ \t]*({0}|([^<>@,;:"]|"[^"]*")*<{0}>)[ \t]*(\(.*\)[ \t]*)?)", address));
+  return format_matching(fmt::format(R"([ \t]*({0}|([^<>@,;:"]|"[^"]*")*<{0}>)[ \t]*(\(.*\)[ \t]*)?)", address));
 }
 
 bool is_isbn(std::string text, std::size_t length) {
@@ -122,7 +122,7 @@ FormatTest mac_test() {
     return fmt::format("{0}(({1}{0}){{{2}}}|({1}{0}){{{3}}}|({1}{0}){{{4}}})",
                        fmt::format("[[:xdigit:]]{{{}}}", digits), separator, first - 1, second - 1, third - 1);
   };
-  return matching(groups(2, ":", 6, 8, 20) + "|" + groups(2, "-", 6, 8, 20) + "|" + groups(4, "\\.", 3, 4, 10));
+  return format_matching(groups(2, ":", 6, 8, 20) + "|" + groups(2, "-", 6, 8, 20) + "|" + groups(4, "\\.", 3, 4, 10));
 }
 
 // Dashes in a format's name do not count.
@@ -130,15 +130,15 @@ const FormatTest* test_of(std::string_view format) {
   static const std::string kHex = "[0-9a-f]";
   static const std::string kChannel = R"(\s*(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\s*)";
   static const std::map<std::string, FormatTest> kTests = {
-      {"bsonobjectid", matching("[[:xdigit:]]{24}")},
-      {"byte", matching("([A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/][A-Za-z0-9+/=])")},
+      {"bsonobjectid", format_matching("[[:xdigit:]]{24}")},
+      {"byte", format_matching("([A-Za-z0-9+/]{4})*[A-Za-z0-9+/]{2}(==|[A-Za-z0-9+/][A-Za-z0-9+/=])")},
       {"cidr", is_cidr},
       {"creditcard", is_credit_card},
       {"date", is_date},
       {"datetime", is_date_time},
       {"duration", is_duration},
       {"email", email_test()},
-      {"hexcolor", matching("#?([[:xdigit:]]{3}){1,2}")},
+      {"hexcolor", format_matching("#?([[:xdigit:]]{3}){1,2}")},
       {"hostname", is_hostname},
       {"ipv4", is_ipv4},
       {"ipv6", is_ipv6},
@@ -146,8 +146,8 @@ const FormatTest* test_of(std::string_view format) {
       {"isbn10", [](const std::string& text) { return is_isbn(text, 10); }},
       {"isbn13", [](const std::string& text) { return is_isbn(text, 13); }},
       {"mac", mac_test()},
-      {"rgbcolor", matching(fmt::format(R"(rgb\({0},{0},{0}\))", kChannel))},
-      {"ssn", matching(R"(\d{3}[- ]\d\d[- ]\d{4})")},
+      {"rgbcolor", format_matching(fmt::format(R"(rgb\({0},{0},{0}\))", kChannel))},
+      {"ssn", format_matching(R"(\d{3}[- ]\d\d[- ]\d{4})")},
       {"uri", is_uri},
       {"uuid", uuid_of(kHex, kHex)},
       {"uuid3", uuid_of("3", kHex)},

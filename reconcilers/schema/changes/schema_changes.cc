@@ -10,7 +10,7 @@
 namespace kedge {
 namespace {
 
-std::string type_text(const Schema& schema) {
+std::string type_words(const Schema& schema) {
   if (schema.int_or_string) return "int-or-string";
   if (schema.is_map()) return "map";
   return schema.type == Schema::Type::kAny ? "any" : std::string(name_of(schema.type));
@@ -18,8 +18,8 @@ std::string type_text(const Schema& schema) {
 
 // Whether every value of the one type is a value of the other.
 bool is_wider_type(const Schema& before, const Schema& after) {
-  const auto from = type_text(before);
-  const auto to = type_text(after);
+  const auto from = type_words(before);
+  const auto to = type_words(after);
   if (to == "map") return from == "object" && before.properties.empty() && !before.keeps_unknown;
   if (to == "any") return before.each.empty() && before.type != Schema::Type::kObject;
   return (from == "integer" && to == "number") || ((from == "integer" || from == "string") && to == "int-or-string");
@@ -83,10 +83,10 @@ class SchemaComparison {
 
   // Returns whether there is more to compare.
   bool compare_type(const Schema& before, const Schema& after, const Setting& setting) {
-    if (type_text(before) == type_text(after)) return true;
+    if (type_words(before) == type_words(after)) return true;
     const bool is_wider = is_wider_type(before, after) && !(after.is_map() && setting.kept_unknown);
     note(!is_wider || setting.is_status || setting.is_ruled, setting.path,
-         fmt::format("the type changes from {} to {}", type_text(before), type_text(after)));
+         fmt::format("the type changes from {} to {}", type_words(before), type_words(after)));
     return is_wider;
   }
 
@@ -99,7 +99,7 @@ class SchemaComparison {
   }
 
   void compare_unknown(const Schema& before, const Schema& after, const Setting& setting) {
-    if (before.keeps_unknown != after.keeps_unknown && type_text(before) == type_text(after)) {
+    if (before.keeps_unknown != after.keeps_unknown && type_words(before) == type_words(after)) {
       note(!setting.keeps_unknown, setting.path,
            after.keeps_unknown ? "now keeps unknown fields" : "no longer keeps unknown fields");
     }

@@ -67,7 +67,7 @@ CodeRule span(std::string path) {
           like(R"(^(0|(([0-9]{1,15}(\.[0-9]{0,9})?|\.[0-9]{1,9})(ns|us|µs|ms|s|m|h|d))*)$)")};
 }
 
-CodeRules joined(CodeRules rules, const CodeRules& more) {
+CodeRules with_rules(CodeRules rules, const CodeRules& more) {
   rules.insert(rules.end(), more.begin(), more.end());
   return rules;
 }
@@ -107,20 +107,20 @@ CodeRules vm_rules() {
 }
 
 CodeRules instance_rules() {
-  return joined(vm_rules(),
-                {{"spec", "Without `instanceTemplateRef`, it needs `bootDisk`, `machineType` and `networkInterface`.",
-                  any({has("instanceTemplateRef"), {.required = {"bootDisk", "machineType", "networkInterface"}}})},
-                 {"spec", "`scratchDisk` needs `bootDisk`.", never({has("scratchDisk"), no(has("bootDisk"))})},
-                 {"spec.bootDisk", "Needs `sourceDiskRef` or `initializeParams`.",
-                  any({has("sourceDiskRef"), has("initializeParams", {.min_properties = 1})})},
-                 closed("spec.desiredStatus", {"RUNNING", "TERMINATED"})});
+  return with_rules(
+      vm_rules(), {{"spec", "Without `instanceTemplateRef`, it needs `bootDisk`, `machineType` and `networkInterface`.",
+                    any({has("instanceTemplateRef"), {.required = {"bootDisk", "machineType", "networkInterface"}}})},
+                   {"spec", "`scratchDisk` needs `bootDisk`.", never({has("scratchDisk"), no(has("bootDisk"))})},
+                   {"spec.bootDisk", "Needs `sourceDiskRef` or `initializeParams`.",
+                    any({has("sourceDiskRef"), has("initializeParams", {.min_properties = 1})})},
+                   closed("spec.desiredStatus", {"RUNNING", "TERMINATED"})});
 }
 
 CodeRules template_rules() {
   const Schema has_regions{.each = {no(has("subnetworkRef.external", like("^[^/]+$")))}};
-  return joined(vm_rules(), {{"spec", "A subnetwork's bare id needs `region`.",
-                              any({has_text("region"), no(has("networkInterface", no(has_regions)))})},
-                             one_item("spec.scheduling.localSsdRecoveryTimeout")});
+  return with_rules(vm_rules(), {{"spec", "A subnetwork's bare id needs `region`.",
+                                  any({has_text("region"), no(has("networkInterface", no(has_regions)))})},
+                                 one_item("spec.scheduling.localSsdRecoveryTimeout")});
 }
 
 CodeRule recovery_rule(const std::string& spec) {
