@@ -39,7 +39,7 @@ void handle_request(Backend& backend, const HttpRequest& request, const Caller& 
         backend.when_synced([reply, response = std::move(response)]() mutable { reply(std::move(response)); });
       };
   if (parsed.path.front() == "kedge") return own_route(backend, parsed, once_synced);
-  once_synced(resource_route(backend, parsed));
+  resource_route(backend, parsed, once_synced);
 }
 
 }  // namespace kedge

@@ -4,7 +4,7 @@
 
 namespace kedge {
 
-// /api/v1/... and /apis/GROUP/VERSION/...: get, list, create, replace and delete.
-HttpResponse resource_route(Backend& backend, const ApiRequest& request);
+// /api/v1/... and /apis/GROUP/VERSION/..., and the routes that describe them.
+void resource_route(Backend& backend, const ApiRequest& request, const Reply& reply);
 
 }  // namespace kedge

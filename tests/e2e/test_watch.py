@@ -12,6 +12,7 @@ from manifests import PUBSUB, manifest, topic
 
 COLLECTION = f"/apis/{PUBSUB}/namespaces/default/pubsubtopics"
 NAMESPACES = "/api/v1/namespaces"
+EVENTS = "/api/v1/events"
 
 
 @pytest.fixture
@@ -45,6 +46,16 @@ def test_a_watch_from_a_lists_version_misses_nothing_and_ends_with_a_bookmark(ke
     assert int(since) < versions[0] and versions == sorted(set(versions))
     assert mark[0] == "BOOKMARK" and int(version_of(mark[1])) >= versions[-1]
     assert next(watch(f"resourceVersion={versions[1]}")) == changes[2]
+
+
+def test_the_first_list_of_events_of_a_busy_daemon_can_be_watched_from(kedge, watch):
+    for attempt in range(3):
+        daemon = kedge.serve("--rate-limit", "off")
+        kedge("apply", "-f", kedge.file(*(topic(f"t-{attempt}-{number}") for number in range(500))))
+        since = version_of(daemon.api("GET", f"{EVENTS}?limit=1")[1])
+        kedge("apply", "-f", kedge.file(topic(f"last-{attempt}")))
+        assert next(watch(f"resourceVersion={since}", EVENTS))[0] == "ADDED"
+        daemon.stop()
 
 
 def test_objects_enter_and_leave_a_selector_after_the_initial_events(kedge, daemon, watch):
