@@ -101,10 +101,8 @@ Objection to_document(const Catalog& catalog, const Rights& rights, const json::
                       const std::string& default_space) {
   Problems problems;
   const auto key = identify_document(document, default_space, catalog, problems);
-  if (!key) {
-    return confined(rights, fmt::format("it cannot be told where a document belongs: {}",
-                                        problems.all().empty() ? "" : problems.all().front().message));
-  }
+  // The route cannot identify it either, and so leaves it out or says what is wrong with it.
+  if (!key) return {};
   auto objection = to_objects(catalog, rights, key->kind, key->space);
   return objection.empty() ? to_references(rights, document) : objection;
 }
@@ -202,7 +200,8 @@ bool is_hidden(const Catalog& catalog, const Rights& rights, const json::value& 
 void drop_hidden_entries(const Catalog& catalog, const Rights& rights, json::object& body) {
   for (auto& pair : body) {
     auto* entries = pair.value().if_array();
-    if (!entries) continue;
+    // `leftOut` tells only of the caller's own documents.
+    if (!entries || pair.key() == "leftOut") continue;
     const auto hides = [&](const json::value& entry) {
       // A namespace's history has the writes for its grants, with what they changed left out.
       const bool is_for_grant = pair.key() == "events" && text_of(member(&entry, "kind")) == kPolicyKind;

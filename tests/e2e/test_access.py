@@ -8,6 +8,7 @@ from contextlib import closing
 from http.client import IncompleteRead
 
 import pytest
+import yaml
 
 from kedge import Kedge
 from manifests import PUBSUB, TOPICS, manifest, names_in, subscription, topic
@@ -222,6 +223,18 @@ def test_a_namespaced_credential_is_refused_all_that_lies_outside(kedge, estate)
         *[("POST", f"{OWN}/{route}", {"namespace": "shop", "documents": [topic("fine"), document]})
           for route in ("apply", "plan") for document in foreign],
     ]) == []  # fmt: skip
+
+
+def test_a_namespaced_credential_can_skip_what_kedge_lacks_and_is_told_where_a_slip_is(kedge, daemon):
+    shop = Remote(kedge, "--namespace", "shop")
+    dump = kedge.file(topic("orders"), manifest("redis.cnrm.cloud.google.com/v1beta1", "RedisInstance", "cache"))
+    body = {"namespace": "shop", "documents": list(yaml.safe_load_all(dump.read_text()))}
+    assert shop.api("POST", f"{OWN}/apply", body)[0] == 422
+    assert f"{dump}:" in shop.kedge("apply", "-f", dump, status=1).err
+    plan = shop.api("POST", f"{OWN}/plan", {**body, "skipUnsupported": True})[1]
+    assert [entry["name"] for entry in plan["leftOut"]] == ["cache"]
+    shop.kedge("apply", "-f", dump, "--skip-unsupported")
+    assert list(daemon.conditions()) == ["orders"]
 
 
 def test_a_namespaced_credential_works_within_and_hears_of_nothing_else(kedge, estate, sandbox):
