@@ -170,6 +170,21 @@ def test_a_delete_heeds_its_options(kedge, daemon):
     assert "deletionTimestamp" in daemon.api("DELETE", ORDERS, {"preconditions": holding})[1]["metadata"]
 
 
+def test_a_slip_in_an_option_that_holds_a_change_back_is_refused(kedge, daemon):
+    kedge.apply(topic("orders"))
+    for method, query, body in [
+        *[("DELETE", query, None) for query in ("dryrun=All", "dry-run=server", "dryRun", "propagationPolicy=")],
+        ("DELETE", "propagationPolicy=orphan", {"propagationPolicy": "Background"}),
+        ("DELETE", "", {"propogationPolicy": "Orphan"}),
+        ("DELETE", "", {"propagationPolicy": ["Orphan"]}),
+        ("DELETE", "", {"orphanDependents": "true"}),
+        ("DELETE", "", {"precondition": {"uid": "another"}}),
+        ("PUT", "dryrun=All", retaining("orders", 900)),
+    ]:
+        assert refusal(daemon.api(method, f"{ORDERS}?{query}", body)) == (400, "BadRequest"), (query, body)
+    assert "unchanged" in kedge.apply(topic("orders")).out
+
+
 def test_an_orphaning_delete_abandons(kedge, daemon, sandbox):
     kedge.apply(topic("orders"))
     assert daemon.api("DELETE", ORDERS, {"propagationPolicy": "Orphan"})[0] == 200

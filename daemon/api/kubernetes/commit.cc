@@ -18,7 +18,31 @@ void find_secrets(const Engine& engine, const json::value& value, std::map<std::
   if (const auto secret = text.starts_with("vault:") ? engine.secret(text) : std::nullopt) references[*secret] = text;
 }
 
+// `value` is null for a parameter of the URL, all of which are text.
+std::string fault_in_option(std::string_view name, bool is_empty, const json::value* value) {
+  static const std::vector<std::string> kNames = {"dryRun", "propagationPolicy", "orphanDependents", "preconditions"};
+  static const std::vector<json::kind> kTypes = {json::kind::array, json::kind::string, json::kind::bool_,
+                                                 json::kind::object};
+  const auto meant = std::ranges::find(kNames, nearest(name, kNames));
+  if (meant == kNames.end()) return {};
+  if (*meant != name) return fmt::format("unknown option {}; did you mean {}?", quote(name), *meant);
+  const auto type = kTypes[static_cast<std::size_t>(meant - kNames.begin())];
+  const bool is_mistyped = value && !value->is_null() && value->kind() != type;
+  return is_empty || is_mistyped ? fmt::format("{} is empty or mistyped", name) : std::string();
+}
+
 }  // namespace
+
+std::optional<HttpResponse> refusal_of_options(const ApiRequest& request, const json::object& body) {
+  for (const auto& [name, text] : request.query) {
+    if (const auto fault = fault_in_option(name, text.empty(), nullptr); !fault.empty()) return bad_request(fault);
+  }
+  for (const auto& pair : body) {
+    if (const auto fault = fault_in_option(pair.key(), pair.value() == "", &pair.value()); !fault.empty())
+      return bad_request(fault);
+  }
+  return std::nullopt;
+}
 
 std::string kubectl_command(const ApiRequest& request) {
   const auto command = header(request.headers, "Kubectl-Command");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <optional>
 
 #include "daemon/api/kubernetes/forms.h"
 
@@ -9,6 +10,10 @@ namespace kedge::kubernetes {
 
 // "apply" for `kubectl apply`, by the header that kubectl sends; "" for any other client.
 std::string kubectl_command(const ApiRequest& request);
+
+// The 400 for an option that holds a change back, if it is misspelt, empty or mistyped. To pass over it would make a
+// real change of a dry run, or delete what was to stay. `body` is a delete's.
+std::optional<HttpResponse> refusal_of_options(const ApiRequest& request, const json::object& body = {});
 
 // `values` are those of dryRun in a body, if it has any.
 std::expected<bool, HttpResponse> is_dry_run(const ApiRequest& request, const json::array& values = {});

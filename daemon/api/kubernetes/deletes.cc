@@ -17,18 +17,16 @@ HttpResponse remove(Backend& backend, const ApiRequest& request, const Address& 
   if (!form) return form.error();
   const auto options = request.body.empty() ? std::expected<json::object, HttpResponse>() : read_body(request);
   if (!options) return options.error();
-  if (const auto* given = find(*options, "dryRun"); given && !given->is_array())
-    return bad_request("dryRun must be a list");
+  if (auto refusal = refusal_of_options(request, *options)) return std::move(*refusal);
   const auto is_dry = is_dry_run(request, array_of(find(*options, "dryRun")));
   if (!is_dry) return is_dry.error();
-  auto policy = text_at(*options, "propagationPolicy");
-  if (policy.empty() || request.parameter("propagationPolicy") == "Orphan")
-    policy = request.parameter("propagationPolicy");
-  // A misspelt Orphan would delete what was meant to stay.
-  if (!policy.empty() && policy != "Orphan" && policy != "Background" && policy != "Foreground")
-    return bad_request("propagationPolicy must be Orphan, Background or Foreground");
-  const bool abandon =
-      policy == "Orphan" || is_true(find(*options, "orphanDependents")) || request.is_set("orphanDependents");
+  bool abandon = is_true(find(*options, "orphanDependents")) || request.is_set("orphanDependents");
+  for (const auto& policy : {text_at(*options, "propagationPolicy"), request.parameter("propagationPolicy")}) {
+    // A misspelt Orphan would delete what was meant to stay.
+    if (!policy.empty() && policy != "Orphan" && policy != "Background" && policy != "Foreground")
+      return bad_request("propagationPolicy must be Orphan, Background or Foreground");
+    abandon = abandon || policy == "Orphan";
+  }
 
   const auto world = backend.engine().world();
   const auto& key = address.key;

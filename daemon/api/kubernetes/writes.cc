@@ -269,6 +269,7 @@ class Write {
 HttpResponse write(Backend& backend, const ApiRequest& request, const Address& address) {
   auto form = Form::of(address.resource, request);
   if (!form) return form.error();
+  if (auto refusal = refusal_of_options(request)) return std::move(*refusal);
   const auto is_dry = is_dry_run(request);
   if (!is_dry) return is_dry.error();
   return Write(backend, request, address.key, std::move(*form)).run(*is_dry);
