@@ -1,10 +1,12 @@
 """The Kubernetes resource API on the Unix socket."""
 
+import json
 import os
 import pwd
 from urllib.parse import quote
 
 from calls import call
+from kubectl import LAST_APPLIED
 from manifests import PUBSUB, TOPICS, manifest, names_in, retaining, topic
 from programs import wait_until
 
@@ -143,6 +145,11 @@ def test_a_json_patch_is_done_whole_or_not_at_all(kedge, daemon):
     assert patched["spec"]["messageStoragePolicy"]["allowedPersistenceRegions"] == ["us-west1", "us-east1"]
     metadata = patched["metadata"]
     assert (metadata["generation"], metadata["labels"], metadata["annotations"]) == (2, {"a": "2"}, {"x.test/a": "1"})
+
+
+def test_the_last_applied_annotation_is_no_way_around_the_bound_on_an_object(daemon):
+    huge = topic("orders", annotations={LAST_APPLIED: json.dumps({"x" * (9 << 20): True})})
+    assert refusal(daemon.api("POST", COLLECTION, huge)) == (422, "Invalid")
 
 
 def test_a_strategic_patch_can_replace_a_map(kedge, daemon):

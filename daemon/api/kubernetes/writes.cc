@@ -11,6 +11,7 @@
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/seal.h"
 #include "reconcilers/core/status.h"
+#include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge::kubernetes {
@@ -236,9 +237,16 @@ class Write {
     if (problems.has_error()) return invalid(key_, problems);
     if (const auto recorded = record_managers(sealed, is_dry); !recorded) return recorded.error();
 
+    auto managers = managers_.text();
+    if (managers.size() > limits::kManagersBytes) {
+      return invalid(key_, "metadata",
+                     fmt::format("managedFields and the last-applied annotation come to more than {} MiB",
+                                 limits::kManagersBytes >> 20));
+    }
+
     Submission submission{.caller = request_.caller};
     submission.manifests.push_back(std::move(*manifest));
-    submission.managers[key_.text()] = managers_.text();
+    submission.managers[key_.text()] = std::move(managers);
     if (is_edit_ && stored_->state.has_source()) submission.sources[key_.text()] = stored_->state.source();
     auto response = commit(backend_, std::move(submission), key_, form_, is_dry);
     add_warnings(problems, response);
