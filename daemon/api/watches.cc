@@ -13,7 +13,7 @@ namespace {
 
 using kubernetes::Watcher;
 
-constexpr std::int64_t kKeptMs = 300'000;
+constexpr std::int64_t kKeptMs = limits::kWatchWindowSeconds * 1000;
 constexpr std::int64_t kBookmarkMs = 60'000;
 // More watchers than this are told in rounds. While the engine is at work, a round is short, and a rest follows that
 // is many times as long, so that they take a small share of the thread. They catch up once it is quiet.

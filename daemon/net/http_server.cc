@@ -28,7 +28,7 @@ constexpr std::chrono::milliseconds kAcceptRetry{100};
 constexpr std::chrono::milliseconds kGrace{1000};
 constexpr int kKeepAliveSeconds = 30;
 // Anybody can ask for a handshake, and each takes time from the thread that runs all else.
-constexpr int kHandshakesPerRetry = 32;
+constexpr auto kHandshakesPerRetry = limits::kHandshakesPerSecond * kAcceptRetry / std::chrono::seconds(1);
 
 // Accepts connections and owns them.
 class Listener final : public Session::Owner, public std::enable_shared_from_this<Listener> {

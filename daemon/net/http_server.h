@@ -12,6 +12,7 @@
 #include <string>
 
 #include "daemon/net/http.h"
+#include "reconcilers/schema/limits.h"
 
 namespace kedge {
 
@@ -31,14 +32,14 @@ struct HttpServerOptions {
   // Streams may take three quarters of these. One more is answered with 429, and its `more` is not called.
   std::size_t max_connections = 1024;
   // For a request to arrive, a response to leave, or any byte of a stream's backlog to leave.
-  std::chrono::milliseconds io_timeout = std::chrono::seconds(120);
+  std::chrono::milliseconds io_timeout = std::chrono::seconds(limits::kTransferSeconds);
   mode_t socket_mode = 0660;
 
   std::shared_ptr<net::ServerTls> tls;
   // What to answer a peer that is not let in. It is asked before a body is read, and before each piece of a stream.
   std::function<std::optional<HttpResponse>(const Peer&)> refusal;
   // For a handshake, and then for the head of a request that will be refused.
-  std::chrono::milliseconds stranger_timeout = std::chrono::seconds(10);
+  std::chrono::milliseconds stranger_timeout = std::chrono::seconds(limits::kStrangerSeconds);
 };
 
 // HTTP/1.1 with keep-alive. Use it from the thread that runs `io`. Destroying it closes every connection.

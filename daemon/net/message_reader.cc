@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "daemon/net/ascii.h"
+#include "reconcilers/schema/limits.h"
 
 namespace kedge::net {
 namespace {
@@ -14,7 +15,6 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using boost::beast::string_view;
 
-constexpr std::size_t kMaxHeadBytes = std::size_t{64} << 10;
 constexpr std::size_t kReadBytes = std::size_t{16} << 10;
 // A peer can announce any length, so little memory is set aside on its word.
 constexpr std::uint64_t kMaxReservedBytes = std::uint64_t{1} << 20;
@@ -37,7 +37,7 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
       : message_(message), max_body_bytes_(max_body_bytes) {
     this->eager(true);
     this->skip(head_only);
-    this->header_limit(kMaxHeadBytes);
+    this->header_limit(limits::kHeadBytes);
     // Beast would hold its limit against the Content-Length of a response that has no body.
     this->body_limit(std::numeric_limits<std::uint64_t>::max());
   }
@@ -57,7 +57,7 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
     // Beast begins a body with its first byte, which a client that expects 100-continue has not sent.
     if (this->is_header_done() && this->content_length().value_or(0) > max_body_bytes_) return Progress::kBodyTooLarge;
     // Beast puts no bound on a chunk's first line or on trailers.
-    return bytes.size() > kMaxHeadBytes ? Progress::kHeadTooLarge : Progress::kNeedMore;
+    return bytes.size() > limits::kHeadBytes ? Progress::kHeadTooLarge : Progress::kNeedMore;
   }
 
   bool feed_end() override { return this->is_header_done() && this->need_eof(); }
@@ -79,7 +79,7 @@ class MessageReader::BeastParser final : public Parser, public http::basic_parse
   void on_field_impl(http::field field, string_view name, string_view value, error_code& error) override {
     if (message_.head_complete) return;  // A trailer must not pass for a header.
     head_bytes_ += name.size() + value.size();
-    if (head_bytes_ > kMaxHeadBytes) error = http::error::header_limit;
+    if (head_bytes_ > limits::kHeadBytes) error = http::error::header_limit;
     // Under any other coding, the two ends could disagree on where the body stops.
     if (field == http::field::transfer_encoding && !ascii::same_in_any_case(value, "chunked")) {
       error = http::error::bad_transfer_encoding;

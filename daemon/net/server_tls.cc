@@ -4,12 +4,9 @@
 
 #include <utility>
 
+#include "reconcilers/schema/limits.h"
+
 namespace kedge::net {
-namespace {
-
-constexpr long kMostChainBytes = 16'384;
-
-}  // namespace
 
 std::expected<std::shared_ptr<ServerTls>, std::string> ServerTls::open(KeyPair authority) {
   auto tls = std::make_shared<ServerTls>();
@@ -22,7 +19,7 @@ std::expected<std::shared_ptr<ServerTls>, std::string> ServerTls::open(KeyPair a
   SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_NO_CHECK_TIME);
-  SSL_CTX_set_max_cert_list(context, kMostChainBytes);
+  SSL_CTX_set_max_cert_list(context, limits::kChainBytes);
   // Each connection proves its key anew, and once.
   SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_num_tickets(context, 0);

@@ -23,10 +23,8 @@ namespace {
 
 constexpr std::string_view kCredentialsRoute = "/kedge/v1/credentials";
 constexpr std::string_view kRevokeRoute = "/kedge/v1/revoke";
-constexpr std::size_t kConnections = 256;
 constexpr std::int64_t kDayMs = 86'400'000;
 constexpr std::int64_t kUsualLifeMs = 30 * kDayMs;
-constexpr std::int64_t kLongestLifeDays = 3650;
 
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
@@ -70,8 +68,8 @@ std::string fault_in_order(const json::object& body) {
   if (body.contains("namespace") && !is_namespace_name(text_at(body, "namespace")))
     return fmt::format("{} is not the name of a namespace", quote(text_at(body, "namespace")));
   const auto* life = body.if_contains("forMs");
-  if (life && (life->get_int64() <= 0 || life->get_int64() > kLongestLifeDays * kDayMs))
-    return fmt::format("a credential can last for 1 ms to {} days", kLongestLifeDays);
+  if (life && (life->get_int64() <= 0 || life->get_int64() > limits::kCredentialDays * kDayMs))
+    return fmt::format("a credential can last for 1 ms to {} days", limits::kCredentialDays);
   static const RE2 kServer(R"(https://([A-Za-z0-9][A-Za-z0-9_.-]{0,252}|\[[0-9A-Fa-f:.]+\])(:\d+)?/?)");
   const auto server = text_at(body, "server");
   if (body.contains("server") && (!RE2::FullMatch(server, kServer) || host_of(server).empty()))
@@ -99,7 +97,7 @@ std::expected<void, std::string> TlsAccess::listen(const std::string& address, S
   };
   auto server = HttpServer::listen_tcp(io_, address, handler,
                                        {.max_body_bytes = limits::kApplyBytes,
-                                        .max_connections = kConnections,
+                                        .max_connections = limits::kTlsConnections,
                                         .tls = tls_,
                                         .refusal = [this](const Peer& peer) { return refusal(peer); }});
   if (!server) return std::unexpected(server.error());

@@ -17,9 +17,6 @@
 namespace kedge::kubernetes {
 namespace {
 
-// Clients open another, and a credential is checked again when they do.
-constexpr std::int64_t kLongestWatchSeconds = 1800;
-
 // Takes an item, its version, and its place in the order of the list. Returns whether to go on.
 using VisitItem = std::function<bool(json::object item, std::uint64_t version, std::string_view place)>;
 
@@ -124,7 +121,7 @@ HttpResponse watch(Backend& backend, const ApiRequest& request, Query query) {
     });
   }
   if (marks_start) response.body += bookmark_line(query.form, present, true);
-  const auto seconds = std::min<std::uint64_t>(*timeout == 0 ? kLongestWatchSeconds : *timeout, kLongestWatchSeconds);
+  const auto seconds = std::min<std::uint64_t>(*timeout == 0 ? limits::kWatchSeconds : *timeout, limits::kWatchSeconds);
   auto watcher =
       std::make_shared<Watcher>(Watcher{.query = std::move(query),
                                         .version = lists || *since == 0 ? present : *since,

@@ -8,9 +8,6 @@
 namespace kedge::kubernetes {
 namespace {
 
-// Clients bound the size of a response's headers.
-constexpr std::size_t kLongestWarning = 512;
-
 std::string sentence_of(const Problem& problem) {
   return problem.path.empty() ? problem.message : problem.path + ": " + problem.message;
 }
@@ -62,7 +59,7 @@ void add_warnings(const Problems& problems, HttpResponse& response) {
     std::string text;
     for (const char letter : printable(sentence_of(problem))) {
       const bool begins_character = (static_cast<unsigned char>(letter) & 0xC0U) != 0x80U;
-      if (text.size() >= kLongestWarning && begins_character) break;
+      if (text.size() >= limits::kWarningBytes && begins_character) break;
       if (letter == '"' || letter == '\\') text += '\\';
       text += letter;
     }

@@ -19,9 +19,6 @@ namespace {
 
 using Done = std::expected<void, HttpResponse>;
 
-// Kubernetes's own bound.
-constexpr std::size_t kLongestManager = 128;
-
 bool applies_files(const ApiRequest& request) {
   const auto command = kubectl_command(request);
   return command == "apply" || command == "diff";
@@ -31,7 +28,7 @@ std::string manager_of(const ApiRequest& request) {
   if (auto name = request.parameter("fieldManager"); !name.empty()) return name;
   if (request.method != "PATCH") return std::string(kOwnManager);
   const auto agent = header(request.headers, "User-Agent");
-  return agent.empty() ? "unknown" : std::string(agent.substr(0, std::min(agent.find('/'), kLongestManager)));
+  return agent.empty() ? "unknown" : std::string(agent.substr(0, std::min(agent.find('/'), limits::kManagerNameBytes)));
 }
 
 FieldSet stored_fields_in(const json::object& file) {
@@ -56,9 +53,9 @@ class Write {
         manager_{manager_of(request), false, form_.resource.api_version(), time_text(backend.now_ms())} {}
 
   HttpResponse run(bool is_dry) {
-    if (manager_.name.size() > kLongestManager || printable(manager_.name) != manager_.name ||
+    if (manager_.name.size() > limits::kManagerNameBytes || printable(manager_.name) != manager_.name ||
         !parse_json(to_text(json::string(manager_.name))))
-      return bad_request(fmt::format("fieldManager takes at most {} printable characters", kLongestManager));
+      return bad_request(fmt::format("fieldManager takes at most {} printable characters", limits::kManagerNameBytes));
     if (!key_.name.empty()) load();
     const auto drafted = request_.method != "PATCH"            ? take_whole()
                          : media_type(request_) == kApplyPatch ? take_apply()
