@@ -26,6 +26,8 @@ using net::SocketTimer;
 constexpr std::chrono::milliseconds kAcceptRetry{100};
 // How long a connection may keep us waiting before it has to give way to a new one.
 constexpr std::chrono::milliseconds kGrace{1000};
+// To close a connection that holds less would gain little.
+constexpr std::size_t kLargeTransitBytes = std::size_t{64} << 10;
 constexpr int kKeepAliveSeconds = 30;
 // Anybody can ask for a handshake, and each takes time from the thread that runs all else.
 constexpr auto kHandshakesPerRetry = limits::kHandshakesPerSecond * kAcceptRetry / std::chrono::seconds(1);
@@ -47,6 +49,7 @@ class Listener final : public Session::Owner, public std::enable_shared_from_thi
   const HttpServerOptions& options() const override { return options_; }
   std::shared_ptr<HttpServer::Handler> handler() const override { return handler_; }
   bool has_room_for_stream() const override;
+  void make_room_for_bytes_of(const Session& grown) override;
   void forget(const std::shared_ptr<Session>& session) override;
 
  private:
@@ -115,6 +118,20 @@ void Listener::make_room() {
   const auto slowest = *std::ranges::min_element(sessions_, {}, &Session::waiting_since);
   if (slowest->waiting_since() > std::chrono::steady_clock::now() - kGrace) return accept_later();
   slowest->close();
+}
+
+void Listener::make_room_for_bytes_of(const Session& grown) {
+  while (grown.transit_bytes() >= kLargeTransitBytes && options_.max_transit_bytes != std::string::npos) {
+    std::size_t total = 0;
+    std::shared_ptr<Session> slowest;
+    for (const auto& session : sessions_) {
+      total += session->transit_bytes();
+      if (session.get() == &grown || session->transit_bytes() < kLargeTransitBytes) continue;
+      if (!slowest || session->waiting_since() < slowest->waiting_since()) slowest = session;
+    }
+    if (total <= options_.max_transit_bytes || !slowest) return;
+    slowest->close();
+  }
 }
 
 void Listener::accept_later() {

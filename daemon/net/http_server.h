@@ -31,6 +31,8 @@ struct HttpServerOptions {
   std::size_t max_body_bytes = std::size_t{64} << 20;  // Past it, the answer is 413.
   // Streams may take three quarters of these. One more is answered with 429, and its `more` is not called.
   std::size_t max_connections = 1024;
+  // Of all requests that are arriving and responses that are leaving. Past it, the slowest of the large ones are cut.
+  std::size_t max_transit_bytes = std::string::npos;
   // For a request to arrive, a response to leave, or any byte of a stream's backlog to leave.
   std::chrono::milliseconds io_timeout = std::chrono::seconds(limits::kTransferSeconds);
   mode_t socket_mode = 0660;

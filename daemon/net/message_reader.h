@@ -42,6 +42,7 @@ class MessageReader {
   bool finish();
 
   HttpMessage& message() { return message_; }
+  std::size_t body_bytes() const { return message_.body.size(); }
   bool has_unparsed() const { return begin_ != end_; }
 
  private:

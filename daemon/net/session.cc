@@ -126,6 +126,7 @@ void Session::parse(std::size_t new_bytes) {
 }
 
 void Session::read_request() {
+  owner_->make_room_for_bytes_of(*this);
   const HttpMessage& message = reader_.message();
   if (message.head_complete && !std::exchange(continued_, true) && !message.http_1_0 &&
       ascii::same_in_any_case(header(message.headers, "Expect"), "100-continue")) {
@@ -178,6 +179,7 @@ void Session::begin_stream(std::string head, const HttpResponse& response) {
   is_stream_ = true;
   queued_ = std::move(head);
   if (!response.body.empty()) append_piece(queued_, response.body, framing_);
+  owner_->make_room_for_bytes_of(*this);
   flush();
   discard(0);  // Only a read notices that the peer of a quiet stream has gone.
   response.more(std::make_unique<Stream>(weak_from_this()));
@@ -232,6 +234,7 @@ void Session::read(void (Session::*next)(std::size_t)) {
 
 void Session::write(std::string bytes, void (Session::*next)()) {
   outgoing_ = std::move(bytes);
+  owner_->make_room_for_bytes_of(*this);
   channel_.write(outgoing_, [self = shared_from_this(), next](SocketError error, std::size_t) {
     if (error || !self->channel_.is_open()) return self->close();
     std::string().swap(self->outgoing_);  // An idle connection should not hold a large response.

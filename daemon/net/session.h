@@ -24,6 +24,8 @@ class Session : public std::enable_shared_from_this<Session> {
     // Shared, because a handler may destroy the server that is calling it.
     virtual std::shared_ptr<HttpServer::Handler> handler() const = 0;
     virtual bool has_room_for_stream() const = 0;
+    // It may close other sessions.
+    virtual void make_room_for_bytes_of(const Session& grown) = 0;
     virtual void forget(const std::shared_ptr<Session>& session) = 0;
   };
 
@@ -35,6 +37,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void close_if_refused();
 
   bool is_stream() const { return is_stream_; }
+  std::size_t transit_bytes() const { return reader_.body_bytes() + outgoing_.size() + queued_.size(); }
   // For its peer. While the handler has the request, or a stream has no backlog, it is the end of time.
   std::chrono::steady_clock::time_point waiting_since() const { return waiting_since_; }
 

@@ -98,6 +98,7 @@ std::expected<void, std::string> TlsAccess::listen(const std::string& address, S
   auto server = HttpServer::listen_tcp(io_, address, handler,
                                        {.max_body_bytes = limits::kApplyBytes,
                                         .max_connections = limits::kTlsConnections,
+                                        .max_transit_bytes = limits::kTlsTransitBytes,
                                         .tls = tls_,
                                         .refusal = [this](const Peer& peer) { return refusal(peer); }});
   if (!server) return std::unexpected(server.error());

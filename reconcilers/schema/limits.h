@@ -22,6 +22,7 @@ inline constexpr std::size_t kConnections = 1024;
 inline constexpr std::size_t kHeadBytes = std::size_t{64} << 10;  // of a request or an answer
 inline constexpr long kTransferSeconds = 120;                     // for a request to arrive, or a response to leave
 inline constexpr std::size_t kTlsConnections = 256;
+inline constexpr std::size_t kTlsTransitBytes = std::size_t{256} << 20;  // of all its requests and responses
 inline constexpr int kHandshakesPerSecond = 320;
 inline constexpr long kStrangerSeconds = 10;  // for a handshake, and again for the head of a request that is refused
 inline constexpr long kChainBytes = 16'384;   // of a client's certificates

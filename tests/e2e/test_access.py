@@ -106,6 +106,19 @@ def test_no_certificate_or_another_authoritys_gets_401_before_any_body(kedge, da
             assert connection.getresponse().status == 401
 
 
+def test_unfinished_requests_cannot_fill_the_memory(kedge, daemon):
+    reader = Remote(kedge, "--read-only")
+    most = b" " * (100 << 20)
+    with closing(reader.connect()) as first, closing(reader.connect()) as second, closing(reader.connect()) as last:
+        for connection in (first, second, last):
+            connection.request("POST", f"{OWN}/apply", most, {"Content-Length": str(len(most) + 1)})
+        last.send(b" ")
+        assert last.getresponse().status == 403
+        with pytest.raises(OSError):
+            first.send(b" ")
+            first.getresponse()
+
+
 def test_revocation_and_expiry_hold_on_open_connections_and_after_a_kill(kedge, daemon):
     ann, laptop, bob = (Remote(kedge, "--user", user) for user in ("ann", "ann", "bob"))
     with closing(ann.connect()) as connection:
