@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/api/kubernetes/refused_patches.h"
 #include "daemon/api/watches.h"
 #include "daemon/engine/engine.h"
 #include "daemon/net/http.h"
@@ -27,6 +28,11 @@ class Backend {
   // Calls back once all that has happened so far is on the disk.
   virtual void when_synced(std::function<void()> then) = 0;
   virtual void plan(Submission submission, std::function<void(json::object)> then) = 0;
+
+  kubernetes::RefusedPatches& refused_patches() { return refused_patches_; }
+
+ private:
+  kubernetes::RefusedPatches refused_patches_;
 };
 
 using Reply = std::function<void(HttpResponse)>;

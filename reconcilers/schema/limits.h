@@ -33,6 +33,7 @@ inline constexpr long kWatchWindowSeconds = 300;
 inline constexpr std::size_t kWatchBacklogBytes = std::size_t{1} << 20;
 inline constexpr std::size_t kWatchWindowBytes = std::size_t{32} << 20;
 inline constexpr std::size_t kPatchOperations = 1000;
+inline constexpr std::size_t kRefusedPatches = 4096;  // that are remembered, to know the delete of `apply --force`
 inline constexpr std::size_t kFieldManagers = 32;
 inline constexpr std::size_t kManagerNameBytes = 128;                // Kubernetes's own bound
 inline constexpr std::size_t kManagersBytes = std::size_t{8} << 20;  // of one object, with kubectl's annotation

@@ -177,3 +177,16 @@ def test_a_prune_takes_only_what_kubectl_applied_and_a_purchase_needs_consent(ke
     assert "slots pruned" in kubectl.apply(topic("kept"), flags=prune).out
     wait_until(lambda: "dropped" not in kubectl.daemon.conditions(), "the topic to go")
     assert names_in(kubectl.get("pubsubtopics")) == ["foreign", "kept"]
+
+
+def test_a_forced_apply_of_a_refused_change_deletes_nothing(kedge, kubectl, sandbox):
+    keys = {**manifest("v1", "Secret", "keys"), "stringData": {"a": "first-value"}}
+    kubectl.apply(topic("orders"), keys)
+    kubectl.ready("pubsubtopic/orders")
+    for wrong in (topic("orders", retention="600s"), topic("orders", resourceID="moved"), {**keys, "imutable": True}):
+        assert "does not let --force delete" in kubectl.apply(wrong, flags=["--force"], status=1).err
+    assert ["deletionTimestamp" in item["metadata"] for item in kubectl.get("pubsubtopics,secrets")["items"]] == [False] * 2
+    assert len(sandbox.writes()) == 1
+
+    prune = ["--prune", "--all", f"--prune-allowlist={PUBSUB}/PubSubTopic"]
+    assert "orders pruned" in kubectl.apply(topic("other"), flags=prune).out

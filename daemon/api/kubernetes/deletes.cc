@@ -38,7 +38,13 @@ HttpResponse remove(Backend& backend, const ApiRequest& request, const Address& 
       return failure(409, "Conflict",
                      fmt::format("{} has the {} {}, not that of the precondition", key.title(), name, actual));
   }
-  // These delete what nobody named: by --prune, or by --force in order to create it again.
+  if (backend.refused_patches().precede(request, key)) {
+    return failure(403, "Forbidden",
+                   fmt::format("the change of {} was refused, and kedge does not let --force delete it instead. Apply "
+                               "without --force to see why, or delete it by name",
+                               key.title()));
+  }
+  // These delete what nobody asked to be rid of: by `apply --prune`, or by `replace --force` to create it again.
   const auto command = kubectl_command(request);
   const auto why = is_deleting(object->state) ? std::nullopt : why_precious(world, *object);
   if ((command == "apply" || command == "replace") && !abandon && why &&

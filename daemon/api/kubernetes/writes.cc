@@ -277,7 +277,9 @@ HttpResponse write(Backend& backend, const ApiRequest& request, const Address& a
   if (auto refusal = refusal_of_options(request)) return std::move(*refusal);
   const auto is_dry = is_dry_run(request);
   if (!is_dry) return is_dry.error();
-  return Write(backend, request, address.key, std::move(*form)).run(*is_dry);
+  auto response = Write(backend, request, address.key, std::move(*form)).run(*is_dry);
+  if (response.status >= 400) backend.refused_patches().note(request, address.key);
+  return response;
 }
 
 std::string last_applied_for(const ApiRequest& request, const Object& object) {
