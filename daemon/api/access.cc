@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
+#include "daemon/api/kubernetes/resources.h"
 #include "daemon/api/own_routes.h"
 #include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"
@@ -170,22 +170,14 @@ Objection to_change(const World& world, const Rights& rights, const Key& key, co
   return {};
 }
 
-std::size_t version_prefix(const std::vector<std::string>& path) { return path.front() == "api" ? 2 : 3; }
-
 Objection to_resource_route(const World& world, const Rights& rights, const ApiRequest& request) {
   const bool reads = request.method == "GET";
   if (reads && is_discovery(request.path)) return {};
-  if (request.path.front() != "api" && request.path.front() != "apis") return kNotFull;
-  auto rest = std::span(request.path).subspan(std::min(version_prefix(request.path), request.path.size()));
-  Key key;
-  if (rest.size() > 2 && rest.front() == "namespaces") {
-    key.space = rest[1];
-    rest = rest.subspan(2);
-  }
-  if (rest.empty() || rest.size() > 2) return kNotFull;
-  key.kind = world.catalog.resolve(rest.front());
-  if (rest.size() == 2) key.name = rest[1];
-  auto objection = to_resource(world.catalog, rights, reads, rest.front(), key.space, key.name);
+  const auto address = kubernetes::address_of(world.catalog, request.path);
+  // `kubectl describe` asks for kinds that kedge lacks, and gets over a 404 but not a 403.
+  if (!address) return reads && (request.path.front() == "api" || request.path.front() == "apis") ? "" : kNotFull;
+  const auto& key = address->key;
+  auto objection = to_resource(world.catalog, rights, reads, address->resource.plural, key.space, key.name);
   return objection.empty() && !reads ? to_change(world, rights, key, request) : objection;
 }
 
@@ -282,7 +274,7 @@ void narrow_to_namespace(Backend& backend, const std::string& space, HttpRespons
 
 bool is_discovery(const std::vector<std::string>& path) {
   if (path.empty()) return false;
-  if (path.front() == "api" || path.front() == "apis") return path.size() <= version_prefix(path);
+  if (path.front() == "api" || path.front() == "apis") return path.size() <= (path.front() == "api" ? 2U : 3U);
   return path.front() == "version" || path.front() == "openapi";
 }
 

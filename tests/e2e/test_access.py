@@ -73,6 +73,8 @@ def test_kubectl_takes_the_kubeconfig_and_is_told_what_it_may_do(kedge, estate):
     assert shop.kubectl("auth", "can-i", "get", "pubsubtopics", "-n", "bank", status=1).out == "no\n"
     assert "created" in shop.kubectl("apply", "-f", kedge.file(subscription("reader", "orders"))).out
     assert "Events:" in shop.kubectl("describe", "pubsubsubscription", "reader").out
+    for remote in (shop, Remote(kedge, "--read-only")):
+        assert "Active" in remote.kubectl("describe", "namespace", "shop").out
     assert "created" in shop.kubectl("create", "secret", "generic", "token", "--from-literal", "a=b").out
     kedge("access", "revoke", shop.id)
     assert "is revoked" in shop.kubectl("get", "--raw", "/version", status=1).err
@@ -189,10 +191,11 @@ def test_a_read_only_credential_changes_nothing_and_sees_no_secret(kedge, estate
         ("POST", f"{OWN}/plan", {"documents": [secret("login", "shop")]}),
         ("GET", "/api/v1/secrets"),
         ("GET", "/api/v1/namespaces/shop/secrets/login"),
-        ("GET", "/api/v1/watch/secrets"),
+        ("GET", "/api/v1/secrets?watch=true&timeoutSeconds=1"),
         *[("GET", f"{OWN}/{route}?kind=SECRETS.x&namespace=shop&name=login") for route in ("objects", "history")],
         *[("GET", f"{OWN}/{route}") for route in ("connection?name=db", "folder", "doctor", "not-yet-invented")],
     ]) == []  # fmt: skip
+    assert reader.api("GET", "/api/v1/watch/secrets")[0] == 404
     assert names_in(reader.kedge("get", "-A", "-o", "json").json) == ["bank", "ledger", "orders", "plain", "shop"]
     assert {entry["name"] for entry in reader.kedge("plan", "-o", "json").json["resources"]} >= {"orders", "ledger"}
     for words in (["plan"], ["drift"], ["history", "--all"]):
