@@ -144,3 +144,22 @@ def test_the_first_file_after_a_dump_clears_nothing_and_an_edit_is_no_such_file(
     kubectl.ready("pubsubtopic/orders")
     live = sandbox.resources()[TOPICS + "orders"]
     assert (live["messageRetentionDuration"], live.get("labels", {})) == ("600s", {})
+
+
+@pytest.mark.parametrize(
+    "words, env",
+    [(["apply", "set-last-applied", "--create-annotation"], {}), (["apply"], {"KUBECTL_COMMAND_HEADERS": "false"})],
+    ids=["set-last-applied", "no-headers"],
+)
+def test_no_value_of_a_dump_outlasts_the_file_that_replaces_it(kedge, kubectl, sandbox, words, env):
+    sandbox.put(TOPICS + "orders", {"name": TOPICS + "orders", "messageRetentionDuration": "600s"})
+    kedge.apply({**retaining("orders", 600), "status": {"conditions": [{"type": "Ready", "status": "True"}]}})
+    kubectl(*words, "-f", kedge.file(topic("orders")), **env)
+    kubectl("annotate", "pubsubtopic", "orders", "by=hand")
+    sparse = topic("orders", annotations={"by-file": "too"})
+    kubectl("apply", "-f", kedge.file(sparse), **env)
+    kubectl.ready("pubsubtopic/orders")
+    assert kubectl.get("pubsubtopic", "orders")["metadata"]["annotations"].keys() >= {"by", "by-file"}
+
+    kedge.apply(sparse)
+    assert sandbox.writes() == []

@@ -98,11 +98,20 @@ class Write {
     return {};
   }
 
+  // The manifest is no dump after this file. A server value that stayed in it, as one does that kubectl's annotation
+  // lacks, would pass for the user's own, and a later file would clear it in the cloud.
+  void drop_rest_of_dump(FieldSet kept) {
+    kept.merge(managers_.of_others(manager_));
+    for (const auto& path : fields_in(document_)) remove_field(document_, path, kept);
+  }
+
   // Only the file says whether the manifest is a dump, and of what.
   Done take_provenance(const json::object& file) {
     drop_server_values(document_);
     is_dump_ = is_foreign_dump(file);
     file_fields_ = stored_fields_in(file);
+    if (stored_ && stored_->state.from_dump() && !is_edit_ && !is_dump_ && !find(file, "metadata.uid"))
+      drop_rest_of_dump(*file_fields_);
     for (const auto& path : {FieldPath{"status"}, {"metadata", "uid"}, {"metadata", "deletionTimestamp"}}) {
       if (const auto* value = find(file, path); value && !is_edit_) put(document_, path, *value);
     }
