@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "daemon/shell/config.h"
 #include "reconcilers/schema/text.h"
 
@@ -20,16 +22,11 @@ std::string text_in(const fs::path& file) {
   return fs::is_regular_file(file, error) ? trim(read_file(file).value_or("")) : "";
 }
 
-// In a linked work tree or a submodule, .git is a file that names it.
-fs::path git_folder_of(const fs::path& folder) {
-  std::error_code error;
-  for (auto at = fs::canonical(folder, error); !error; at = at.parent_path()) {
-    std::error_code is_missing;
-    if (fs::is_directory(at / ".git", is_missing)) return at / ".git";
-    if (std::string named; RE2::FullMatch(text_in(at / ".git"), "gitdir: (.+)", &named)) return at / named;
-    if (!at.has_relative_path()) break;
-  }
-  return {};
+// Empty unless `top` is the top of a work tree. In a linked work tree or a submodule, .git is a file that names it.
+fs::path git_folder_of(const fs::path& top) {
+  if (std::error_code error; fs::is_directory(top / ".git", error)) return top / ".git";
+  std::string named;
+  return RE2::FullMatch(text_in(top / ".git"), "gitdir: (.+)", &named) ? top / named : fs::path();
 }
 
 std::string value_of_ref(const fs::path& shared, const std::string& name) {
@@ -50,19 +47,51 @@ std::string revision_in(const fs::path& git) {
   return RE2::FullMatch(value, "[0-9a-f]{40}|[0-9a-f]{64}") ? value : "";
 }
 
+std::string unfinished_in(const fs::path& git) {
+  for (const auto& [name, meaning] :
+       {std::pair("MERGE_HEAD", "a merge is unfinished"), std::pair("rebase-merge", "a rebase is unfinished"),
+        std::pair("rebase-apply", "a rebase is unfinished"),
+        std::pair("CHERRY_PICK_HEAD", "a cherry-pick is unfinished"),
+        std::pair("REVERT_HEAD", "a revert is unfinished"),
+        std::pair("index.lock", "git is at work, or was killed and left this file")}) {
+    if (std::error_code error; fs::exists(git / name, error))
+      return fmt::format("{}: {}", printable((git / name).string()), meaning);
+  }
+  return {};
+}
+
+// A new clone or work tree has an empty folder in place of each submodule, which would read as manifests that have
+// left.
+std::string unfinished_submodule(const fs::path& top, const fs::path& folder) {
+  static const RE2 kPath(R"re((?m)^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s]))re");
+  const auto is_hidden_or_above = [](const fs::path& part) { return part.native().starts_with('.'); };
+  const auto modules = text_in(top / ".gitmodules");
+  re2::StringPiece rest(modules);
+  for (std::string name; RE2::FindAndConsume(&rest, kPath, &name);) {
+    const auto place = top / name;
+    if (const auto below = place.lexically_relative(folder);
+        std::any_of(below.begin(), below.end(), is_hidden_or_above))
+      continue;
+    if (std::error_code error; fs::is_directory(place, error) && fs::is_empty(place, error))
+      return printable(place.string()) + ": is a submodule that is not checked out; run `git submodule update --init`";
+    const auto git = git_folder_of(place);
+    if (auto sign = git.empty() ? "" : unfinished_in(git); !sign.empty()) return sign;
+  }
+  return {};
+}
+
 }  // namespace
 
 Checkout checkout_of(const fs::path& folder) {
-  const auto git = git_folder_of(folder);
+  std::error_code error;
+  const auto real = fs::canonical(folder, error);
+  if (error) return {};
+  auto top = real;
+  while (git_folder_of(top).empty() && top.has_relative_path()) top = top.parent_path();
+  const auto git = git_folder_of(top);
   if (git.empty()) return {};
-  Checkout checkout{.revision = revision_in(git)};
-  for (const auto& [name, meaning] :
-       {std::pair("index.lock", "git is at work, or was killed and left this file"),
-        std::pair("MERGE_HEAD", "a merge is unfinished"), std::pair("rebase-merge", "a rebase is unfinished"),
-        std::pair("rebase-apply", "a rebase is unfinished")}) {
-    if (std::error_code error; fs::exists(git / name, error))
-      checkout.busy = fmt::format("{}: {}", (git / name).string(), meaning);
-  }
+  Checkout checkout{.revision = revision_in(git), .busy = unfinished_in(git)};
+  if (checkout.busy.empty()) checkout.busy = unfinished_submodule(top, real);
   return checkout;
 }
 

@@ -317,6 +317,14 @@ std::expected<std::string, std::string> read_file(const fs::path& file, std::siz
   return text;
 }
 
+bool is_blank_file(const fs::path& file) {
+  using std::string_view_literals::operator""sv;
+  // White space, the dashes between documents, and what byte order marks and UTF-16 add.
+  constexpr auto kFiller = " \t\r\n-\xEF\xBB\xBF\xFE\xFF\0"sv;
+  const auto text = read_file(file);
+  return text && text->find_first_not_of(kFiller) == std::string::npos;
+}
+
 std::expected<void, std::string> add_kind_file(const fs::path& file, Catalog& catalog) {
   const auto text = read_file(file);
   if (!text) return std::unexpected(text.error());

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "daemon/shell/checkout.h"
+#include "daemon/shell/config.h"
 #include "daemon/shell/manifest_files.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
@@ -60,8 +62,6 @@ FolderReader::Scan FolderReader::scan() const {
       continue;
     }
     if (!S_ISREG(about.st_mode)) report(file, "is not a regular file");
-    // That is how a file looks between being opened and being written, and after a write to a full disk.
-    if (about.st_size == 0) report(file, "is empty; remove it, or put a comment in it");
     facts += fmt::format("{} {} {} {} {}.{} {}.{}\n", file.native(), about.st_dev, about.st_ino, about.st_size,
                          about.st_mtim.tv_sec, about.st_mtim.tv_nsec, about.st_ctim.tv_sec, about.st_ctim.tv_nsec);
   }
@@ -78,8 +78,13 @@ std::string FolderReader::unfinished(const Scan& scan) {
 
 std::expected<FolderContent, std::string> FolderReader::read(const Scan& scan) const {
   if (!scan.fault.empty()) return std::unexpected(scan.fault);
-  auto documents = read_documents({folder_.string()});
+  // To list the folder anew could miss a part that is moved away and back, which leaves no trace in the stamp.
+  auto documents = read_documents({scan.files.begin(), scan.files.end()});
   if (!documents) return std::unexpected(documents.error());
+  auto unused = scan.files;
+  for (const auto& document : *documents) unused.erase(document.file);
+  if (const auto blank = std::ranges::find_if(unused, is_blank_file); blank != unused.end())
+    return std::unexpected(printable(blank->string()) + ": is empty; remove it, or put a comment in it");
   if (documents->empty()) return std::unexpected(folder_.string() + ": holds no manifest");
   if (documents->size() > limits::kApplyObjects)
     return std::unexpected(fmt::format("{}: holds more than {} objects", folder_.string(), limits::kApplyObjects));

@@ -83,19 +83,31 @@ Documents documents_at(const std::vector<std::string>& paths, bool is_dump) {
 std::expected<std::set<fs::path>, std::string> files_in(const std::string& path) {
   std::error_code error;
   if (path == "-" || !fs::is_directory(path, error)) return std::set<fs::path>{path};
+  const auto fault = [&](const fs::path& at, std::string_view what = "") {
+    return std::unexpected(fmt::format("{}: {}{}", printable(at.string()), what, error.message()));
+  };
   std::set<fs::path> files;
-  std::set<fs::path> folders = {fs::canonical(path, error)};
-  fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink, error);
-  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-    std::error_code ignored;
-    const bool is_hidden = entry->path().filename().string().starts_with('.');
-    if (entry->is_directory(ignored)) {
-      if (is_hidden || !folders.insert(fs::canonical(entry->path(), ignored)).second) entry.disable_recursion_pending();
-    } else if (!is_hidden && is_manifest_file(entry->path())) {
-      files.insert(entry->path());
+  std::set<fs::path> seen;
+  // By name, so that a folder with two names has the same one each time.
+  for (std::set<fs::path> open = {path}; !open.empty();) {
+    const auto folder = open.extract(open.begin()).value();
+    const auto real = fs::canonical(folder, error);
+    if (error) return fault(folder);
+    if (!seen.insert(real).second) continue;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+      if (entry->path().filename().string().starts_with('.')) continue;
+      const bool is_folder = entry->is_directory(error);
+      // Whatever its name, it may stand for a folder of manifests.
+      if (std::error_code ignored; error)
+        return fault(entry->path(), entry->is_symlink(ignored) ? "is a link that cannot be followed: " : "");
+      if (is_folder) {
+        open.insert(entry->path());
+      } else if (is_manifest_file(entry->path())) {
+        files.insert(entry->path());
+      }
     }
+    if (error) return fault(folder);
   }
-  if (error) return std::unexpected(fmt::format("{}: {}", path, error.message()));
   return files;
 }
 

@@ -13,7 +13,7 @@
 namespace kedge {
 
 // The manifest files of a folder, or else the path itself. Hidden entries are left out: .git, an editor's copies, a
-// Mac's ._ files.
+// Mac's ._ files. Any other entry that cannot be looked at is an error.
 std::expected<std::set<std::filesystem::path>, std::string> files_in(const std::string& path);
 
 // The documents of files, of folders with all below them, or of "-" for standard input. The error has a line for each

@@ -131,6 +131,63 @@ def test_a_bad_folder_keeps_the_last_good_set_across_a_restart(kedge, estate):
     assert estate.methods() == ["PUT"]
 
 
+def test_a_part_that_cannot_be_seen_has_not_left(kedge, estate):
+    shared = estate.put("billing.yaml", topic("billing"), below=kedge.folder / "shared").parent
+    estate.put_topics(["orders", "refunds"])
+    (estate.path / "team").symlink_to(shared)
+    (estate.path / "again").symlink_to(".")
+    estate.serve("--prune", "--prune-share", "100%")
+    estate.await_objects(["billing", "orders", "refunds"])
+
+    moved = shared.rename(kedge.folder / "moved")
+    estate.await_fault("team: is a link that cannot be followed: No such file")
+    assert "team: is a link" in kedge("validate", "-f", estate.path, status=1).err
+    shared.symlink_to(shared)
+    estate.await_fault("team: is a link that cannot be followed: Too many levels")
+    shared.unlink()
+    moved.rename(shared)
+    estate.await_good()
+
+    for blank in ["\n", "\ufeff\r\n", "---\n"]:
+        (estate.path / "refunds.yaml").write_bytes(blank.encode())
+        estate.await_fault("refunds.yaml: is empty")
+        estate.put_topics(["refunds"])
+        estate.await_good()
+    assert estate.methods() == ["PUT"] * 3
+    (estate.path / "refunds.yaml").write_text("# none for now\n")
+    estate.await_objects(["billing", "orders"])
+
+
+def test_a_checkout_that_git_has_not_finished(kedge, estate):
+    link, estate.path = estate.path, kedge.folder / "team"
+    estate.put_topics(["billing"])
+    estate.git("init")
+    estate.commit()
+    estate.path = kedge.folder / "first"
+    estate.put("live/orders.yaml", topic("orders"))
+    estate.git("init")
+    for place in ["live/team", "elsewhere"]:
+        estate.git("-c", "protocol.file.allow=always", "submodule", "add", kedge.folder / "team", place)
+    estate.commit()
+    estate.git("clone", ".", kedge.folder / "second")
+    link.symlink_to(kedge.folder / "first/live")
+    estate.path = link
+    estate.serve("--prune", "--prune-share", "100%")
+    estate.await_objects(["billing", "orders"])
+
+    link.unlink()
+    link.symlink_to(kedge.folder / "second/live")
+    estate.await_fault("live/team: is a submodule that is not checked out")
+    estate.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", "team")
+    estate.await_good()
+    for sign in ["REVERT_HEAD", "CHERRY_PICK_HEAD", "modules/live/team/index.lock"]:
+        (kedge.folder / "second/.git" / sign).touch()
+        estate.await_fault(sign)
+        (kedge.folder / "second/.git" / sign).unlink()
+    estate.await_good()
+    assert estate.methods() == ["PUT"] * 2
+
+
 def test_nothing_is_taken_until_the_folder_stands_still_or_sighup_comes(estate):
     estate.put_topics(["orders"])
     estate.serve(settle="1h")
