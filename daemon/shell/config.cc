@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <fstream>
@@ -25,6 +26,7 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t kDefaultResyncMs = 600'000;
 constexpr std::int64_t kLongestSettleMs = 3'600'000;
+constexpr int kHighestPort = 65'535;
 
 std::string check_account(const std::string& value) {
   return RE2::FullMatch(value, R"([\w.+-]+@[\w.-]+)") ? "" : quote(value) + " is not a service account's email";
@@ -32,6 +34,12 @@ std::string check_account(const std::string& value) {
 
 std::string check_project(const std::string& value) {
   return is_project(value) ? "" : quote(value) + " is not a project id";
+}
+
+std::string check_address(const std::string& value) {
+  int port = 0;
+  const bool fits = RE2::FullMatch(value, R"((?:[\w.*-]*|\[[\w:.%-]*\]):(\d{1,5}))", &port) && port <= kHighestPort;
+  return fits ? "" : quote(value) + " is not HOST:PORT, [IPV6]:PORT or :PORT";
 }
 
 // Each setting that is one word or one path. It returns what is wrong, or "".
@@ -62,7 +70,7 @@ const std::map<std::string, Setter, std::less<>>& setters() {
   static const std::map<std::string, Setter, std::less<>> kSetters = {
       {"credentials", set_text<&Config::credentials>},
       {"socket", set_text<&Config::socket>},
-      {"listen", set_text<&Config::listen>},
+      {"listen", [](Config& config, const std::string& value) { return check_address(config.listen = value); }},
       {"mode",
        [](Config& config, const std::string& value) {
          config.settings.set_mode(value == "enforce" ? "" : value);
@@ -83,7 +91,11 @@ const std::map<std::string, Setter, std::less<>>& setters() {
          const bool is_share = RE2::FullMatch(value, R"((100|\d\d?) ?%)", &config.prune_percent);
          return is_share ? "" : quote(value) + " is not a share from 0% to 100%";
        }},
-      {"metricsListen", set_text<&Config::metrics_listen>},
+      {"metricsListen",
+       [](Config& config, const std::string& value) {
+         config.metrics_listen = value;
+         return value == "off" ? "" : check_address(value);
+       }},
       {"kindsDir", set_text<&Config::kinds_dir>},
       {"secretsDir", set_text<&Config::secrets_dir>},
       {"connectionSecretsDir", set_text<&Config::connection_dir>},
@@ -146,10 +158,7 @@ class FileReader {
   void read(json::value& file) {
     std::vector<std::string> known = {"budgets", "crossplane", "namespaces"};
     for (const auto& [name, setter] : setters()) known.push_back(name);
-    // With no value it would be dropped, and fence nothing.
-    if (const auto* fence = object_of(&file).if_contains("crossplane"); fence && fence->is_null())
-      report("crossplane", "needs `projects`");
-    if (!expect_fields(file, known, "", problems)) return;
+    if (!fields(file, known, "")) return;
     for (auto& pair : file.get_object()) {
       const std::string name = pair.key();
       if (setters().contains(name)) {
@@ -173,6 +182,19 @@ class FileReader {
     if (!fault.empty()) problems.error(path, std::move(fault));
   }
 
+  // A key with no value is a slip, or a template's unset variable. Its default would enforce, clear, or fence nothing.
+  bool fields(json::value& value, const std::vector<std::string>& known, const std::string& path) {
+    for (const auto& pair : object_of(&value)) {
+      const std::string name = pair.key();
+      const bool may_have_no_entries = name == "budgets" || name == "namespaces";
+      if (!pair.value().is_null() || may_have_no_entries || std::ranges::count(known, name) == 0) continue;
+      report(child_path(path, name), name == "crossplane" ? "needs `projects`"
+                                     : name == "projects" ? "needs a list"
+                                                          : "needs a value; for the default, leave the key out");
+    }
+    return expect_fields(value, known, path, problems);
+  }
+
   void setting(const std::string& name, const json::value& value) {
     if (value.is_structured()) return report(name, "takes one value");
     auto text = value.is_string() ? text_of(&value) : to_text(value);
@@ -184,7 +206,7 @@ class FileReader {
 
   void budget(const std::string& host, json::value& value, const std::string& path) {
     if (!host.ends_with(".googleapis.com")) report(path, "name a service by its host, such as pubsub.googleapis.com");
-    if (!expect_fields(value, {"callsPerMinute", "readsPerMinute", "writesPerMinute"}, path, problems)) return;
+    if (!fields(value, {"callsPerMinute", "readsPerMinute", "writesPerMinute"}, path)) return;
     const auto limit = [&](const char* name) -> std::uint32_t {
       auto* given = value.get_object().if_contains(name);
       if (!given || !expect_whole(*given, child_path(path, name), problems)) return 0;
@@ -213,10 +235,7 @@ class FileReader {
   // Reads the `projects` of a mapping with these keys. Returns whether it is a mapping.
   bool fence(const std::string& space, json::value& value, const std::vector<std::string>& known,
              const std::string& path) {
-    // With no value it would be dropped, and the namespace could touch every project.
-    if (const auto* list = object_of(&value).if_contains("projects"); list && list->is_null())
-      report(path + ".projects", "needs a list");
-    if (!expect_fields(value, known, path, problems)) return false;
+    if (!fields(value, known, path)) return false;
     const auto* projects = member(&value, "projects");
     if (!projects || !expect_list(*projects, path + ".projects", problems)) return true;
     auto& fence = *config_.settings.add_fences();

@@ -32,10 +32,8 @@ std::vector<std::string> keep_fixed(const Config& running, Config& next) {
   keep("connectionSecretsDir", running.connection_dir, next.connection_dir);
   keep("connectionSecretsGroup", running.connection_group, next.connection_group);
   keep("credentials", running.credentials, next.credentials);
-  keep("endpoint", running.endpoint, next.endpoint);
   keep("kindsDir", running.kinds_dir, next.kinds_dir);
   keep("listen", running.listen, next.listen);
-  keep("manifests", running.manifests, next.manifests);
   keep("metricsListen", running.metrics_listen, next.metrics_listen);
   keep("quotaProject", running.principal.quota_project, next.principal.quota_project);
   keep("socket", running.socket, next.socket);
@@ -70,10 +68,10 @@ void ConfigSource::log_caveats() const {
 std::expected<void, std::string> ConfigSource::check() const {
   const auto& file = given_.empty() ? in_unit_folder_ : given_;
   std::error_code error;
-  if (credential_.empty() && fs::file_size(file, error) == 0)
-    return std::unexpected(file + ": is empty; for the defaults, put a comment in it");
   if (fs::exists(file, error) && !fs::is_regular_file(file, error))
     return std::unexpected(file + ": is not a regular file, and cannot be read twice");
+  if (credential_.empty() && is_blank_file(file))
+    return std::unexpected(file + ": is empty; for the defaults, put a comment in it");
   if (const auto config = load(); !config) return std::unexpected(config.error());
   return {};
 }
@@ -84,6 +82,12 @@ std::expected<Config, std::string> ConfigSource::reload(const Config& running) {
   if (const auto checked = check(); !checked) return std::unexpected(checked.error());
   auto next = load();
   if (!next) return next;
+  // A `prune` or a `mode` that is meant for another folder or cloud must not hold for this one.
+  if (next->manifests != running.manifests || next->endpoint != running.endpoint) {
+    return std::unexpected(
+        fmt::format("it takes a restart to change {}, and the other settings may be meant for the new one",
+                    next->manifests != running.manifests ? "manifests" : "endpoint"));
+  }
   log_caveats();
   if (const auto names = keep_fixed(running, *next); !names.empty())
     log_warning(fmt::format("it takes a restart to change {}", fmt::join(names, ", ")));

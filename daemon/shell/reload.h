@@ -21,7 +21,8 @@ class ConfigSource {
   // Logs what a person might not expect of the source.
   void log_caveats() const;
 
-  // The settings to go on with: the new ones, but for those that take a restart, which it logs.
+  // The settings to go on with: the new ones, but for those that take a restart, which it logs. Another folder or
+  // endpoint is refused.
   std::expected<Config, std::string> reload(const Config& running);
 
  private:

@@ -39,6 +39,7 @@ def test_a_wrong_config_is_refused_by_line_and_the_old_one_stays(kedge, sandbox,
             "project: other-project\nresnyc: 1m\n": r"config.yaml:2: resnyc: .*resync",
             "project: [\n": r"config.yaml:\d+: ",
             "project: other-project\n": f"orders: it stands for {TOPICS}orders",
+            "\n": "config.yaml: is empty",
             "": "config.yaml: is empty",
             None: "config.yaml: No such file",
         }.items()
@@ -51,6 +52,28 @@ def test_a_wrong_config_is_refused_by_line_and_the_old_one_stays(kedge, sandbox,
     reload(daemon, config, f"project: {PROJECT}\nkindsDir: kinds\nvaultKey: key\n", RELOADED)
     assert "it takes a restart to change kindsDir, vaultKey" in daemon.log
     assert sample(daemon, "kedge_config_ok") == 1
+
+
+def test_what_is_meant_for_another_folder_does_not_hold_for_this_one(kedge, sandbox, config):
+    def settings(folder, prune):
+        return json.dumps({"manifests": folder, "manifestsSettle": "40ms", "prune": prune})
+
+    def status():
+        return daemon.api("GET", "/kedge/v1/folder")[1]
+
+    kedge.write("old/orders.yaml", json.dumps(topic("orders")))
+    moved = kedge.write("old/billing.yaml", json.dumps(topic("billing")))
+    config.write_text(settings("old", False))
+    daemon = kedge.serve("--config", config)
+    wait_until(lambda: len(sandbox.resources()) == 2, "the topics")
+    (kedge.folder / "new").mkdir()
+    moved.rename(kedge.folder / "new/billing.yaml")
+    wait_until(lambda: status()["waiting"], "the manifest to be missed")
+
+    config.write_text(settings("new", True))
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.await_log("it takes a restart to change manifests")
+    assert REFUSED in daemon.log and not status()["prune"]
 
 
 def test_new_settings_are_journaled_and_no_write_is_lost_or_doubled(kedge, sandbox, daemon, config):
