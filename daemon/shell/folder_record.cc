@@ -16,6 +16,8 @@ std::int64_t number_of(const json::value* value) { return value && value->is_int
 FolderRecord FolderRecord::load(const State& state, const std::string& folder) {
   FolderRecord record{.folder = folder};
   const auto row = parse_object(state.get(pb::META, kRow).value_or("")).value_or(json::object());
+  // A folder that has moved must not buy these again.
+  for (const auto& pair : object_of(find(row, "deleted"))) record.memory.deleted[pair.key()] = text_of(&pair.value());
   if (text_at(row, "folder") != folder) return record;
   record.taken_ms = number_of(find(row, "takenMs"));
   record.revision = text_at(row, "revision");
@@ -28,7 +30,6 @@ FolderRecord FolderRecord::load(const State& state, const std::string& folder) {
   }
   for (const auto& pair : object_of(find(row, "pruned")))
     record.memory.pruned[parse_integer(pair.key()).value_or(0)] = number_of(&pair.value());
-  for (const auto& pair : object_of(find(row, "deleted"))) record.memory.deleted[pair.key()] = text_of(&pair.value());
   return record;
 }
 

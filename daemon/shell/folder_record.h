@@ -9,7 +9,7 @@ namespace kedge {
 
 // What the daemon knows of its folder beyond the objects. It is one row, committed with the events that it tells of.
 struct FolderRecord {
-  // An empty one, if the stored one is of another folder.
+  // Of a stored one that is of another folder, it keeps only what was deleted by hand.
   static FolderRecord load(const State& state, const std::string& folder);
   // Commits nothing if the stored one is the same.
   void save(Engine& engine) const;

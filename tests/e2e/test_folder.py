@@ -323,6 +323,13 @@ def test_a_purchase_waits_for_each_form_of_consent(kedge, estate):
     assert [entry["name"] for entry in estate.status()["deleted"]] == ["in-folder"]
     assert estate.methods().count("POST") == len(bought)
 
+    estate.daemon.stop()
+    estate.path = estate.path.rename(kedge.folder / "moved")
+    estate.serve()
+    estate.await_good()
+    assert "in-folder" not in estate.daemon.conditions()
+    assert [entry["name"] for entry in estate.status()["deleted"]] == ["in-folder"]
+
 
 def test_a_change_by_hand_is_put_back(kedge, estate):
     estate.put("orders.yaml", retaining("orders", 600))
