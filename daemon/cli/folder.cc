@@ -29,6 +29,9 @@ void print_folder(const json::object& folder) {
                            count_of(taken.at("files").to_number<std::size_t>(), "file"),
                            revision.empty() ? "" : ", at revision ", revision));
   }
+  const auto& left_out = array_of(find(folder, "leftOut"));
+  if (!left_out.empty()) print_line("Left out:");
+  for (const auto& line : left_out) print_line(fmt::format("  {}", text_of(&line)));
   const auto& waiting = array_of(find(folder, "waiting"));
   if (!waiting.empty())
     print_line(is_true(find(folder, "prune")) ? "Waiting for `kedge prune`:" : "No longer in the folder:");

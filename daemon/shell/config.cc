@@ -85,6 +85,7 @@ const std::map<std::string, Setter, std::less<>>& setters() {
          const bool fits = config.settle_ms > 0 && config.settle_ms <= kLongestSettleMs;
          return fits ? "" : quote(value) + " is not a duration from 1ms to 1h";
        }},
+      {"skipUnsupported", set_truth<&Config::skip_unsupported>},
       {"prune", set_truth<&Config::prune>},
       {"pruneShare",
        [](Config& config, const std::string& value) {

@@ -28,6 +28,7 @@ struct Config {
   std::string kinds_dir;
   std::string manifests;  // absolute, with its links unresolved
   std::int64_t settle_ms = 2'000;
+  bool skip_unsupported = false;
   bool prune = false;
   int prune_percent = 30;
   std::string vault_key;

@@ -9,6 +9,7 @@
 #include "daemon/shell/checkout.h"
 #include "daemon/shell/config.h"
 #include "daemon/shell/manifest_files.h"
+#include "reconcilers/core/left_out.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
 
@@ -19,6 +20,30 @@ namespace fs = std::filesystem;
 
 // A folder that has not come to rest in this many times its settling time is reported.
 constexpr int kRestlessSettles = 15;
+
+// Takes them out of `documents`, and notes them in `content`.
+void leave_out_unsupported(std::vector<Document>& documents, const Catalog& catalog, FolderContent& content) {
+  std::vector<const json::value*> all;
+  all.reserve(documents.size());
+  for (const auto& document : documents) all.push_back(&document.value);
+  const auto left_out = left_out_of(all, kDefaultNamespace, catalog, true);
+  for (const auto& entry : left_out) {
+    const auto& about = object_of(&entry);
+    Key key{text_at(about, "kind"), text_at(about, "namespace"), text_at(about, "name")};
+    if (key.space.empty()) key.space = kDefaultNamespace;
+    if (catalog.is_cluster_scoped(key.kind)) key.space.clear();
+    content.left_out_keys.insert(key.text());
+    content.left_out.push_back(name_as_text(
+        fmt::format("{}: {:.80} {:.253}: {}", documents.at(about.at("index").to_number<std::size_t>()).locate("kind"),
+                    key.kind, key.name, text_at(about, "reason"))));
+  }
+  const auto skipped = indices_in(left_out);
+  std::vector<Document> kept;
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    if (!skipped.contains(i)) kept.push_back(std::move(documents[i]));
+  }
+  documents = std::move(kept);
+}
 
 }  // namespace
 
@@ -76,7 +101,7 @@ std::string FolderReader::unfinished(const Scan& scan) {
   return file ? printable(file->string()) + ": is still open for writing" : "";
 }
 
-std::expected<FolderContent, std::string> FolderReader::read(const Scan& scan) const {
+std::expected<FolderContent, std::string> FolderReader::read(const Scan& scan, const Wish& wish) const {
   if (!scan.fault.empty()) return std::unexpected(scan.fault);
   // To list the folder anew could miss a part that is moved away and back, which leaves no trace in the stamp.
   auto documents = read_documents({scan.files.begin(), scan.files.end()});
@@ -85,15 +110,19 @@ std::expected<FolderContent, std::string> FolderReader::read(const Scan& scan) c
   for (const auto& document : *documents) unused.erase(document.file);
   if (const auto blank = std::ranges::find_if(unused, is_blank_file); blank != unused.end())
     return std::unexpected(printable(blank->string()) + ": is empty; remove it, or put a comment in it");
-  if (documents->empty()) return std::unexpected(folder_.string() + ": holds no manifest");
   if (documents->size() > limits::kApplyObjects)
     return std::unexpected(fmt::format("{}: holds more than {} objects", folder_.string(), limits::kApplyObjects));
+  FolderContent content{.revision = scan.checkout.revision, .files = scan.files.size()};
+  if (wish.skip_unsupported) leave_out_unsupported(*documents, catalog_, content);
+  if (documents->empty())
+    return std::unexpected(fmt::format("{}: holds no manifest{}", folder_.string(),
+                                       content.left_out.empty() ? "" : " that kedge supports"));
   auto checked = check_documents(*documents, catalog_, "");
   auto lines = locate_problems(*documents, checked.results);
   if (checked.manifests.size() != documents->size()) return std::unexpected(first_problems(std::move(lines.errors)));
 
-  FolderContent content{
-      .warnings = std::move(lines.warnings), .revision = scan.checkout.revision, .files = scan.files.size()};
+  content.warnings = std::move(lines.warnings);
+  for (const auto& line : content.left_out) content.warnings.push_back("left out: " + line);
   for (std::size_t i = 0; i < documents->size(); ++i) {
     auto hash = body_hash_of(checked.manifests[i], seal_);
     auto file = name_as_text(fs::path((*documents)[i].file).lexically_relative(folder_).string());
@@ -127,7 +156,7 @@ std::optional<std::expected<FolderContent, std::string>> FolderReader::news(cons
   unfinished_since_.reset();
   if (!restless_since_) restless_since_ = now;
   if (wish.at_once || scan.stamp == read_ || now - still_since_ >= wish.settle) {
-    auto content = read(scan);
+    auto content = read(scan, wish);
     if (const auto after = this->scan(); after.stamp == scan.stamp && unfinished(after).empty()) {
       read_ = scan.stamp;
       restless_since_.reset();

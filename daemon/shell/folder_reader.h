@@ -4,6 +4,7 @@
 #include <expected>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct FolderContent {
   std::vector<Document> documents;
   std::vector<FolderEntry> entries;  // one for each document
   std::vector<std::string> warnings;
+  std::set<std::string> left_out_keys;
+  std::vector<std::string> left_out;  // a line for each, with its place and the reason
   std::string revision;
   std::size_t files = 0;
 };
@@ -35,6 +38,7 @@ class FolderReader {
     Duration settle{};     // how long the folder must have stood still
     bool again = false;    // Read it even if it has not changed.
     bool at_once = false;  // That, and a person vouches that it is complete.
+    bool skip_unsupported = false;
   };
 
   struct Look {
@@ -54,7 +58,7 @@ class FolderReader {
 
   Scan scan() const;
   std::string unfinished(const Scan& scan);
-  std::expected<FolderContent, std::string> read(const Scan& scan) const;
+  std::expected<FolderContent, std::string> read(const Scan& scan, const Wish& wish) const;
   std::optional<std::expected<FolderContent, std::string>> news(const Scan& scan, const Wish& wish);
 
   std::filesystem::path folder_;

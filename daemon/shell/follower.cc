@@ -82,7 +82,8 @@ void Follower::look() {
   const bool retries = began >= next_retry_ && std::exchange(is_stale_, false);
   const FolderReader::Wish wish{.settle = milliseconds(config_.settle_ms),
                                 .again = retries || is_for_consent,
-                                .at_once = std::exchange(is_hurried_, false)};
+                                .at_once = std::exchange(is_hurried_, false),
+                                .skip_unsupported = config_.skip_unsupported};
   asio::post(worker_, [this, wish, is_for_consent, began] {
     FolderReader::Look look;
     try {
@@ -132,7 +133,8 @@ Follower::Deleted Follower::take(FolderContent content, const Consent* consent) 
   pb::Source origin;
   origin.set_folder(folder_);
   origin.set_revision(content.revision);
-  auto changes = changes_for(world, origin, std::move(content.entries), record.memory, seal_, now_ms);
+  auto changes =
+      changes_for(world, origin, std::move(content.entries), content.left_out_keys, record.memory, seal_, now_ms);
   const auto applied = apply(changes, content.documents);
   // Freeing a large folder's documents takes a while too.
   asio::post(worker_, [documents = std::move(content.documents)] {});
@@ -151,6 +153,7 @@ Follower::Deleted Follower::take(FolderContent content, const Consent* consent) 
   record.files = content.files;
   record.objects = keys.size();
   keys_ = std::move(keys);
+  left_out_ = std::move(content.left_out);
 
   const auto consented = consent ? consent->keys : std::set<std::string>();
   auto pruning =
@@ -238,6 +241,7 @@ json::object Follower::view() {
   auto view = stored().view();
   view["state"] = !refusal_ ? "reading" : refusal_->empty() ? "good" : "refused";
   view["prune"] = config_.prune;
+  view["leftOut"] = json::array(left_out_.begin(), left_out_.end());
   auto& faults = view["faults"].emplace_array();
   if (refusal_ && !refusal_->empty()) {
     for (const auto& line : split(*refusal_, '\n')) faults.emplace_back(name_as_text(line));

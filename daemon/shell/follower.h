@@ -62,6 +62,7 @@ class Follower : public FollowedFolder {
   boost::asio::steady_timer timer_;
 
   std::unordered_set<std::string> keys_;  // of the last set that was taken
+  std::vector<std::string> left_out_;     // of that set
   std::optional<std::string> refusal_;    // empty if it was taken; nothing before the first verdict
   std::set<std::string> warnings_;        // those that have been logged
   std::deque<Consent> consents_;

@@ -20,6 +20,9 @@
 # How long that folder must stand still before it is read.
 #manifestsSettle: 2s
 
+# Whether to leave out its manifests that need a kind which kedge lacks. While any is, nothing is pruned unasked.
+#skipUnsupported: false
+
 # Whether to delete the objects whose manifests leave that folder.
 #prune: false
 

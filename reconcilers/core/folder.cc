@@ -137,6 +137,14 @@ class Pruner {
     }
   }
 
+  // Which resource a manifest that is left out stands for is not known.
+  void hold_if_partial() {
+    for (const auto& key : changes_.gone) {
+      if (changes_.is_partial && goes(key) && !consented_.contains(key))
+        hold(key, Hold::kOwn, "a manifest that is left out may stand for its resource");
+    }
+  }
+
   bool goes(const std::string& key) const { return changes_.gone.contains(key) && !leftovers.contains(key); }
 
   std::map<std::string, Leftover> leftovers;
@@ -186,8 +194,9 @@ std::string body_hash_of(Manifest manifest, const Seal& seal) {
 }
 
 FolderChanges changes_for(const World& world, const pb::Source& origin, std::vector<FolderEntry> entries,
-                          const FolderMemory& memory, const Seal& seal, std::int64_t now_ms) {
-  FolderChanges changes;
+                          const std::set<std::string>& left_out, const FolderMemory& memory, const Seal& seal,
+                          std::int64_t now_ms) {
+  FolderChanges changes{.is_partial = !left_out.empty()};
   std::map<std::string, std::size_t> places;
   for (std::size_t i = 0; i < entries.size(); ++i) places[entries[i].manifest.key.text()] = i;
   std::vector<bool> is_stored(entries.size());
@@ -200,8 +209,11 @@ FolderChanges changes_for(const World& world, const pb::Source& origin, std::vec
     }
     if (is_deleting(object) || !is_of_folder(world, object, origin.folder(), memory)) return;
     ++changes.objects_before;
-    if (place == places.end()) changes.gone.insert(object.key());
+    if (place == places.end() && !left_out.contains(object.key())) changes.gone.insert(object.key());
   });
+  for (const auto& deleted : memory.deleted) {
+    if (left_out.contains(deleted.first) && !places.contains(deleted.first)) changes.deleted.insert(deleted);
+  }
 
   bool has_new = false;
   for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -236,6 +248,7 @@ Pruning decide_pruning(const World& world, const FolderChanges& changes, const P
     pruner.hold_precious_and_paused();
     pruner.hold_needed();
     pruner.hold_mass(rules.percent, pruned);
+    pruner.hold_if_partial();
     pruner.hold_needed();
   } else {
     pruner.hold_all(rules.enabled ? "the daemon only observes" : "the daemon runs without --prune");

@@ -45,12 +45,15 @@ struct FolderChanges {
   std::vector<Verdict> refusal;      // If there is one, the submission must not be made.
   std::set<std::string> gone;        // the folder's other objects that it no longer holds
   std::size_t objects_before = 0;
+  bool is_partial = false;                     // Some of its manifests are left out.
   std::map<std::string, std::string> deleted;  // what still holds of the memory's
 };
 
-// `origin` names the folder and its revision. `seal` must store nothing.
+// `origin` names the folder and its revision. `left_out` has the keys of the manifests that it holds besides
+// `entries`. `seal` must store nothing.
 FolderChanges changes_for(const World& world, const pb::Source& origin, std::vector<FolderEntry> entries,
-                          const FolderMemory& memory, const Seal& seal, std::int64_t now_ms);
+                          const std::set<std::string>& left_out, const FolderMemory& memory, const Seal& seal,
+                          std::int64_t now_ms);
 
 struct PruneRules {
   bool enabled = false;

@@ -7,7 +7,7 @@ import signal
 import pytest
 import yaml
 
-from manifests import TOPICS, commitment, retaining, topic
+from manifests import TOPICS, commitment, manifest, retaining, topic
 from metrics import sample
 from programs import environment, run, wait_until
 
@@ -329,6 +329,30 @@ def test_a_purchase_waits_for_each_form_of_consent(kedge, estate):
     estate.await_good()
     assert "in-folder" not in estate.daemon.conditions()
     assert [entry["name"] for entry in estate.status()["deleted"]] == ["in-folder"]
+
+
+def test_what_is_left_out_is_never_pruned(kedge, estate):
+    estate.put_topics(["orders", "edited", "old"])
+    estate.serve("--prune", "--prune-share", "100%", "--skip-unsupported")
+    estate.await_objects(["orders", "edited", "old"])
+    cache = manifest("redis.cnrm.cloud.google.com/v1beta1", "RedisInstance", "cache")
+    estate.put("cache.yaml", cache)
+    leaving = topic("edited")
+    leaving["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z"
+    estate.put("edited.yaml", leaving)
+    estate.put("old.yaml", manifest("pubsub.gcp.upbound.io/v1beta1", "Topic", "new"), topic("added"))
+    estate.await_waiting(["old"])
+    estate.await_objects(["orders", "edited", "old", "added"])
+    assert "cache.yaml:2: RedisInstance cache: kedge does not have this kind" in kedge("folder").out
+    assert len(estate.status()["leftOut"]) == 3
+    assert estate.daemon.log.count("RedisInstance cache") == 1
+    assert "DELETE" not in estate.methods()
+    kedge("prune", "--yes", "--wait")
+    assert set(estate.sandbox.resources()) == {TOPICS + name for name in ["orders", "edited", "added"]}
+
+    estate.daemon.stop()
+    estate.serve("--prune")
+    estate.await_fault("cache.yaml:2")
 
 
 def test_a_change_by_hand_is_put_back(kedge, estate):

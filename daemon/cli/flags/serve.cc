@@ -16,6 +16,9 @@ void declare_serve_command(CommandLine& line) {
                "enforce (the default), adopt (create nothing) or observe (write nothing)");
   line.setting(serve, "--manifests", "manifests", "DIR", "Keep the objects as this folder has them");
   serve.add_flag_callback(
+      "--skip-unsupported", [&line] { line.arguments.settings["skipUnsupported"] = "true"; },
+      "Leave out the manifests of that folder that need a kind which kedge lacks");
+  serve.add_flag_callback(
       "--prune", [&line] { line.arguments.settings["prune"] = "true"; },
       "Delete the objects whose manifests leave that folder");
   line.setting(serve, "--prune-share", "pruneShare", "PERCENT",

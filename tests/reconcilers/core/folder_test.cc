@@ -56,7 +56,7 @@ class Folder : public testing::Test {
       entries.push_back({manifest_of(text), file, body_hash_of(manifest_of(text), seal)});
     pb::Source origin;
     origin.set_folder(folder);
-    const auto changes = changes_for(world, origin, std::move(entries), memory, seal, ++now_ms);
+    const auto changes = changes_for(world, origin, std::move(entries), left_out, memory, seal, ++now_ms);
     EXPECT_THAT(changes.refusal, IsEmpty());
     submit(changes.submission);
     auto pruning = decide_pruning(world, changes, rules, consented, memory, now_ms);
@@ -82,6 +82,7 @@ class Folder : public testing::Test {
   World world{state, catalog, settings};
   std::string folder = "/estate";
   std::map<std::string, std::string> files;
+  std::set<std::string> left_out;
   PruneRules rules{.enabled = true};
   FolderMemory memory;
   std::int64_t now_ms = 1'000;
@@ -228,6 +229,21 @@ TEST_F(Folder, APausedObjectIsNotPruned) {
   files.clear();
   EXPECT_THAT(round(), IsEmpty());
   EXPECT_EQ(why("PubSubTopic/default/orders"), "it is paused");
+}
+
+TEST_F(Folder, WhatIsLeftOutIsNeverPrunedAndTheRestOnlyWithConsent) {
+  rules.percent = 100;
+  add_topics(0, 4);
+  round();
+  remove_topics(0, 3);
+  left_out = {"PubSubTopic/default/topic-0", "StorageBucket/default/photos"};
+  memory.deleted["StorageBucket/default/photos"] = "";
+  EXPECT_THAT(round(), IsEmpty());
+  EXPECT_THAT(memory.leftovers, SizeIs(2));
+  EXPECT_THAT(round({"PubSubTopic/default/topic-0", "PubSubTopic/default/topic-1"}), ElementsAre("topic-1"));
+  EXPECT_THAT(memory.deleted, SizeIs(1));
+  left_out.clear();
+  EXPECT_THAT(round(), ElementsAre("topic-0", "topic-2"));
 }
 
 TEST_F(Folder, AnObjectThatIsBeingDeletedHoldsUpNoOther) {
