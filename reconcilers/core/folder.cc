@@ -55,23 +55,62 @@ std::string recreate_of(const Manifest& manifest) {
   return text_of(member(find(manifest.content, "metadata.annotations"), annotation::kRecreate));
 }
 
+bool stand_for_like_things(const Kind* a, const Kind* b) {
+  if (!a || !b) return false;
+  if (a->is_grant() || b->is_grant()) return a->is_grant() && b->is_grant();
+  return a->api().host() == b->api().host() && a->api().name() == b->api().name();
+}
+
+// A new object that refers to a missing one may not yet know its resource, as after a move to another namespace that
+// left a reference behind. It could never take over from the object that it was meant to replace, which would be
+// pruned.
+void refuse_lost_heirs(const World& world, const FolderChanges& changes, const FolderMemory& memory, Admission& trial) {
+  std::map<const Kind*, std::string> leaving;
+  for (const auto& key : changes.gone) {
+    if (!memory.leftovers.contains(key)) leaving.emplace(world.catalog.find(Key::parse(key).kind), key);
+  }
+  std::map<std::string, Verdict*> verdicts;
+  for (auto& verdict : trial.verdicts) verdicts[verdict.key.text()] = &verdict;
+  const auto is_missing = [&](const std::string& target) {
+    const auto kind = target.substr(0, target.find('/'));
+    if (kind != kProviderConfigKind && !world.catalog.find(kind)) return false;
+    const auto verdict = verdicts.find(target);
+    return verdict == verdicts.end() ? !world.state.object(target)
+                                     : verdict->second->result == Verdict::Result::kHandedOver;
+  };
+  for (const auto& event : trial.events) {
+    auto& verdict = *verdicts.at(event.key());
+    const auto& applied = event.applied();
+    if (verdict.result != Verdict::Result::kCreated || !applied.claims().empty()) continue;
+    const auto missing = std::ranges::find_if(applied.references(), is_missing);
+    if (missing == applied.references().end()) continue;
+    for (const auto& [kind, key] : leaving) {
+      if (!stand_for_like_things(kind, world.catalog.find(verdict.key.kind))) continue;
+      verdict.problems.error(
+          "", fmt::format("{} does not exist, so kedge cannot tell whether this replaces {}, which has left the "
+                          "folder; correct the reference, or make the two changes one after the other",
+                          title_of(*missing), title_of(key)));
+      break;
+    }
+  }
+}
+
 // Only admission knows which resource a new object stands for, so it is asked what it would make of all that has gone.
-void find_heirs(const World& world, FolderChanges& changes, const Seal& seal, std::int64_t now_ms) {
+void find_heirs(const World& world, FolderChanges& changes, const FolderMemory& memory, const Seal& seal,
+                std::int64_t now_ms) {
   auto trial = changes.submission;
   for (const auto& key : changes.gone) {
     if (auto parsed = Key::parse(key); !is_local_kind(parsed.kind)) trial.deletions.push_back(std::move(parsed));
   }
   if (trial.deletions.empty()) return;
   auto admission = admit(world, std::move(trial), seal, now_ms);
-  if (admission.is_refused()) {
-    changes.refusal = std::move(admission.verdicts);
-    return;
-  }
   for (const auto& verdict : admission.verdicts) {
     if (verdict.result != Verdict::Result::kHandedOver) continue;
     changes.submission.deletions.push_back(verdict.key);
     changes.gone.erase(verdict.key.text());
   }
+  if (!admission.is_refused()) refuse_lost_heirs(world, changes, memory, admission);
+  if (admission.is_refused()) changes.refusal = std::move(admission.verdicts);
 }
 
 class Pruner {
@@ -232,7 +271,7 @@ FolderChanges changes_for(const World& world, const pb::Source& origin, std::vec
     changes.submission.manifests.push_back(std::move(entry.manifest));
     changes.entries.push_back(i);
   }
-  if (has_new) find_heirs(world, changes, seal, now_ms);
+  if (has_new) find_heirs(world, changes, memory, seal, now_ms);
   changes.submission.only_hand_over = true;
   return changes;
 }

@@ -49,14 +49,18 @@ class Folder : public testing::Test {
     }
   }
 
-  // As the daemon does it. Gives the names of what is deleted.
-  std::vector<std::string> round(const std::set<std::string>& consented = {}) {
+  FolderChanges look() {
     std::vector<FolderEntry> entries;
     for (const auto& [file, text] : files)
       entries.push_back({manifest_of(text), file, body_hash_of(manifest_of(text), seal)});
     pb::Source origin;
     origin.set_folder(folder);
-    const auto changes = changes_for(world, origin, std::move(entries), left_out, memory, seal, ++now_ms);
+    return changes_for(world, origin, std::move(entries), left_out, memory, seal, ++now_ms);
+  }
+
+  // As the daemon does it. Gives the names of what is deleted.
+  std::vector<std::string> round(const std::set<std::string>& consented = {}) {
+    const auto changes = look();
     EXPECT_THAT(changes.refusal, IsEmpty());
     submit(changes.submission);
     auto pruning = decide_pruning(world, changes, rules, consented, memory, now_ms);
@@ -111,6 +115,40 @@ TEST_F(Folder, ARenamedObjectHandsOverWhileAnotherIsPruned) {
   files = {{"a", topic("new", "resourceID: old")}};
   EXPECT_THAT(round(), ElementsAre("other"));
   EXPECT_FALSE(state.object("PubSubTopic/default/old"));
+}
+
+TEST_F(Folder, AMoveThatLeavesAReferenceBehindIsRefused) {
+  const auto user = [](std::string_view metadata, std::string_view instance) {
+    return object("sql", "SQLUser", metadata, fmt::format("instanceRef: {{{}}}", instance));
+  };
+  files = {{"a", object("sql", "SQLInstance", "db", "region: us-central1, settings: {tier: db-g1-small}")},
+           {"b", user("shop", "name: db")}};
+  round();
+  files["b"] = user("shop, namespace: team", "name: db");
+  const auto refusal = look().refusal;
+  ASSERT_THAT(refusal, SizeIs(2));
+  EXPECT_THAT(refusal.front().problems.all().back().message, HasSubstr("whether this replaces SQLUser shop"));
+  files["b"] = user("shop, namespace: team", "name: db, namespace: default");
+  EXPECT_THAT(round(), IsEmpty());
+  EXPECT_FALSE(state.object("SQLUser/default/shop"));
+
+  // Nothing of its like leaves with this one.
+  files["c"] = user("early", "name: later");
+  round();
+}
+
+TEST_F(Folder, AGrantThatLeavesItsTargetBehindIsRefused) {
+  const auto grant = [](std::string_view metadata) {
+    return object("iam", "IAMPolicyMember", metadata,
+                  "member: 'user:ann@example.com', role: roles/pubsub.viewer, "
+                  "resourceRef: {kind: PubSubTopic, name: orders}");
+  };
+  files = {{"a", topic("orders")}, {"b", grant("reader")}};
+  round();
+  files["b"] = grant("reader, namespace: team");
+  EXPECT_THAT(look().refusal, SizeIs(2));
+  files["a"] = topic("orders, namespace: team");
+  EXPECT_THAT(round(), ElementsAre("reader"));
 }
 
 TEST_F(Folder, OnlyWhatCameFromThisFolderIsPruned) {
