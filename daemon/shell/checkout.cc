@@ -60,6 +60,14 @@ std::string unfinished_in(const fs::path& git) {
   return {};
 }
 
+// Git puts .git there some time before the files.
+bool has_no_work_files(const fs::path& folder) {
+  std::error_code error;
+  fs::directory_iterator entry(folder, error);
+  if (!error && entry != fs::directory_iterator() && entry->path().filename() == ".git") entry.increment(error);
+  return !error && entry == fs::directory_iterator();
+}
+
 // A new clone or work tree has an empty folder in place of each submodule, which would read as manifests that have
 // left.
 std::string unfinished_submodule(const fs::path& top, const fs::path& folder) {
@@ -72,7 +80,7 @@ std::string unfinished_submodule(const fs::path& top, const fs::path& folder) {
     if (const auto below = place.lexically_relative(folder);
         std::any_of(below.begin(), below.end(), is_hidden_or_above))
       continue;
-    if (std::error_code error; fs::is_directory(place, error) && fs::is_empty(place, error))
+    if (has_no_work_files(place))
       return printable(place.string()) + ": is a submodule that is not checked out; run `git submodule update --init`";
     const auto git = git_folder_of(place);
     if (auto sign = git.empty() ? "" : unfinished_in(git); !sign.empty()) return sign;

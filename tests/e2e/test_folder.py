@@ -180,6 +180,10 @@ def test_a_checkout_that_git_has_not_finished(kedge, estate):
     estate.await_fault("live/team: is a submodule that is not checked out")
     estate.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", "team")
     estate.await_good()
+    manifest_file = (link / "team/billing.yaml").rename(kedge.folder / "billing.yaml")
+    estate.await_fault("live/team: is a submodule that is not checked out")
+    manifest_file.rename(link / "team/billing.yaml")
+    estate.await_good()
     for sign in ["REVERT_HEAD", "CHERRY_PICK_HEAD", "modules/live/team/index.lock"]:
         (kedge.folder / "second/.git" / sign).touch()
         estate.await_fault(sign)
