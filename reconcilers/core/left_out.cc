@@ -22,6 +22,9 @@ std::string group_of(const Catalog& catalog, const std::string& kind) {
   return is_local_kind(kind) ? group_in(local_api_version(kind)) : catalog.find(kind)->file().group();
 }
 
+// A cluster has accepted it, so what kedge has against it is no slip of the hand.
+bool is_from_cluster(const json::object& document) { return !text_at(document, "metadata.uid").empty(); }
+
 // Some real kinds are as near to one of ours as a slip is: BigLakeTable, which is of another group, and
 // IAMServiceAccountKey, which adds a word.
 bool is_misspelt(const Catalog& catalog, const std::string& kind, const std::string& api_version) {
@@ -36,29 +39,32 @@ bool is_misspelt(const Catalog& catalog, const std::string& kind, const std::str
 std::string why_kind_is_lacking(const Catalog& catalog, const json::object& document) {
   const auto kind = text_at(document, "kind");
   const auto api_version = text_at(document, "apiVersion");
-  if (kind.empty() || api_version.empty() || catalog.find(kind)) return {};
-  if (is_local_kind(kind)) {
-    // Other providers of Crossplane's have kinds of these names.
+  if (kind.empty() || api_version.empty()) return {};
+  if (is_local_kind(kind) || catalog.find(kind)) {
+    // Other providers of Crossplane's have kinds of these names, and so do its users' claims.
     const auto group = group_in(api_version);
     const auto ours = group_of(catalog, kind);
-    const bool is_another = !group.empty() && group != ours &&
-                            (!ours.starts_with(group.substr(0, group.find('.'))) || nearest(group, {ours}).empty());
+    const bool may_be_slip =
+        !is_local_kind(kind) || (ours.starts_with(group.substr(0, group.find('.'))) && !nearest(group, {ours}).empty());
+    const bool is_another = !group.empty() && group != ours && (is_from_cluster(document) || !may_be_slip);
     return is_another ? fmt::format("kedge has no {} of {}", kind, group) : "";
   }
-  if (is_misspelt(catalog, kind, api_version)) return {};
+  if (!is_from_cluster(document) && is_misspelt(catalog, kind, api_version)) return {};
   return text_at(document, "spec.actuationMode") == "Paused"
              ? "kedge does not have this kind, and does not take over its pause: see `kedge pause`"
              : "kedge does not have this kind";
 }
 
-std::string why_target_is_lacking(const Catalog& catalog, const json::object& document, const Problems& problems) {
-  const auto lacks_kind = [](const Problem& problem) {
-    return problem.message.contains("a kind that kedge does not have");
-  };
-  const auto is_no_mistake = [&](const Problem& problem) { return problem.is_warning || lacks_kind(problem); };
-  if (!std::ranges::all_of(problems.all(), is_no_mistake)) return {};
-  if (const auto lack = std::ranges::find_if(problems.all(), lacks_kind); lack != problems.all().end())
-    return lack->path + " " + lack->message;
+std::string why_content_is_lacking(const Catalog& catalog, const json::object& document, const Problems& problems) {
+  std::string why;
+  for (const auto& problem : problems.all()) {
+    const bool lacks_kind = problem.message.contains("a kind that kedge does not have");
+    if (problem.is_warning && !lacks_kind) continue;
+    // No cluster checks kedge's own annotations.
+    if (!lacks_kind && (!is_from_cluster(document) || problem.path.contains("kedge/"))) return {};
+    if (why.empty()) why = problem.path.empty() ? problem.message : problem.path + ": " + problem.message;
+  }
+  if (!why.empty()) return why;
   const auto* kind = catalog.find(text_at(document, "kind"));
   if (!kind || !kind->is_grant()) return {};
   const auto target = text_at(document, "spec.resourceRef.kind");
@@ -68,7 +74,9 @@ std::string why_target_is_lacking(const Catalog& catalog, const json::object& do
                ? ""
                : fmt::format("it names a {}, a kind that kedge does not have; use external", target);
   }
-  if (!is_known && is_misspelt(catalog, target, text_at(document, "spec.resourceRef.apiVersion"))) return {};
+  if (!is_known && !is_from_cluster(document) &&
+      is_misspelt(catalog, target, text_at(document, "spec.resourceRef.apiVersion")))
+    return {};
   return "kedge knows of no IAM policy on a " + target;
 }
 
@@ -92,7 +100,7 @@ class Sifter {
       return leave(index, document, why);
     Problems problems;
     auto manifest = check_manifest(document, space_, catalog_, problems);
-    if (auto why = why_target_is_lacking(catalog_, object_of(&document), problems); !why.empty())
+    if (auto why = why_content_is_lacking(catalog_, object_of(&document), problems); !why.empty())
       return leave(index, document, why);
     if (!manifest) return;
     const State nothing;

@@ -11,8 +11,9 @@
 namespace kedge {
 
 // The documents of a cluster's dump that are not to be applied, each as {index, kind, namespace, name, reason}. Those
-// that were being deleted always are. With `unsupported`, so are those that need a kind which kedge lacks, and those
-// that refer by name to one that is left out. A document that is wrong in any other way stays in, to be refused.
+// that were being deleted always are. With `unsupported`, so are those that need a kind which kedge lacks, those that
+// a cluster took and kedge cannot, and those that need one that is left out. A document that is wrong in any other way
+// stays in, to be refused.
 json::array left_out_of(const std::vector<const json::value*>& documents, std::string_view default_namespace,
                         const Catalog& catalog, bool unsupported);
 

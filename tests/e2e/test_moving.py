@@ -1,12 +1,13 @@
 """The cut-over of docs/moving.md, `kedge drift`, `kedge sync` and --skip-unsupported."""
 
 import json
+import re
 
 import pytest
 import yaml
 
 import cluster
-from cluster import SPACE, as_dumped, last_call, listed, of_group, writes
+from cluster import CNRM, SPACE, as_dumped, last_call, listed, of_group, writes
 from kubectl import Kubectl
 from manifests import TOPICS, manifest, retaining, subscription, topic
 from programs import wait_until
@@ -182,6 +183,33 @@ def test_what_is_unsupported_is_left_out_with_all_that_needs_it(kedge, daemon, s
     assert len(kedge("plan", "-f", file, "--skip-unsupported", "-o", "json").json["leftOut"]) == len(left_out)
 
 
+def test_what_a_cluster_took_and_kedge_cannot_does_not_hold_up_the_rest(kedge, daemon):
+    lease = {CNRM + "management-conflict-prevention-policy": "resource"}
+    from_file = {"source": "Filesystem", "fs": {"path": "/key.json"}}
+    small = {"region": "us-west2", "settings": {"tier": "db-g1-small"}}
+    left_out = {
+        "no PubSubTopic of acme.org": manifest("acme.org/v1", "PubSubTopic", "orders", size="small"),
+        "spec.newerField: unknown field": topic("newer", newerField=1),
+        "refers to PubSubTopic newer": subscription("reader", "newer"),
+        "takes no lease": manifest("v1", "Namespace", "leased", annotations=lease),
+        "refers to Namespace leased": topic("inside", namespace="leased"),
+        "spec.credentials.source": manifest(
+            "gcp.crossplane.io/v1beta1", "ProviderConfig", "default", projectID="p", credentials=from_file
+        ),
+        "refers to ProviderConfig default": manifest(
+            "database.gcp.crossplane.io/v1beta1", "CloudSQLInstance", "legacy", forProvider=small
+        ),
+    }
+    kept = [topic("orders"), subscription("billing", "orders")]
+    file = kedge.file(listed([as_dumped(each) for each in [*left_out.values(), *kept]]))
+    kedge("apply", "-f", file, status=1)
+    for command in ["validate", "apply"]:
+        said = kedge(command, "-f", file, "--skip-unsupported").err
+        for reason, document in left_out.items():
+            assert re.search(f"{document['kind']} {document['metadata']['name']}: left out: .*{reason}", said)
+    assert daemon.conditions().keys() == {"orders", "billing"}
+
+
 @pytest.mark.parametrize("command", ["validate", "apply"])
 def test_a_mistake_is_never_skipped(kedge, daemon, command):
     lacking = of_group("spanner", "SpannerInstance", "first")
@@ -189,6 +217,8 @@ def test_a_mistake_is_never_skipped(kedge, daemon, command):
         ({**topic("t"), "kind": "PubSubTopik"}, 'did you mean "PubSubTopic"'),
         (manifest("v1", "Secrets", "s"), 'did you mean "Secret"'),
         (manifest("gcp.crosplane.io/v1beta1", "ProviderConfig", "p"), "is not a version of this kind"),
+        ({**topic("t"), "apiVersion": "storage.cnrm.cloud.google.com/v1beta1"}, "is not a version of this kind"),
+        (as_dumped(topic("t", annotations={"kedge/mode": "obsrve"})), 'did you mean "observe"'),
         (topic("t", messageRetentionDurtion="600s"), "unknown field"),
         (of_group("bigquery", "BigQueryDataset", "d", projectRef={"name": "p"}, colour="red"), "unknown field"),
     ]:
