@@ -46,6 +46,13 @@ bool has_write_under_way(const State& state, const Object& object) {
          object.state.findings().shown_write() < object.state.write().intent().number();
 }
 
+// Until kedge has enforced an object, the newest dump says whether another reconciler has carried its manifest out.
+bool renews_import(const pb::ObjectState& stored, const Provenance& provenance) {
+  const auto& findings = stored.findings();
+  return !provenance.uid.empty() && provenance.uid != stored.uid() && findings.seen() && findings.applied_seq() == 0 &&
+         findings.imported() != provenance.was_ready;
+}
+
 // A new revision alone is no news: each commit would journal every object of the folder.
 bool is_same_file(const pb::Source* source, const pb::ObjectState& stored) {
   if (!source) return !stored.has_source();
@@ -120,7 +127,8 @@ class Admitter {
     auto managers = is_same ? stored->state.managers() : std::string();
     if (given != submission_.managers.end()) managers = given->second;
     const bool is_known = is_same && managers == stored->state.managers() && is_same_file(source, stored->state);
-    if (is_known && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
+    const bool renews = stored && manifest.kind && renews_import(stored->state, provenance);
+    if (is_known && !renews && !submission_.rebase && (from_dump || !stored->state.from_dump())) {
       if ((stored->state.findings().status().ready() && !submission_.recheck) || !manifest.kind) return;
       return ask_sync(manifest.key);
     }
@@ -141,6 +149,10 @@ class Admitter {
     applied.set_rebase(submission_.rebase || (stored && stored->state.from_dump() && (!from_dump || is_foreign_dump)));
     if (!stored && manifest.kind && manifest.kind->is_crossplane()) applied.set_made_secret(seal(std::nullopt));
     if (!stored && manifest.kind) import(manifest, *applied.mutable_inherited(), verdict.problems);
+    if (renews) {
+      applied.mutable_inherited()->set_seen(true);
+      applied.mutable_inherited()->set_imported(provenance.was_ready);
+    }
     try_out(event);
     applied_.emplace_back(result_.verdicts.size() - 1, std::move(event));
   }

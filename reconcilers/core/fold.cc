@@ -16,6 +16,9 @@ void fold_applied(pb::ObjectState& object, const pb::Event& event) {
     object.set_created_ms(event.time_ms());
     object.set_made_secret(applied.made_secret());
     *object.mutable_findings() = applied.inherited();
+  } else if (applied.inherited().seen()) {
+    // A newer dump of an object that has not been enforced yet.
+    object.mutable_findings()->set_imported(applied.inherited().imported());
   }
   if (object.manifest() != applied.manifest()) object.set_generation(object.generation() + 1);
   object.set_manifest(applied.manifest());

@@ -83,6 +83,38 @@ def test_the_cut_over_makes_no_write(kedge, sandbox, hand_over):
     kedge.replay("--verify")
 
 
+def ready(status):
+    return {"conditions": [{"type": "Ready", "status": status}]}
+
+
+def test_until_it_is_enforced_the_newest_dump_says_whether_a_password_is_set(kedge, daemon, sandbox):
+    small = {"tier": "db-g1-small"}
+    db = of_group("sql", "SQLInstance", "db", region="us-west2", databaseVersion="POSTGRES_16", settings=small)
+
+    def user(password):
+        return of_group("sql", "SQLUser", "app", instanceRef={"name": "db"}, password={"value": password})
+
+    kedge.apply(db, user("first-password"))
+    daemon.stop()
+    kedge.data_dir.rename(kedge.folder / "cluster")
+    began = last_call(sandbox)
+
+    daemon = kedge.serve("--mode", "observe", *UNLIMITED)
+    kedge("apply", "-f", kedge.file(db, as_dumped(user("first-password"), ready("False"))))
+    daemon.await_reason("app", "Drifted")
+    for status, state in [("True", "clean"), ("False", "drifted"), ("True", "clean")]:
+        kedge("apply", "-f", kedge.file(as_dumped(user("first-password"), ready(status))))
+        assert drift(kedge)["app"]["state"] == state
+    daemon.stop()
+    kedge.serve(*UNLIMITED)
+    kedge("sync", "--wait")
+    assert writes(sandbox, began) == []
+
+    kedge.apply(as_dumped(user("second-password"), ready("True")))
+    assert len(writes(sandbox, began)) == 1
+    kedge.replay("--verify")
+
+
 def test_drift_shows_each_field_with_its_own_time(kedge, sandbox):
     sandbox.put(TOPICS + "orders", {"messageRetentionDuration": "900s", "labels": {"team": "shop"}})
     sandbox.put(TOPICS + "fine", {})
