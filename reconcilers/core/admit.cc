@@ -183,7 +183,8 @@ class Admitter {
     findings.set_seen(provenance.was_ready || !provenance.resource_name.empty());
     if (provenance.resource_name.empty()) return;
     if (const auto identity = Identity::parse(*manifest.kind, provenance.resource_name)) {
-      findings.set_name(identity->name);
+      // Only a read could hold a project's number against the manifest's id, so then the manifest names the resource.
+      if (!parse_integer(identity->project()) || manifest.kind->api().server_id()) findings.set_name(identity->name);
     } else {
       problems.error("status",
                      fmt::format("{} is not the name of a {}", quote(provenance.resource_name), manifest.key.kind));

@@ -9,7 +9,7 @@ import yaml
 import cluster
 from cluster import CNRM, SPACE, as_dumped, last_call, listed, of_group, writes
 from kubectl import Kubectl
-from manifests import TOPICS, manifest, retaining, subscription, topic
+from manifests import COMMITMENTS, PROJECT, TOPICS, commitment, manifest, retaining, subscription, topic
 from programs import wait_until
 
 UNLIMITED = ["--rate-limit", "off"]
@@ -113,6 +113,17 @@ def test_until_it_is_enforced_the_newest_dump_says_whether_a_password_is_set(ked
     kedge.apply(as_dumped(user("second-password"), ready("True")))
     assert len(writes(sandbox, began)) == 1
     kedge.replay("--verify")
+
+
+def test_a_status_may_name_the_project_by_its_number(kedge, daemon, sandbox):
+    kedge.apply(commitment("base"))
+    kedge("delete", "-f", kedge.file(commitment("base")), "--abandon", "--wait")
+    began = last_call(sandbox)
+    name = COMMITMENTS.replace(PROJECT, "123456789012") + "base"
+    kedge.apply(as_dumped(commitment("base"), {"name": name, **ready("True")}))
+    assert writes(sandbox, began) == []
+    another = cluster.filled(commitment("base"), {"spec": {"resourceID": "another"}})
+    assert "identity cannot change" in kedge.apply(another, status=1).err
 
 
 def test_drift_shows_each_field_with_its_own_time(kedge, sandbox):
