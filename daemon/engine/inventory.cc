@@ -150,8 +150,7 @@ void Inventory::list(const Kind& kind, const Listing& listing, const Parameters&
     for (const auto& identity : page->found) take_in(kind, identity);
     for (const auto& name : page->strangers)
       notes.insert(fmt::format("{} {}: not exported: no manifest can name it", kind.name(), name));
-    if (!page->unreached.empty())
-      failures.insert(fmt::format("{} is partial: it could not reach {}", title, fmt::join(page->unreached, ", ")));
+    if (!page->unreached.empty()) note_gap(title, page->unreached);
     return {};
   };
   read_pages(kind, title, api_url(kind, listing.path, parameters), take).asks_project = listing.parent == nullptr;
@@ -205,6 +204,13 @@ void Inventory::read_resource(const Kind& kind, const Identity& identity) {
     auto sighting = sight(*family_of(kind), context, {.places = {identity}});
     if (numbers.wanted()) return look_up(state_, errand.object, *numbers.wanted(), 0);
     if (sighting.result != Seen::kPresent) return sighting;
+    // The daemon does without a place where the manifest has nothing. Here no manifest says what is there.
+    for (const auto& reading : errand.object.state.readings()) {
+      const auto places = unreached_by(parse_object(state_.body(reading.http().body())).value_or(json::object()));
+      if (places.empty()) continue;
+      note_gap(errand.title, places);
+      return std::nullopt;
+    }
     seek_children(kind, identity, &sighting.resource);
     if (written_.contains(&kind)) estate.resources.push_back({&kind, identity, std::move(sighting.resource)});
     return std::nullopt;
@@ -251,11 +257,18 @@ void Inventory::give_up(const Errand& errand, const Sighting& sighting) {
   if (sighting.result == Seen::kAbsent) {
     notes.insert(errand.title + ": it was listed, but is gone");
   } else if (errand.asks_project && says_api_is_off(errand)) {
-    notes.insert(fmt::format("{} is not enabled in {}, so its kinds are left out", errand.object.kind->api().host(),
-                             scope_.project));
+    // Resources can exist with their API off, as Cloud SQL's do. Whoever names a kind expects to have some.
+    const bool is_named = !std::ranges::all_of(scope_.kinds, &Kind::is_grant);
+    (is_named ? failures : notes)
+        .insert(fmt::format("{} is not enabled in {}, so any resources that it has there are left out",
+                            errand.object.kind->api().host(), scope_.project));
   } else {
     failures.insert(fmt::format("{} could not be read: {}", errand.title, sighting.fault.message));
   }
+}
+
+void Inventory::note_gap(const std::string& title, const std::vector<std::string>& places) {
+  failures.insert(fmt::format("{} is partial: it could not reach {}", title, fmt::join(places, ", ")));
 }
 
 // The same refusal comes where the API is off in the project that pays for the call, which says nothing of ours.

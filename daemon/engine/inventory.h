@@ -42,7 +42,7 @@ class Inventory {
     std::string title;
     Object object;  // holds the answers
     std::function<std::optional<Sighting>(Errand&)> run;
-    bool asks_project = false;  // If it is refused because the API is off, there is nothing to find.
+    bool asks_project = false;  // It may be refused because the API is off in the project.
     Read read;
     Lane lane;
     std::uint32_t failures = 0;
@@ -51,6 +51,7 @@ class Inventory {
   Errand& start(const Kind& kind, std::string title, decltype(Errand::run) run);
   void advance(std::uint64_t id, std::int64_t now_ms);
   void give_up(const Errand& errand, const Sighting& sighting);
+  void note_gap(const std::string& title, const std::vector<std::string>& places);
   bool says_api_is_off(const Errand& errand) const;
 
   void learn_project();

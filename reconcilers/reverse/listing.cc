@@ -1,6 +1,7 @@
 #include "reconcilers/reverse/listing.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "reconcilers/schema/text.h"
 
@@ -53,6 +54,11 @@ void add_item(const Kind& kind, Parameters parameters, const json::object& item,
   page.found.push_back(std::move(identity));
 }
 
+bool warns_of_gap(const json::object& part) {
+  const auto code = text_at(part, "warning.code");
+  return code == "UNREACHABLE" || code == "PARTIAL_SUCCESS";
+}
+
 // Compute gives {"zones/Z": {"disks": [...]}} for each zone and region.
 void add_scopes(const Kind& kind, const Parameters& given, const json::object& scopes, ListedPage& page) {
   for (const auto& scope : scopes) {
@@ -62,7 +68,7 @@ void add_scopes(const Kind& kind, const Parameters& given, const json::object& s
       if (hole == "scope") parameters[hole] = place;
       if (hole == "zone" || hole == "region") parameters[hole] = place.substr(place.find('/') + 1);
     }
-    if (text_at(object_of(&scope.value()), "warning.code") == "UNREACHABLE") page.unreached.push_back(place);
+    if (warns_of_gap(object_of(&scope.value()))) page.unreached.push_back(place);
     for (const auto& item : array_of(member(&scope.value(), collection_word(kind))))
       add_item(kind, parameters, object_of(&item), page);
   }
@@ -93,15 +99,21 @@ std::expected<ListedPage, std::string> read_page(const Kind& kind, const Paramet
   for (const auto& item : array_of(items)) add_item(kind, given, object_of(&item), page);
   add_scopes(kind, given, object_of(items), page);
   if (std::ranges::count(page.strangers, "") > 0) return std::unexpected("the answer has an item with no name");
+  std::ranges::move(unreached_by(body), std::back_inserter(page.unreached));
+  return page;
+}
+
+std::vector<std::string> unreached_by(const json::object& body) {
+  std::vector<std::string> places;
   for (const auto* key : {"unreachable", "unreachables", "failedLocations"}) {
-    for (const auto& place : array_of(find(body, key))) page.unreached.push_back(text_of(&place));
+    for (const auto& place : array_of(find(body, key))) places.push_back(text_of(&place));
   }
   for (const auto& warning : array_of(find(body, "warnings"))) {
     if (text_of(member(&warning, "code")) == "REGION_UNREACHABLE")
-      page.unreached.push_back(text_of(member(&warning, "region")));
+      places.push_back(text_of(member(&warning, "region")));
   }
-  if (text_at(body, "warning.code") == "UNREACHABLE") page.unreached.push_back(text_at(body, "warning.message"));
-  return page;
+  if (warns_of_gap(body)) places.push_back(text_at(body, "warning.message"));
+  return places;
 }
 
 }  // namespace kedge

@@ -36,4 +36,7 @@ struct ListedPage {
 // `given` are the parameters that the listing was asked with. The error is for a body that is no such page.
 std::expected<ListedPage, std::string> read_page(const Kind& kind, const Parameters& given, const json::object& body);
 
+// The places that an answer says it has left out.
+std::vector<std::string> unreached_by(const json::object& body);
+
 }  // namespace kedge

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import cluster
-from cluster import last_call, writes
+from cluster import last_call, of_group, writes
 from manifests import PROJECT, TOPICS, subscription, topic
 from programs import ROOT
 from scripted_cloud import ScriptedCloud
@@ -97,16 +97,27 @@ def test_a_listing_that_fails_is_not_taken_for_an_empty_one(kedge, sandbox):
 
     sandbox.fault(path="/topics", status=503)
     off = f"Cloud Storage API has not been used in project {PROJECT} before or it is disabled."
-    sandbox.fault(path="/storage/v1/b", status=403, message=off)
-    done = export(kedge, *kinds)
-    assert "note: storage.googleapis.com is not enabled" in done.err
-    assert done.manifests.keys() == {("PubSubTopic", "orders")}
+    sandbox.fault(path="/storage/v1/b", count=-1, status=403, message=off)
+    for words, status, label in [([], 0, "note"), (kinds, 1, "error")]:
+        done = export(kedge, *words, status=status)
+        assert f"{label}: storage.googleapis.com is not enabled" in done.err
+        assert done.manifests.keys() == {("PubSubTopic", "orders")}
+
+
+def test_an_instance_is_not_exported_with_some_of_its_clusters(kedge, daemon, sandbox):
+    clusters = [{"clusterId": f"events-{zone}", "zone": f"europe-west1-{zone}", "numNodes": 1} for zone in "bc"]
+    kedge.apply(of_group("bigtable", "BigtableInstance", "events", displayName="Events", cluster=clusters))
+    sandbox.fault(path="/clusters", count=-1, partial=True)
+    done = export(kedge, "bigtableinstances", status=1)
+    assert re.search("error: BigtableInstance .*events is partial: it could not reach .*europe-west1-b", done.err)
+    assert done.manifests == {}
 
 
 @pytest.mark.parametrize(
     "kind, page",
     [
         ("computedisks", {"items": {"zones/far-1-a": {"warning": {"code": "UNREACHABLE"}}}}),
+        ("computenetworks", {"warning": {"code": "PARTIAL_SUCCESS", "message": "zones/far-1-a"}}),
         ("computeinstances", {"unreachables": ["zones/far-1-a"]}),
         ("bigtableinstances", {"failedLocations": ["projects/p/locations/far-1-a"]}),
         ("sqlinstances", {"warnings": [{"code": "REGION_UNREACHABLE", "region": "far-1"}]}),
