@@ -28,6 +28,13 @@ bool is_label_of_others(const Field& map, std::string_view key) {
                                                         key.starts_with("crossplane-") || key.starts_with("goog-"));
 }
 
+// A login rewrites the first two in a VM's metadata, and GKE keeps a node's private key in the last.
+bool is_item_of_others(const Field& list, const json::value& item) {
+  if (list.path != "spec.metadata" || !list.key()) return false;
+  const auto key = text_of(member(&item, list.key()->api->name()));
+  return (!list.immutable && (key == "ssh-keys" || key == "windows-keys")) || key == "kube-env";
+}
+
 json::value zero_of(const ApiField& api) {
   if (auto fallback = default_of(api); !fallback.is_null()) return from_wire(api, fallback);
   if (api.type() == ApiField::BOOL) return false;
@@ -168,7 +175,10 @@ class Walk {
   json::value list(const Field& field, const json::value* live, bool is_needed) {
     if (!is_needed && (array_of(live).empty() || *live == default_of(*field.api))) return nullptr;
     json::array items;
-    for (const auto& one : array_of(live)) items.push_back(item(field, one));
+    for (const auto& one : array_of(live)) {
+      if (!is_item_of_others(field, one)) items.push_back(item(field, one));
+    }
+    if (items.empty() && !is_needed) return nullptr;
     // The API gives a set in any order, and two exports should be the same.
     if (field.shape() == ApiField::SET) std::ranges::sort(items, {}, [](const auto& one) { return canonical(one); });
     return items;

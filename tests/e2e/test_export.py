@@ -80,6 +80,22 @@ def test_names_are_valid_and_unique_and_what_is_not_exported_is_external(kedge, 
     assert alone["spec"] == {"topicRef": {"external": TOPICS + "Orders"}}
 
 
+def test_what_logins_and_gke_keep_in_a_vms_metadata_is_not_exported(kedge, daemon, sandbox):
+    items = [{"key": key, "value": "text"} for key in ["kube-env", "role", "ssh-keys", "windows-keys"]]
+    image = {"external": "debian-cloud/debian-12"}
+    machine = {"machineType": "e2-small", "networkInterface": [{"networkRef": {"name": "net"}}], "metadata": items}
+    boot = {"initializeParams": {"sourceImageRef": image}}
+    kedge.apply(
+        of_group("compute", "ComputeNetwork", "net"),
+        of_group("compute", "ComputeInstance", "vm", zone="us-west2-a", bootDisk=boot, **machine),
+        of_group("compute", "ComputeInstanceTemplate", "mould", disk=[{"sourceImageRef": image}], **machine),
+    )
+    done = export(kedge, "computeinstances", "computeinstancetemplates")
+    keys = {name: [item["key"] for item in each["spec"]["metadata"]] for (_, name), each in done.manifests.items()}
+    assert keys == {"vm": ["role"], "mould": ["role", "ssh-keys", "windows-keys"]}
+    kedge("plan", "--direct", *kedge.cloud_flags(), *UNLIMITED, "-f", "-", "--exit-code", stdin=done.out)
+
+
 def test_a_listing_that_fails_is_not_taken_for_an_empty_one(kedge, sandbox):
     sandbox.put(TOPICS + "orders", {})
     kinds = ["pubsubtopics", "storagebuckets"]
