@@ -49,7 +49,7 @@ std::string why_kind_is_lacking(const Catalog& catalog, const json::object& docu
     const bool is_another = !group.empty() && group != ours && (is_from_cluster(document) || !may_be_slip);
     return is_another ? fmt::format("kedge has no {} of {}", kind, group) : "";
   }
-  if (!is_from_cluster(document) && is_misspelt(catalog, kind, api_version)) return {};
+  if (is_misspelt(catalog, kind, api_version)) return {};
   return text_at(document, "spec.actuationMode") == "Paused"
              ? "kedge does not have this kind, and does not take over its pause: see `kedge pause`"
              : "kedge does not have this kind";
@@ -60,8 +60,10 @@ std::string why_content_is_lacking(const Catalog& catalog, const json::object& d
   for (const auto& problem : problems.all()) {
     const bool lacks_kind = problem.message.contains("a kind that kedge does not have");
     if (problem.is_warning && !lacks_kind) continue;
-    // No cluster checks kedge's own annotations.
-    if (!lacks_kind && (!is_from_cluster(document) || problem.path.contains("kedge/"))) return {};
+    // No cluster checks kedge's own annotations. And what needs an object of unknown kind could not follow it out.
+    const bool must_be_right =
+        problem.path.contains("kedge/") || problem.path == "kind" || problem.path == "apiVersion";
+    if (!lacks_kind && (must_be_right || !is_from_cluster(document))) return {};
     if (why.empty()) why = problem.path.empty() ? problem.message : problem.path + ": " + problem.message;
   }
   if (!why.empty()) return why;

@@ -262,6 +262,7 @@ def test_a_mistake_is_never_skipped(kedge, daemon, command):
         (manifest("gcp.crosplane.io/v1beta1", "ProviderConfig", "p"), "is not a version of this kind"),
         ({**topic("t"), "apiVersion": "storage.cnrm.cloud.google.com/v1beta1"}, "is not a version of this kind"),
         (as_dumped(topic("t", annotations={"kedge/mode": "obsrve"})), 'did you mean "observe"'),
+        (as_dumped(manifest("v1", "Namespase", "shop")), 'did you mean "Namespace"'),
         (topic("t", messageRetentionDurtion="600s"), "unknown field"),
         (of_group("bigquery", "BigQueryDataset", "d", projectRef={"name": "p"}, colour="red"), "unknown field"),
     ]:

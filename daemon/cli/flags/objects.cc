@@ -23,7 +23,7 @@ void rebase(CommandLine& line, CLI::App& command) {
 
 void skipping(CommandLine& line, CLI::App& command) {
   command.add_flag("--skip-unsupported", line.arguments.skip_unsupported,
-                   "Leave out, and list, what needs a kind that kedge lacks");
+                   "Leave out, and list, what kedge cannot keep");
 }
 
 void validate(CommandLine& line) {
