@@ -23,23 +23,39 @@ namespace {
 
 using History = std::expected<json::object, std::string>;
 
-// A date, a date and a time of day, or the last time that the clock read so; all in the local zone.
-std::optional<std::int64_t> parse_local_time(const std::string& text, std::time_t now) {
+// A date, a time of day or both, in the local zone.
+struct LocalTime {
+  std::tm parts{};
+  bool has_date = false;
+  bool has_clock = false;
+
+  std::int64_t ms(int days_later = 0) const {
+    auto moved = parts;
+    moved.tm_mday += days_later;
+    moved.tm_isdst = -1;
+    return std::int64_t{std::mktime(&moved)} * 1000;
+  }
+
+  // The last time that the clock read so.
+  std::int64_t last_by(std::int64_t time_ms) const {
+    auto that_day = *this;
+    const std::time_t time = time_ms / 1000;
+    localtime_r(&time, &that_day.parts);
+    that_day.parts.tm_hour = parts.tm_hour;
+    that_day.parts.tm_min = parts.tm_min;
+    that_day.parts.tm_sec = parts.tm_sec;
+    return that_day.ms(that_day.ms() > time_ms ? -1 : 0);
+  }
+};
+
+std::optional<LocalTime> parse_local_time(const std::string& text) {
   for (const std::string format : {"%F", "%F %R", "%F %T", "%FT%R", "%FT%T", "%R", "%T"}) {
-    std::tm parts{};
-    localtime_r(&now, &parts);
-    parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
-    const char* end = strptime(text.c_str(), format.c_str(), &parts);
+    LocalTime local{.has_date = format.starts_with("%F"), .has_clock = format != "%F"};
+    const char* end = strptime(text.c_str(), format.c_str(), &local.parts);
     if (end == nullptr || *end != '\0') continue;
-    parts.tm_isdst = -1;
-    auto normal = parts;
-    auto time = std::mktime(&normal);
-    if (normal.tm_mday != parts.tm_mday || time < 0) return std::nullopt;  // 30 February
-    if (!format.starts_with("%F") && time > now) {
-      --parts.tm_mday;
-      time = std::mktime(&parts);
-    }
-    return std::int64_t{time} * 1000;
+    auto normal = local.parts;
+    if (local.has_date && (timegm(&normal) < 0 || normal.tm_mday != local.parts.tm_mday)) break;  // 30 February
+    return local;
   }
   return std::nullopt;
 }
@@ -47,12 +63,14 @@ std::optional<std::int64_t> parse_local_time(const std::string& text, std::time_
 std::expected<Span, std::string> span_of(const HistoryFlags& flags) {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   const std::int64_t now_ms = std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+  const auto since = parse_local_time(flags.since);
+  const auto until = parse_local_time(flags.until);
   Span span;
-  for (const auto& [flag, text, end] :
-       {std::tuple("--since", flags.since, &span.since_ms), std::tuple("--until", flags.until, &span.until_ms)}) {
+  for (const auto& [flag, text, local, end] : {std::tuple("--since", flags.since, since, &span.since_ms),
+                                               std::tuple("--until", flags.until, until, &span.until_ms)}) {
     if (text.empty()) continue;
     auto time_ms = parse_time_ms(text);
-    if (!time_ms) time_ms = parse_local_time(text, now_ms / 1000);
+    if (local) time_ms = local->has_date ? local->ms() : local->last_by(now_ms);
     if (const auto ago_ms = parse_duration_ms(text)) time_ms = now_ms - *ago_ms;
     if (!time_ms) {
       return std::unexpected(fmt::format(
@@ -60,6 +78,14 @@ std::expected<Span, std::string> span_of(const HistoryFlags& flags) {
           flag, quote(text)));
     }
     *end = std::max<std::int64_t>(0, *time_ms);
+  }
+  if (until && !until->has_clock) span.until_ms = until->ms(1) - 1;
+  // A time of day has many dates, so it takes the one that fits the other end.
+  if (span.since_ms > span.until_ms && until && !until->has_date) {
+    constexpr std::int64_t kLongestDayMs = std::int64_t{25} * 3'600'000;
+    span.until_ms = until->last_by(span.until_ms + kLongestDayMs);
+  } else if (span.since_ms > span.until_ms && since && !since->has_date) {
+    span.since_ms = since->last_by(span.until_ms);
   }
   if (span.since_ms > span.until_ms) return std::unexpected("--since is later than --until");
   return span;
@@ -252,6 +278,12 @@ int run_history(const Arguments& arguments, const HistoryFlags& flags) {
     print_span(events);
   } else {
     for (const auto& event : events) print_event(event);
+  }
+  // The lines are in UTC, whatever zone the span was given in.
+  if (!flags.html && arguments.output.empty() && (parse_local_time(flags.since) || parse_local_time(flags.until))) {
+    print_progress(fmt::format("Times are in UTC. The span is from {} to {}.",
+                               span->since_ms == 0 ? "the beginning" : time_text(span->since_ms),
+                               span->until_ms == kNever ? "now" : time_text(span->until_ms)));
   }
   // An object's whole history says so in its first line.
   if (history->contains("droppedUntil") && (arguments.name.empty() || !span_view(*span).empty())) {

@@ -1,11 +1,11 @@
 """`kedge history` across objects and over a span of time."""
 
 import json
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 
 from manifests import PUBSUB, TOPICS, manifest, retaining, subscription, topic
 from metrics import sample
-from programs import wait_until
+from programs import environment, program, run, wait_until
 
 ROUTE = "/kedge/v1/history?all=true"
 
@@ -57,6 +57,22 @@ def test_each_write_has_its_cause_changes_and_outcome(kedge, sandbox):
     assert kedge("history", "--all", "--file", exported(kedge)).out == text
 
 
+def test_local_times_mean_what_a_person_means(kedge, daemon):
+    kedge.apply(topic("orders"))
+
+    def ask(since, until, *flags):
+        words = [program("kedge"), "history", "--all", "--since", since, "--until", until, *flags]
+        return run(words, environment(kedge.folder, KEDGE_SOCKET=kedge.socket, TZ="JST-9"))
+
+    written = datetime.fromisoformat(kedge.history("pubsubtopic", "orders", "write")[0]["time"])
+    here = written.astimezone(timezone(timedelta(hours=9)))
+    before, after = (f"{here + timedelta(hours=hours):%H:%M}" for hours in (-5, 3))
+    assert ask(before, after).out.endswith("1 write: 1 done.\n")
+    assert ask(f"{here:%F}", f"{here:%F}").out.endswith("1 write: 1 done.\n")
+    assert "from 2001-01-30T13:00:00Z to 2001-01-30T21:00:00Z" in ask("22:00", "2001-01-31 06:00").err
+    assert ask("2001-01-31", "2001-01-31", "-o", "json").json["until"] == "2001-01-31T14:59:59.999Z"
+
+
 def test_a_long_journal_comes_in_pages_and_a_span_is_sought(kedge):
     daemon = kedge.serve("--rate-limit", "off")
     kedge.apply(*[topic(f"topic-{n}") for n in range(350)])
@@ -103,7 +119,7 @@ def test_it_says_when_retention_has_dropped_a_part(kedge):
     said = kedge("history", "--all", "--since", "1h", "-o", "json")
     assert "Retention has dropped the events up to " + said.json["droppedUntil"] in said.err
     assert "Retention" in kedge("history", "pubsubtopic", "orders", "--since", "1h").err
-    assert kedge("history", "--all", "--since", "2999-01-01").err == ""
+    assert kedge("history", "--all", "--since", "2999-01-01T00:00:00Z").err == ""
 
 
 def test_the_route_refuses_what_it_cannot_read(daemon):
