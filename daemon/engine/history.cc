@@ -42,8 +42,23 @@ void list_edits(const Side& from, const Side& to, const std::string& path, json:
   }
 }
 
-std::string outcome_text(const State& state, const pb::HttpAnswer& answer) {
-  return is_success(answer) ? std::to_string(answer.status()) : fault_of(state, answer).message;
+// A failed operation comes with HTTP 200, as the answer to its write or to a poll.
+std::optional<Fault> fault_in(const State& state, const pb::HttpAnswer& answer, bool may_be_operation) {
+  if (!is_success(answer)) return fault_of(state, answer);
+  const auto text = may_be_operation ? state.body(answer.body()) : std::string();
+  if (!text.contains("\"error\"")) return std::nullopt;
+  const auto operation = parse_object(text).value_or(json::object());
+  const auto& error = object_of(find(operation, "error"));
+  const bool is_done = is_true(find(operation, "done")) || text_at(operation, "status") == "DONE";
+  if (!is_done || error.empty()) return std::nullopt;
+  const auto* status = find(operation, "httpErrorStatusCode");
+  auto fault = fault_of_operation(error, status && status->is_int64() ? static_cast<int>(status->get_int64()) : 0);
+  fault.may_have_landed = false;
+  return fault;
+}
+
+json::object verdict_of(const std::optional<Fault>& fault, const std::string& message) {
+  return {{"result", !fault ? "accepted" : fault->may_have_landed ? "unknown" : "failed"}, {"message", message}};
 }
 
 void note_source(json::object& entry, const pb::Source& source) {
@@ -83,7 +98,6 @@ class Timeline {
   bool is_alone_ = false;
   bool is_in_write_ = true;  // The last write, if a target made it, was for this object too.
   std::string asker_;        // who made the apply or the delete that the object serves
-  std::map<std::string, pb::HttpAnswer> readings_;
 };
 
 json::object& Timeline::open(const pb::Event& event, std::string_view type, std::string summary) {
@@ -254,18 +268,17 @@ void Timeline::write(const pb::Event& event) {
 
 void Timeline::answer(const pb::Event& event) {
   const auto& answer = event.answer();
-  if (answer.intent() != 0) {
-    auto& entry = open(event, "answer", outcome_text(state_, answer.http()));
-    entry["status"] = answer.http().status();
-    entry["milliseconds"] = answer.took_ms();
-    return;
-  }
-  auto& last = readings_[answer.slot()];
-  if (answer.has_http()) {
-    last = answer.http();
-    auto& entry = open(event, "read", fmt::format("{}: {}", last.url(), outcome_text(state_, last)));
-    entry["url"] = last.url();
-    entry["status"] = last.status();
+  if (answer.has_http() || answer.intent() != 0) {
+    const auto& http = answer.http();
+    const bool is_read = answer.intent() == 0;
+    const auto fault = fault_in(state_, http, !is_read || answer.slot() == "operation");
+    const auto said = fault ? fault->message : std::to_string(http.status());
+    auto& entry = is_read ? open(event, "read", fmt::format("{}: {}", http.url(), said)) : open(event, "answer", said);
+    if (is_read) entry["url"] = http.url();
+    entry["status"] = http.status();
+    if (!is_read) entry["milliseconds"] = answer.took_ms();
+    // A poll that fails says nothing of the write.
+    if (!is_read || (fault && is_success(http))) entry["verdict"] = verdict_of(fault, said);
     return;
   }
   // Years of resyncs that found nothing are one line.

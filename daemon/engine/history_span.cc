@@ -120,7 +120,8 @@ void Page::add(const pb::Event& event) {
   auto& findings = findings_[event.key()];
   for (auto& item : entries_of(world_, event, findings, asker)) {
     auto& entry = item.get_object();
-    if (is_shared && text_at(entry, "type") == "answer") entry["summary"] = to_text(entry["status"]);
+    if (is_shared && text_at(entry, "type") == "answer")
+      entry["summary"] = entry["verdict"].get_object()["message"] = to_text(entry["status"]);
     if (is_shared && text_at(entry, "type") != "answer" && text_at(entry, "type") != "write") continue;
     if (is_shared && entry.contains("request")) {
       entry["summary"] = text_at(entry, "summary") + "; namespaces share a policy, so its changes are left out";
@@ -139,31 +140,22 @@ std::string subject_of(const json::object& entry) {
   return Key{text_at(entry, "kind"), text_at(entry, "namespace"), text_at(entry, "name")}.text();
 }
 
-// What an answer says of its write. A server's error or a timeout may come after the effect.
-std::string result_of_answer(const json::object& answer) {
-  const auto status = to_text(answer.at("status"));
-  if (status.starts_with('2')) return "accepted";
-  return status == "0" || status == "408" || status.starts_with('5') ? "unknown" : "failed";
-}
-
 // Carries the outcome on by one later event of the same object. Returns whether it is still open.
 bool follow(json::object& outcome, const json::object& entry) {
   const auto type = text_at(entry, "type");
-  const auto why = text_at(entry, "reason");
-  if (type == "answer") {
-    outcome = {{"result", result_of_answer(entry)}, {"message", text_at(entry, "summary")}};
+  const bool is_pending = text_at(outcome, "result") == "pending";
+  if (entry.contains("verdict") && is_pending == (type == "answer")) {
+    outcome = object_of(find(entry, "verdict"));
     return text_at(outcome, "result") != "failed";
   }
-  if (text_at(outcome, "result") == "pending") return true;
+  if (is_pending) return true;
   if (type == "removed" || is_true(find(entry, "ready"))) {
     outcome["result"] = "done";
     return false;
   }
-  const bool has_failed = why == reason::kUpdateFailed || why == reason::kDeleteFailed || why == reason::kWriteLoop;
-  if (has_failed && text_at(outcome, "result") == "accepted") {
+  if (text_at(entry, "reason") == reason::kWriteLoop) {
     outcome = {{"result", "failed"}, {"message", text_at(entry, "summary")}};
-    // It may have been a read that failed, and the next one may show the write.
-    return why != reason::kWriteLoop;
+    return false;
   }
   return type != "apply" && type != "delete";
 }

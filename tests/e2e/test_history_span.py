@@ -57,6 +57,25 @@ def test_each_write_has_its_cause_changes_and_outcome(kedge, sandbox):
     assert kedge("history", "--all", "--file", exported(kedge)).out == text
 
 
+def test_an_outcome_follows_from_the_writes_own_answers(kedge, daemon, sandbox):
+    def results(kind):
+        return [write[3] for write in writes(kedge, kind)]
+
+    # An operation ends in the write's answer or in a poll. Each try ends as the one before it, with no new status.
+    for name, operation_ms in [("quick", 0), ("slow", 100)]:
+        sandbox.settings(operationMs=operation_ms)
+        sandbox.fault(method="POST", path="/networks", operationError=True, rpcStatus="UNAVAILABLE", count=2)
+        kedge("apply", "-f", kedge.file(manifest("compute.cnrm.cloud.google.com/v1beta1", "ComputeNetwork", name)))
+        daemon.await_reason(name, "UpToDate")
+    assert results("computenetwork") == ["failed", "failed", "done"] * 2
+
+    sandbox.fault(method="GET", path="/topics/orders", status=403, skip=1, count=-1)
+    sandbox.fault(method="PUT", path="/topics/cut", status=499)
+    kedge.apply(topic("orders"), status=1)
+    kedge.apply(topic("cut"))
+    assert results("pubsubtopic") == ["accepted", "unknown", "done"]
+
+
 def test_local_times_mean_what_a_person_means(kedge, daemon):
     kedge.apply(topic("orders"))
 

@@ -71,7 +71,7 @@ const events = data.events.map((event) => ({
   group: GROUP_OF[event.type] ?? "other",
   title: titleOf(event),
   words: (titleOf(event) + "\n" + wordsIn(event)).toLowerCase(),
-  hasFailed: event.outcome?.result === "failed" || FAILURES.includes(event.reason) ||
+  hasFailed: (event.outcome ?? event.verdict)?.result === "failed" || FAILURES.includes(event.reason) ||
     ("status" in event && (event.status < 200 || event.status > 299) && (event.type === "answer" || event.status !== 404)),
 }));
 const firstMs = events[0]?.ms ?? 0;
