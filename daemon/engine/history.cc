@@ -123,8 +123,11 @@ void Timeline::begin_at(const pb::Head& checkpoint, const pb::ObjectState& objec
 void Timeline::add(const pb::Event& event) {
   if (Key::parse(event.key()).kind == kPolicyKind) {
     if (manifest_.empty() || event.key() != findings_.target()) return;
-    if (event.decided().has_intent())
-      is_in_write_ = !findings_.status().ready() || event.decided().intent().cause() == pb::DRIFT;
+    if (event.decided().has_intent()) {
+      const auto& intent = event.decided().intent();
+      is_in_write_ = is_for_namespace(intent, Key::parse(key_).space) &&
+                     (!findings_.status().ready() || intent.cause() == pb::DRIFT);
+    }
     if (event.decided().has_intent() && is_in_write_) write(event);
     if (event.has_answer() && (is_in_write_ || event.answer().intent() == 0)) answer(event);
     return;
@@ -293,6 +296,10 @@ void Timeline::answer(const pb::Event& event) {
 }
 
 }  // namespace
+
+bool is_for_namespace(const pb::Intent& intent, std::string_view space) {
+  return intent.label().empty() || intent.label() == space;
+}
 
 json::array entries_of(const World& world, const pb::Event& event, const pb::Findings& before, std::string asker) {
   Timeline timeline(world, Key());

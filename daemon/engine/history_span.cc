@@ -63,6 +63,7 @@ class Page {
   json::array entries_;
   std::map<std::string, pb::Findings> findings_;
   std::map<std::string, bool> policies_;
+  std::map<std::string, bool> wanted_writes_;  // each policy's last
   std::map<std::uint64_t, std::string> askers_;
 };
 
@@ -85,14 +86,24 @@ bool Page::wants(const pb::Event& event, const Key& key) {
   if (event.key().empty()) return true;
   if (event.has_answer() && !event.answer().has_http() && event.answer().intent() == 0) return false;
   if (key.kind != kPolicyKind) return covers(key);
+  const auto& intent = event.decided().intent();
+  const bool is_write = event.decided().has_intent();
   // The grant that this write removes may be gone by now, and its last findings on the page before.
-  if (event.decided().has_intent() && !covers_policy(event.key())) {
-    const auto seq = event.decided().intent().apply_seq();
-    const auto asked = first_from(events_, seq);
+  if (is_write && !covers_policy(event.key())) {
+    const auto asked = first_from(events_, intent.apply_seq());
     policies_[event.key()] =
-        asked && asked->seq() == seq && asked->has_delete_asked() && covers(Key::parse(asked->key()));
+        asked && asked->seq() == intent.apply_seq() && asked->has_delete_asked() && covers(Key::parse(asked->key()));
   }
-  return covers_policy(event.key());
+  if (query_.space.empty()) return covers_policy(event.key());
+  // Other namespaces may grant on the same policy, so only the writes for this one show, and their answers.
+  if (is_write) {
+    return wanted_writes_[event.key()] =
+               is_for_namespace(intent, query_.space) &&
+               (covers_policy(event.key()) || (query_.kind.empty() && !intent.label().empty()));
+  }
+  if (event.answer().intent() == 0) return false;
+  const auto write = wanted_writes_.find(event.key());
+  return write == wanted_writes_.end() ? covers_policy(event.key()) : write->second;
 }
 
 std::string Page::asker_of(std::uint64_t seq) {
@@ -113,9 +124,8 @@ void Page::add(const pb::Event& event) {
   const auto& decided = event.decided();
   // A grant that is gone by now is linked to its policy no more.
   if (!decided.findings().target().empty()) policies_[decided.findings().target()] = true;
-  // Other namespaces may grant on the same policy, and one write serves them all.
+  // A policy's body, its errors and its last apply may be those of another namespace.
   const bool is_shared = key.kind == kPolicyKind && !query_.space.empty();
-  if (is_shared && !decided.has_intent() && event.answer().intent() == 0) return;
   const auto asker = decided.has_intent() && !is_shared ? asker_of(decided.intent().apply_seq()) : "someone";
   auto& findings = findings_[event.key()];
   for (auto& item : entries_of(world_, event, findings, asker)) {
@@ -123,12 +133,7 @@ void Page::add(const pb::Event& event) {
     if (is_shared && text_at(entry, "type") == "answer")
       entry["summary"] = entry["verdict"].get_object()["message"] = to_text(entry["status"]);
     if (is_shared && text_at(entry, "type") != "answer" && text_at(entry, "type") != "write") continue;
-    if (is_shared && entry.contains("request")) {
-      entry["summary"] = text_at(entry, "summary") + "; namespaces share a policy, so its changes are left out";
-      entry["changes"].emplace_array();
-      entry["risks"].emplace_array();
-      entry["request"].get_object()["body"] = nullptr;
-    }
+    if (is_shared && entry.contains("request")) entry["request"].get_object()["body"] = nullptr;
     for (const auto& pair : key_view(key)) entry[pair.key()] = pair.value();
     entries_.push_back(std::move(item));
   }

@@ -110,7 +110,7 @@ def test_a_long_journal_comes_in_pages_and_a_span_is_sought(kedge):
     assert "next" not in late and late["events"][-1]["name"] == "last"
 
 
-def test_a_namespace_shows_nothing_of_another(kedge, daemon):
+def test_a_namespace_shows_nothing_of_another(kedge, daemon, sandbox):
     def grant(space):
         target = {"apiVersion": PUBSUB, "kind": "PubSubTopic", "external": TOPICS + "shared"}
         spec = {"member": f"user:{space}@example.com", "role": "roles/pubsub.viewer", "resourceRef": target}
@@ -119,12 +119,19 @@ def test_a_namespace_shows_nothing_of_another(kedge, daemon):
     kedge.apply(topic("shared"), topic("payroll", namespace="payroll"))
     kedge.apply(grant("payroll"))
     kedge.apply(grant("shop"))
+    sandbox.put(TOPICS + "shared:iam", {"bindings": [{"role": "roles/pubsub.viewer", "members": ["user:shop@example.com"]}]})
+    kedge("sync", "-n", "payroll")
+    wait_until(lambda: writes(kedge, "--all")[-1][2:] == ("drift", "done"), "the repair of the other grant")
+    assert [write[2] for write in writes(kedge, "iampolicymember", "-n", "shop")] == ["apply"]
+    of_grant = events(kedge, "iampolicymember", "grant", "-n", "shop")
+    assert [event["cause"] for event in of_grant if event["type"] == "write"] == ["apply"]
     kedge("pause", "-n", "payroll")
     kedge("pause", "pubsubtopic", "payroll", "-n", "payroll")
     assert "user:payroll@" in kedge("history", "--all").out
     answer = daemon.api("GET", f"{ROUTE}&namespace=shop")[1]
     assert "payroll" not in json.dumps(answer)
-    assert "write" in [event["type"] for event in answer["events"]]
+    [own] = [event for event in answer["events"] if event["type"] == "write"]
+    assert [change["to"] for change in own["changes"]] == ["user:shop@example.com"]
     assert [event["type"] for event in events(kedge, "--all", "-n", "empty")] == ["start"]
     kedge("delete", "iampolicymember", "grant", "-n", "shop", "--wait")
     removal = [event["seq"] for event in events(kedge, "--all") if event["type"] == "write"][-1]
