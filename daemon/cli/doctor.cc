@@ -55,7 +55,11 @@ Needs check_data(const Config& config, const Catalog& catalog, const fs::path& d
     return {};
   }
   checks.push_back(check_disk(data_dir, ""));
-  if (is_missing(data_dir / "journal")) return {};
+  if (is_missing(data_dir / "journal")) {
+    checks.push_back({"data", kUnchecked, fmt::format("{} has no journal", data_dir.string()),
+                      "That is right before the first start. After it, check the path."});
+    return {};
+  }
   auto needs = try_start(config, catalog, data_dir);
   checks.push_back(needs ? Check{"data", kOk, "the journal and the keys can be read, and fit the config"}
                          : Check{"data", kFailed, needs.error(), "The daemon will not start until this is put right."});

@@ -64,9 +64,9 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
         client_(io, HttpClientOptions::from_environment()) {}
 
   void advance() {
-    static constexpr std::array kSteps = {&Checkup::ask_hosts,       &Checkup::judge_reach,
-                                          &Checkup::ask_credentials, &Checkup::judge_logins,
-                                          &Checkup::ask_permissions, &Checkup::judge_permissions};
+    static constexpr std::array kSteps = {
+        &Checkup::ask_hosts,       &Checkup::judge_reach,       &Checkup::ask_credentials, &Checkup::judge_logins,
+        &Checkup::ask_permissions, &Checkup::judge_permissions, &Checkup::judge_objects};
     if (step_ == kSteps.size()) return done_(checks_);
     ++pending_;
     (this->*kSteps.at(step_++))();
@@ -77,6 +77,7 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
   struct Login {
     Call call;  // with no request
     std::optional<Check> failure;
+    std::string doubt;  // the answer, if it says nothing of the token
   };
 
   // What one login may do in one project.
@@ -106,13 +107,13 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
     transport_->send(std::move(call), awaiting(std::move(then)));
   }
 
-  // With no token, so that any answer will do.
+  // With no token, so that any answer but a server's error will do.
   void ask_hosts() {
     needs_.hosts.insert(kResourceManager);
     for (const auto& host : needs_.hosts) {
       client_.send(redirect_to(config_.endpoint, {"GET", fmt::format("https://{}/", host)}),
                    awaiting([this, host](const HttpResult& result) {
-                     if (!result) unreached_[host] = result.error().message;
+                     if (!result || result->status >= 500) unreached_[host] = refusal_text(result);
                      if (result && !skew_) skew_ = skew_seconds(*result);
                    }));
     }
@@ -160,7 +161,11 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
     for (const auto& [actor, kinds] : needs_.permissions) login_of(actor);
     for (auto& entry : logins_) {
       const auto judge = [&entry](const HttpResult& result) {
-        if (result && result->status != 401) return;
+        if (result && result->status != 401) {
+          // Only Google itself, and not on a bad day, has looked at the token.
+          if (result->status >= 500 || !parse_object(result->body)) entry.second.doubt = refusal_text(result);
+          return;
+        }
         entry.second.failure = Check{
             "credentials", kFailed,
             fmt::format("{} {}: {}", entry.first, result ? "is not accepted" : "gets no token", refusal_text(result)),
@@ -175,8 +180,9 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
   void judge_logins() {
     for (const auto& [name, login] : logins_) {
       const auto source = login.call.credentials.empty() ? transport_->credentials_source() : "a Secret";
-      checks_.push_back(
-          login.failure.value_or(Check{"credentials", kOk, fmt::format("{} is accepted; source: {}", name, source)}));
+      const auto verdict = login.doubt.empty() ? "is accepted" : fmt::format("could not be tried, as {}", login.doubt);
+      checks_.push_back(login.failure.value_or(Check{"credentials", login.doubt.empty() ? kOk : kUnchecked,
+                                                     fmt::format("{} {}; source: {}", name, verdict, source)}));
     }
   }
 
@@ -187,6 +193,7 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
       for (const auto& [kind, needs] : kinds) {
         auto& merged = inquiry.kinds[kind];
         merged.permissions.insert(needs.permissions.begin(), needs.permissions.end());
+        merged.at_present.insert(needs.at_present.begin(), needs.at_present.end());
         merged.is_ready = merged.is_ready && needs.is_ready;
       }
     }
@@ -236,11 +243,20 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
     std::vector<std::string> satisfied;
     for (const auto& [kind, needs] : inquiry.kinds) {
       Permissions missing;
-      std::ranges::copy_if(needs.permissions, std::back_inserter(missing), [&](const std::string& permission) {
-        return !inquiry.granted.contains(permission) && !inquiry.untestable.contains(permission);
-      });
+      Permissions missing_later;
+      bool holds_some = false;
+      for (const auto& permission : needs.permissions) {
+        holds_some = holds_some || inquiry.granted.contains(permission);
+        if (inquiry.granted.contains(permission) || inquiry.untestable.contains(permission)) continue;
+        (needs.at_present.contains(permission) ? missing : missing_later).push_back(permission);
+      }
+      if (!missing_later.empty()) {
+        checks_.push_back({"permissions", kWarning,
+                           fmt::format("{} will lack, for {}: {}", whose, kind, fmt::join(missing_later, ", ")),
+                           "A pause or the daemon's mode holds these calls back. Grant them before that ends."});
+      }
       if (missing.empty()) {
-        satisfied.push_back(kind);
+        if (missing_later.empty() && holds_some) satisfied.push_back(kind);
         continue;
       }
       // What is ready was read. If the project does not allow even that, the grants are on the resources.
@@ -253,7 +269,7 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
                              ? "Its objects are ready, so these may be granted on the resources. If not, grant them."
                              : "Grant it a role with these. A grant on a single resource does not show here."});
     }
-    if (!satisfied.empty() && !inquiry.granted.empty())
+    if (!satisfied.empty())
       checks_.push_back({"permissions", kOk, fmt::format("{} may keep {}", whose, fmt::join(satisfied, ", "))});
     if (!inquiry.untestable.empty()) {
       checks_.push_back(
@@ -268,8 +284,24 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
     for (const auto& [kind, why] : needs_.unchecked)
       checks_.push_back({"permissions", kUnchecked, fmt::format("{}: {}", kind, why)});
     if (inquiries_.empty() && needs_.unchecked.empty()) {
-      checks_.push_back({"permissions", kUnchecked,
-                         needs_.permissions.empty() ? "no object is applied" : "there are no credentials to ask with"});
+      checks_.push_back(
+          {"permissions", kUnchecked,
+           needs_.permissions.empty() ? "kedge knows of no applied object" : "there are no credentials to ask with"});
+    }
+  }
+
+  void judge_objects() {
+    for (const auto& [kind, trouble] : needs_.denied) {
+      checks_.push_back(
+          {"objects", kFailed,
+           fmt::format("calls are refused for {} of the kind {}. {}", trouble.count, kind, trouble.example),
+           "Enable the API or grant what the message names, then run `kedge sync`. A new key takes a restart."});
+    }
+    for (const auto& [kind, trouble] : needs_.stuck) {
+      checks_.push_back(
+          {"objects", kWarning,
+           fmt::format("{} of the kind {} cannot go on without a person. {}", trouble.count, kind, trouble.example),
+           fmt::format("`kedge get {} -A -o wide` gives the reason for each.", kind)});
     }
   }
 

@@ -1,10 +1,15 @@
 #include "daemon/shell/needs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "reconcilers/core/identity.h"
+#include "reconcilers/core/mode.h"
+#include "reconcilers/core/reasons.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/iam/iam.h"
+#include "reconcilers/schema/annotations.h"
 
 namespace kedge {
 namespace {
@@ -46,6 +51,36 @@ bool is_needed(std::string_view permission, const Policy& policy) {
          !(policy.abandon && permission.ends_with(".delete"));
 }
 
+// The mode that the object has once the daemon enforces and no pause is in force.
+Mode lasting_mode(const World& world, const Object& object) {
+  if (const auto mode = own_mode(world, object); mode != Mode::kPaused) return mode;
+  auto word = object.annotation(annotation::kMode);
+  if (const auto space = load_object(world, Key::of_namespace(object.key.space).text()); space && word.empty())
+    word = space->annotation(annotation::kMode);
+  return mode_named(word) == Mode::kPaused ? Mode::kEnforce : mode_named(word);
+}
+
+bool has_denied_call(const pb::ObjectState& caller) {
+  const auto is_denied = [](const pb::Reading& answer) {
+    const auto& http = answer.http();
+    return http.status() == 401 || http.status() == 403 || http.failure() == pb::HttpAnswer::REFUSED;
+  };
+  return is_denied(caller.write().answer()) || std::ranges::any_of(caller.readings(), is_denied);
+}
+
+// The daemon's own calls show what no question can: a disabled API, a perimeter, a permission that no list has.
+void note_trouble(const World& world, const pb::ObjectState& state, Needs& needs) {
+  const auto& status = state.findings().status();
+  if (!status.lasting() || status.reason() == reason::kPaused || status.reason() == reason::kDrifted) return;
+  const auto& target = state.findings().target();
+  const bool has_failed = status.reason() == reason::kUpdateFailed || status.reason() == reason::kDeleteFailed;
+  const bool is_denied =
+      has_failed && has_denied_call(target.empty() ? state : world.state.object(target).value_or(state));
+  auto& trouble = (is_denied ? needs.denied : needs.stuck)[Key::parse(state.key()).kind];
+  if (trouble.count++ == 0)
+    trouble.example = fmt::format("{} is {}: {}", title_of(state.key()), status.reason(), status.message());
+}
+
 }  // namespace
 
 bool is_for_reading(std::string_view permission) {
@@ -60,6 +95,7 @@ Needs needs_of(const Engine& engine) {
   Needs needs;
   world.state.objects("", [&](const pb::ObjectState& state) {
     if (!world.catalog.find(Key::parse(state.key()).kind) || state.manifest().empty()) return;
+    note_trouble(world, state, needs);
     const auto object = load_object(world, state);
     const auto reach = reach_of(world, object);
     const auto credentials = credentials_of(world, object);
@@ -81,8 +117,11 @@ Needs needs_of(const Engine& engine) {
     auto& of_kind = needs.permissions[actor][object.key.kind];
     of_kind.is_ready = of_kind.is_ready && state.findings().status().ready();
     const auto policy = policy_of(world, object);
+    auto lasting = policy;
+    lasting.mode = lasting_mode(world, object);
     for (const auto& permission : reach.permissions) {
-      if (is_needed(permission, policy)) of_kind.permissions.insert(permission);
+      if (is_needed(permission, lasting)) of_kind.permissions.insert(permission);
+      if (is_needed(permission, policy)) of_kind.at_present.insert(permission);
     }
   });
   return needs;

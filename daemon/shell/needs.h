@@ -19,8 +19,15 @@ struct Actor {
 };
 
 struct KindNeeds {
-  std::set<std::string> permissions;
-  bool is_ready = true;  // Each of its objects is.
+  std::set<std::string> permissions;  // once no pause and no `serve --mode` holds its objects back
+  std::set<std::string> at_present;   // a part of those
+  bool is_ready = true;               // Each of its objects is.
+};
+
+// The objects of one kind that cannot go on without a person.
+struct Trouble {
+  std::size_t count = 0;
+  std::string example;  // the title and the status of one
 };
 
 struct Needs {
@@ -28,6 +35,8 @@ struct Needs {
   std::map<std::string, std::string> credentials;                 // by the ProviderConfig's key
   std::set<std::string> hosts;
   std::map<std::string, std::string> unchecked;  // why, by kind
+  std::map<std::string, Trouble> denied;         // by kind: those whose calls are refused for who makes them
+  std::map<std::string, Trouble> stuck;          // by kind: the others
 };
 
 Needs needs_of(const Engine& engine);

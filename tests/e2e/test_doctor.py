@@ -55,6 +55,35 @@ def test_it_asks_for_what_the_applied_objects_need_and_names_what_is_missing(ked
     assert files == {path: path.read_bytes() for path in kedge.data_dir.rglob("*") if path.is_file()}
 
 
+def test_it_is_not_content_while_the_daemons_own_calls_are_refused(kedge, sandbox):
+    daemon = kedge.serve(env=TOKEN)
+    sandbox.fault(path="/topics/orders", status=403, message="Cloud Pub/Sub API is disabled", count=-1)
+    sandbox.fault(method="PUT", path="/topics/odd", status=400, message="too odd", count=-1)
+    kedge("apply", "-f", kedge.file(topic("orders"), topic("odd")))
+    for name in ("orders", "odd"):
+        daemon.await_reason(name, "UpdateFailed")
+    report = kedge("doctor", "-o", "json", status=1)
+    assert "API is disabled" in found(report, "objects", "failed")
+    assert "too odd" in found(report, "objects", "warning")
+    sandbox.clear_faults()
+    kedge.apply(topic("orders"))
+    assert found(kedge("doctor", "-o", "json"), "objects", "failed") == ""
+
+
+def test_it_warns_of_what_will_be_missing_once_writes_begin(kedge, sandbox):
+    daemon = kedge.serve(env=TOKEN)
+    kedge.apply(topic("orders"))
+    sandbox.settings(deniedPermissions="pubsub.topics.update")
+    kedge("pause")
+    paused = kedge("doctor", "-o", "json")
+    kedge("resume")
+    daemon.stop()
+    kedge.serve("--mode", "observe", env=TOKEN)
+    for report in (paused, kedge("doctor", "-o", "json")):
+        assert found(report, "permissions", "warning").endswith("will lack, for PubSubTopic: pubsub.topics.update")
+        assert found(report, "permissions", "ok") == ""
+
+
 def test_it_says_why_a_daemon_will_not_start(kedge):
     assert "--data-dir" in kedge("doctor", status=1).out
     report = alone(kedge, "--config", kedge.write("bad.yaml", "resink: 1m\n"), status=1)
@@ -62,6 +91,7 @@ def test_it_says_why_a_daemon_will_not_start(kedge):
     report = alone(kedge, "--credentials", kedge.write("key.json", "{"), status=1)
     assert "key.json" in found(report, "credentials", "failed")
     assert not kedge.data_dir.exists()
+    assert "has no journal" in found(report, "data", "unchecked")
 
     daemon = kedge.serve(env=TOKEN)
     kedge.apply({**manifest("v1", "Secret", "login"), "stringData": {"password": "hunter2"}})
@@ -100,6 +130,20 @@ def test_it_notices_a_cloud_that_is_out_of_reach_and_a_clock_that_is_off(kedge):
         report = alone(kedge, endpoint=f"http://127.0.0.1:{server.server_port}", status=1)
         server.shutdown()
     assert "behind" in found(report, "clock", "failed")
+    assert "could not be tried" in found(report, "credentials", "unchecked")
+
+
+def test_a_gateway_with_nothing_behind_it_is_no_answer(kedge):
+    class BadGateway(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(502)
+
+    with HTTPServer(("127.0.0.1", 0), BadGateway) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        report = alone(kedge, endpoint=f"http://127.0.0.1:{server.server_port}", status=1)
+        server.shutdown()
+    assert "502" in found(report, "reach", "failed")
+    assert found(report, "credentials", "ok") == ""
 
 
 def test_each_built_in_kind_with_calls_of_its_own_lists_permissions():
