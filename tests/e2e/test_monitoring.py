@@ -56,6 +56,8 @@ def troubled(kedge, sandbox):
     for name, reason in reasons.items():
         daemon.await_reason(name, reason)
     wait_until(lambda: sample(daemon, "kedge_drift_repaired_total"), "the repair")
+    wait_until(lambda: daemon.conditions().get("kept", {}).get("reason") == "UpToDate", "the folder's object")
+    wait_until(lambda: sample(daemon, "kedge_manifests_ok"), "the folder to be judged")
     return daemon
 
 
@@ -116,6 +118,6 @@ def test_each_panel_gets_data_from_prometheus(kedge, troubled):
 
 
 def test_history_names_the_file_that_an_apply_came_from(kedge, troubled):
-    [apply] = wait_until(lambda: kedge.history("pubsubtopic", "kept", "apply"), "the folder's apply")
+    [apply] = kedge.history("pubsubtopic", "kept", "apply")
     assert apply["source"]["file"] == "kept.yaml"
     assert f"from kept.yaml in {apply['source']['folder']}" in kedge("history", "--all").out
