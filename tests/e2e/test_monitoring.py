@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from contextlib import closing
+from contextlib import closing, contextmanager
 from urllib.parse import urlencode
 
 import pytest
@@ -16,6 +16,7 @@ from programs import ROOT, Server, environment, run, wait_until
 
 FOLDER = ROOT / "ops/monitoring"
 RULES = yaml.safe_load((FOLDER / "alerts.yaml").read_text())["groups"][0]["rules"]
+PANELS = json.loads((FOLDER / "dashboard.json").read_text())["panels"]
 PAGE = (ROOT / "docs/metrics.md").read_text()
 
 
@@ -92,8 +93,10 @@ def test_config_connectors_metrics_are_off_by_default(kedge, daemon):
     assert "configconnector_" not in daemon.probe("/metrics")[1]
 
 
-def test_each_panel_gets_data_from_prometheus(kedge, troubled):
-    job = {"job_name": "kedge", "static_configs": [{"targets": [f"127.0.0.1:{troubled.metrics_port}"]}]}
+@contextmanager
+def scraping(kedge, daemon):
+    """Runs Prometheus with the alerts, and gives a function that asks it for the numbers of a panel's query."""
+    job = {"job_name": "kedge", "static_configs": [{"targets": [f"127.0.0.1:{daemon.metrics_port}"]}]}
     config = {"global": {"scrape_interval": "250ms"}, "rule_files": [str(FOLDER / "alerts.yaml")], "scrape_configs": [job]}
     flags = [f"--config.file={kedge.file(config)}", "--web.listen-address=127.0.0.1:0", "--storage.tsdb.path=tsdb"]
     words = [installed("prometheus"), *flags, "--scrape.discovery-reload-interval=100ms"]
@@ -101,20 +104,40 @@ def test_each_panel_gets_data_from_prometheus(kedge, troubled):
         port = int(prometheus.await_log(r'msg="Listening on" address=127\.0\.0\.1:(\d+)')[1])
         prometheus.await_log("Server is ready to receive web requests")
 
-        def has_data(query):
+        def numbers(query):
             query = query.replace("$instance", ".+").replace("$__rate_interval", "1m")
             status, answer = call(port, "GET", "/api/v1/query?" + urlencode({"query": query}))
             assert status == 200, (query, answer)
-            return any(series["value"][1] != "NaN" for series in answer["data"]["result"])
+            return [float(series["value"][1]) for series in answer["data"]["result"] if series["value"][1] != "NaN"]
 
-        wait_until(lambda: has_data('up{job="kedge"} == 1'), "a scrape")
+        wait_until(lambda: numbers('up{job="kedge"} == 1'), "a scrape")
+        assert len(call(port, "GET", "/api/v1/rules")[1]["data"]["groups"][0]["rules"]) == len(RULES)
+        yield numbers
+
+
+def test_each_panel_gets_data_from_prometheus(kedge, troubled):
+    with scraping(kedge, troubled) as numbers:
         kedge.apply(topic("late"))
-        panels = json.loads((FOLDER / "dashboard.json").read_text())["panels"]
-        for panel in [panel for panel in panels if panel["type"] != "row"]:
+        for panel in [panel for panel in PANELS if panel["type"] != "row"]:
             assert panel["targets"]
             for target in panel["targets"]:
-                wait_until(lambda: has_data(target["expr"]), f"data for {panel['title']}")
-        assert len(call(port, "GET", "/api/v1/rules")[1]["data"]["groups"][0]["rules"]) == len(RULES)
+                wait_until(lambda: numbers(target["expr"]), f"data for {panel['title']}")
+
+
+def test_the_figures_tell_an_empty_daemon_from_a_dead_one(kedge, daemon):
+    figures = [panel for panel in PANELS if panel["type"] == "stat"]
+    # Grafana would show it, in green, whenever there is no data.
+    assert [panel["title"] for panel in figures if "noValue" in panel["fieldConfig"]["defaults"]] == []
+    with scraping(kedge, daemon) as numbers:
+
+        def shown():
+            return {panel["title"]: found[0] for panel in figures if (found := numbers(panel["targets"][0]["expr"]))}
+
+        empty = shown()
+        assert len(empty) == len(figures)
+        assert [empty[title] for title in ("Ready", "Stuck", "In drift", "Folder")] == [0, 0, 0, -1]
+        daemon.stop()
+        wait_until(lambda: shown() == {"Daemon": 0}, "all other figures to go")
 
 
 def test_history_names_the_file_that_an_apply_came_from(kedge, troubled):
