@@ -45,8 +45,9 @@ groups:
     annotations:
       summary: "A resource has differed from its manifest for over an hour."
   - alert: KedgeFightsAnotherWriter
-    expr: increase(kedge_drift_repaired_total[45m]) > 0
-    for: 2h
+    # The window outlasts the hour between two reads of a Bigtable resource.
+    expr: increase(kedge_drift_repaired_total[100m]) > 0
+    for: 4h
     labels: {severity: warning}
     annotations:
       summary: "kedge keeps repairing {{ $labels.field }} of {{ $labels.kind }}."

@@ -127,13 +127,13 @@ tests:
   interval: 1m
   input_series:
   - series: 'kedge_drift_repaired_total{job="kedge",instance="a",kind="SQLInstance",field="spec.settings.tier"}'
-    values: 1+1x150
+    values: 0x59 1x59 2x59 3x59 4x59 5x59
   - series: 'kedge_drift_repaired_total{job="kedge",instance="b",kind="SQLInstance",field="spec.settings.tier"}'
-    values: 0 40x150
+    values: 0 40x59 41x300
   alert_rule_test:
-  - {alertname: KedgeFightsAnotherWriter, eval_time: 100m, exp_alerts: []}
+  - {alertname: KedgeFightsAnotherWriter, eval_time: 170m, exp_alerts: []}
   - alertname: KedgeFightsAnotherWriter
-    eval_time: 130m
+    eval_time: 310m
     exp_alerts:
     - exp_labels: {severity: warning, job: kedge, instance: a, kind: SQLInstance, field: spec.settings.tier}
       exp_annotations: {summary: "kedge keeps repairing spec.settings.tier of SQLInstance."}
