@@ -45,10 +45,11 @@ Reach reach_of(const World& world, const Object& object) {
   return {object.kind, identity_of(world, object).value_or(Identity()).project(), {listed.begin(), listed.end()}};
 }
 
-bool is_needed(std::string_view permission, const Policy& policy) {
+// `own` is the first of the list, and so one on the resource itself. Its parts are deleted whatever the policy.
+bool is_needed(std::string_view permission, std::string_view own, const Policy& policy) {
   if (policy.mode == Mode::kObserve || policy.mode == Mode::kPaused) return is_for_reading(permission);
   return !(policy.mode == Mode::kAdopt && permission.ends_with(".create")) &&
-         !(policy.abandon && permission.ends_with(".delete"));
+         !(policy.abandon && permission == fmt::format("{}.delete", own.substr(0, own.rfind('.'))));
 }
 
 // The mode that the object has once the daemon enforces and no pause is in force.
@@ -120,8 +121,8 @@ Needs needs_of(const Engine& engine) {
     auto lasting = policy;
     lasting.mode = lasting_mode(world, object);
     for (const auto& permission : reach.permissions) {
-      if (is_needed(permission, lasting)) of_kind.permissions.insert(permission);
-      if (is_needed(permission, policy)) of_kind.at_present.insert(permission);
+      if (is_needed(permission, reach.permissions.front(), lasting)) of_kind.permissions.insert(permission);
+      if (is_needed(permission, reach.permissions.front(), policy)) of_kind.at_present.insert(permission);
     }
   });
   return needs;

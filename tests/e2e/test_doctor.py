@@ -55,6 +55,16 @@ def test_it_asks_for_what_the_applied_objects_need_and_names_what_is_missing(ked
     assert files == {path: path.read_bytes() for path in kedge.data_dir.rglob("*") if path.is_file()}
 
 
+def test_a_database_that_will_be_abandoned_still_has_its_root_removed(kedge, sandbox):
+    kedge.serve(env=TOKEN)
+    keep = {"cnrm.cloud.google.com/deletion-policy": "abandon"}
+    spec = {"region": "us-central1", "databaseVersion": "MYSQL_8_0", "settings": {"tier": "db-f1-micro"}}
+    kedge.apply(manifest("sql.cnrm.cloud.google.com/v1beta1", "SQLInstance", "db", annotations=keep, **spec))
+    sandbox.settings(deniedPermissions="cloudsql.instances.delete,cloudsql.users.delete")
+    report = kedge("doctor", "-o", "json", status=1)
+    assert found(report, "permissions", "failed").endswith("for SQLInstance: cloudsql.users.delete")
+
+
 def test_it_is_not_content_while_the_daemons_own_calls_are_refused(kedge, sandbox):
     daemon = kedge.serve(env=TOKEN)
     sandbox.fault(path="/topics/orders", status=403, message="Cloud Pub/Sub API is disabled", count=-1)
@@ -151,3 +161,4 @@ def test_each_built_in_kind_with_calls_of_its_own_lists_permissions():
     with_calls = [kind for kind, text in texts.items() if "\napi {" in text]
     assert len(with_calls) > 30
     assert [kind for kind in with_calls if "\n  permissions: [" not in texts[kind]] == []
+    assert '"cloudkms.locations.list"' in texts["KMSKeyRing"]
