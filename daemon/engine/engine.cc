@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/engine/wire.h"
+#include "reconcilers/core/fault.h"
 #include "reconcilers/core/outcome.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
@@ -38,6 +39,11 @@ pb::HttpAnswer failure(pb::HttpAnswer::Failure how, std::string message) {
   answer.set_failure(how);
   answer.set_message(std::move(message));
   return answer;
+}
+
+// Some services answer 403 for a rate limit, and only the body tells.
+bool is_over_quota(const State& state, const pb::HttpAnswer& answer) {
+  return answer.status() == 429 || (answer.status() == 403 && fault_of(state, answer).sort == Fault::Sort::kTransient);
 }
 
 }  // namespace
@@ -183,7 +189,7 @@ void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_m
                                        : pb::HttpCall();
   auto http = to_answer(state_, vault_, kind, sent, std::move(result), now_ms);
   const auto took_ms = std::max<std::int64_t>(0, now_ms - flight.sent_ms);
-  observer_.called(flight.host, flight.method, http, took_ms);
+  observer_.called(flight.host, flight.method, http, is_over_quota(state_, http), took_ms);
   record_answer(flight.key, flight.read, std::move(http), took_ms, now_ms);
   // `replay --verify` relies on a decision after each answer.
   step(flight.key, std::nullopt, true, now_ms);

@@ -28,7 +28,7 @@ class Observer {
   virtual ~Observer() = default;
   virtual void folded(const pb::Event& /*event*/, const Folded& /*object*/) {}
   virtual void called(std::string_view /*host*/, std::string_view /*method*/, const pb::HttpAnswer& /*answer*/,
-                      std::int64_t /*took_ms*/) {}
+                      bool /*is_over_quota*/, std::int64_t /*took_ms*/) {}
   // An object that had calls to make has come to rest. `status` is null if it is gone.
   virtual void reconciled(const Key& /*key*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
 };

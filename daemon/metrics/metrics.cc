@@ -13,7 +13,6 @@
 #include "daemon/engine/checkpoint.h"
 #include "daemon/engine/views.h"
 #include "daemon/metrics/config_connector.h"
-#include "reconcilers/core/fault.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/schema/text.h"
@@ -64,9 +63,6 @@ class Ages {
  private:
   std::multiset<std::int64_t> times_ms_;
 };
-
-// Where nobody scrapes, the different 403s that wait to be read stop at this.
-constexpr std::size_t kUnreadRefusals = 1000;
 
 }  // namespace
 
@@ -131,17 +127,6 @@ struct Metrics::Families {
       reconcile.Add({{"kind", kind}, {"result", result}}, work_buckets());
   }
 
-  // Some services answer 403 for a rate limit. Only its body tells, and that is in the state.
-  void read_refusals(const State& state) {
-    for (const auto& [refusal, count] : std::exchange(unread_refusals, {})) {
-      pb::HttpAnswer answer;
-      answer.set_status(403);
-      answer.set_body(refusal.second);
-      if (fault_of(state, answer).sort == Fault::Sort::kTransient)
-        quota_errors.Add({{"service", refusal.first}}).Increment(count);
-    }
-  }
-
   void show_pauses(const State& state, std::int64_t now_ms) {
     Ages ages;
     for (auto* shown : std::exchange(shown_pauses, {})) pauses.Remove(shown);
@@ -162,7 +147,7 @@ struct Metrics::Families {
   Ages drifting;
   Ages waiting;
   std::set<std::string> begun_kinds;
-  std::map<std::pair<std::string, std::string>, int> unread_refusals;  // by service and body
+
   std::optional<ConfigConnectorMetrics> config_connector;
   std::vector<Gauge*> shown_pauses;
 };
@@ -244,16 +229,14 @@ void Metrics::folded(const pb::Event& event, const Folded& object) {
   }
 }
 
-void Metrics::called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer,
+void Metrics::called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer, bool is_over_quota,
                      std::int64_t took_ms) {
   prometheus::Labels labels = {{"service", std::string(host)}, {"method", std::string(method)}};
   families_->call_time.Add(labels, call_buckets()).Observe(seconds(took_ms));
   labels["code"] =
       answer.status() != 0 ? std::to_string(answer.status()) : lower(pb::HttpAnswer::Failure_Name(answer.failure()));
   families_->calls.Add(labels).Increment();
-  families_->quota_errors.Add({{"service", std::string(host)}}).Increment(answer.status() == 429 ? 1 : 0);
-  auto& unread = families_->unread_refusals;
-  if (answer.status() == 403 && unread.size() < kUnreadRefusals) ++unread[{std::string(host), answer.body()}];
+  families_->quota_errors.Add({{"service", std::string(host)}}).Increment(is_over_quota ? 1 : 0);
 }
 
 void Metrics::reconciled(const Key& key, const pb::Status* status, std::int64_t took_ms) {
@@ -278,7 +261,6 @@ void Metrics::synced(double seconds) { families_->sync_time.Observe(seconds); }
 std::string Metrics::text(const Engine& engine, std::uint64_t journal_bytes, std::int64_t now_ms) {
   families_->oldest_drift.Set(families_->drifting.oldest(now_ms));
   families_->oldest_wait.Set(families_->waiting.oldest(now_ms));
-  families_->read_refusals(engine.world().state);
   for (const auto& [urgency, name] : {std::pair(Urgency::kContinuing, "continuing"),
                                       std::pair(Urgency::kAsked, "asked"), std::pair(Urgency::kRoutine, "resync")}) {
     families_->queue.Add({{"urgency", name}}).Set(static_cast<double>(engine.queue().depth(urgency)));

@@ -368,7 +368,7 @@ TEST(LeakWatch, FindsWhatIsNotHidden) {
     apply(topic);
     watch.rig.run(1000);
     apply(twins);
-    watch.metrics().called(form, "GET", {}, 0);
+    watch.metrics().called(form, "GET", {}, false, 0);
     watch.search_everywhere();
     EXPECT_THAT(watch.places(),
                 testing::IsSupersetOf({"a plan", "an error", "an event", "the table BODIES", "the table OBJECTS",
