@@ -4,7 +4,6 @@
 #include <pwd.h>
 
 #include "daemon/api/exchange.h"
-#include "daemon/shell/checkup.h"
 #include "daemon/shell/tls_access.h"
 #include "reconcilers/schema/limits.h"
 
@@ -33,13 +32,13 @@ void serve_request(Backend& backend, const HttpRequest& request, const Caller& c
 std::expected<std::unique_ptr<ApiServer>, std::string> ApiServer::open(boost::asio::io_context& io,
                                                                        const Config& config,
                                                                        const std::filesystem::path& data_dir,
-                                                                       Backend& backend) {
-  const auto serve = [&io, &config, data_dir, &backend](const HttpRequest& request, const Caller& caller,
-                                                        const HttpServer::Respond& respond) {
+                                                                       Backend& backend,
+                                                                       std::function<Checks()> check_self) {
+  const auto serve = [&io, &config, &backend, check_self = std::move(check_self)](
+                         const HttpRequest& request, const Caller& caller, const HttpServer::Respond& respond) {
     if (request.method != "GET" || request.url != "/kedge/v1/doctor" || !caller.rights.is_full())
       return serve_request(backend, request, caller, respond);
-    check_cloud(io, config, needs_of(backend.engine()),
-                {{"config", Check::Result::kOk, "the daemon is running on it"}, check_disk(data_dir, backend.outage())},
+    check_cloud(io, config, needs_of(backend.engine()), check_self(),
                 [respond](const Checks& checks) { respond(json_response(checks_view(checks))); });
   };
   auto authority = Authority::open(data_dir / kAuthorityFolder);

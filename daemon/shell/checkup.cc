@@ -336,6 +336,20 @@ json::object checks_view(const Checks& checks) {
   return view;
 }
 
+Check check_running_config(const std::string& refusal) {
+  if (refusal.empty()) return {"config", Check::Result::kOk, "the daemon is running on it"};
+  return {"config", Check::Result::kFailed, "the last reload was refused: " + refusal.substr(0, refusal.find('\n')),
+          "Mend the file, and reload again. Until then the daemon keeps the old settings"};
+}
+
+Check check_folder(const json::object& view) {
+  const auto state = text_at(view, "state");
+  if (state == "good") return {"folder", Check::Result::kOk, "its manifests are applied"};
+  if (state == "reading") return {"folder", Check::Result::kUnchecked, "it has not been read yet"};
+  return {"folder", Check::Result::kFailed, "it is refused: " + text_of(&array_of(find(view, "faults")).front()),
+          "Mend what `kedge folder` lists. Until then the daemon keeps the last good set"};
+}
+
 Check check_disk(const fs::path& data_dir, const std::string& outage) {
   constexpr const char* kMakeRoom = "Make room on that disk, or keep less history.";
   if (!outage.empty()) return {"disk", kFailed, outage, kMakeRoom};

@@ -22,6 +22,10 @@ using Checks = std::vector<Check>;
 
 json::object checks_view(const Checks& checks);
 
+// `refusal` is why the daemon's last reload failed, if it did.
+Check check_running_config(const std::string& refusal);
+Check check_folder(const json::object& view);
+
 // `outage` is why a daemon cannot write its journal, if it cannot.
 Check check_disk(const std::filesystem::path& data_dir, const std::string& outage);
 

@@ -179,7 +179,7 @@ class Daemon : public FolderBackend {
   }
 
   Status listen() {
-    auto api = ApiServer::open(io_, config_, data_dir_, *this);
+    auto api = ApiServer::open(io_, config_, data_dir_, *this, [this] { return check_self(); });
     if (!api) return std::unexpected(api.error());
     api_ = std::move(*api);
     const auto why_not_ready = [this]() -> std::string {
@@ -193,6 +193,12 @@ class Daemon : public FolderBackend {
     if (!probes) return std::unexpected(probes.error());
     probes_ = std::move(*probes);
     return {};
+  }
+
+  Checks check_self() {
+    Checks checks = {check_running_config(config_refusal_), check_disk(data_dir_, outage_)};
+    if (follower_) checks.push_back(check_folder(follower_->view()));
+    return checks;
   }
 
   void follow() {
@@ -214,18 +220,17 @@ class Daemon : public FolderBackend {
 
   // Says why not, if it is not.
   bool is_acceptable(const std::expected<Config, std::string>& next) {
-    const auto fault = next ? misfit(engine(), *next) : next.error();
-    if (fault.empty()) return true;
-    telemetry_.set_config(false);
+    config_refusal_ = next ? misfit(engine(), *next) : next.error();
+    telemetry_.set_config(config_refusal_.empty());
+    if (config_refusal_.empty()) return true;
     log_error("the config is refused, and the old one stays:");
-    for (const auto& line : split(fault, '\n')) log_error(line);
+    for (const auto& line : split(config_refusal_, '\n')) log_error(line);
     return false;
   }
 
   void reload() {
     auto next = source_.reload(config_);
     if (!is_acceptable(next)) return;
-    telemetry_.set_config(true);
     if (driver_ && (next_config_ || needs_new_engine(config_, *next))) {
       next_config_ = std::move(*next);
       engine().stop();
@@ -338,8 +343,9 @@ class Daemon : public FolderBackend {
   asio::thread_pool writer_{1};  // Last, so that it is joined before anything that it uses goes.
 
   Status outcome_;
-  std::string outage_;     // why the journal cannot be written
-  std::string hindrance_;  // why the last try to end that failed
+  std::string outage_;          // why the journal cannot be written
+  std::string hindrance_;       // why the last try to end that failed
+  std::string config_refusal_;  // why the last reload failed
   int plans_ = 0;
   bool is_ready_ = false;
   bool is_stopping_ = false;

@@ -59,6 +59,7 @@ Answer answer_call(World& world, Call& call, const Fault& fault, const HttpReque
     return answer;
   }
   if (const auto project = Projects::asked_for(request.method, url)) return world.projects.get(*project, url);
+  if (Projects::is_search(request.method, url)) return json::object();
   if (Projects::is_test_of_permissions(request.method, url))
     return Projects::test_permissions(request.body, world.settings.denied_permissions,
                                       world.settings.untestable_permissions);

@@ -51,6 +51,10 @@ Answer Projects::get(const std::string& id_or_number, const Url& url) {
   return json::object{{"name", "projects/" + number}, {"projectId", id}, {"displayName", id}, {"state", "ACTIVE"}};
 }
 
+bool Projects::is_search(std::string_view method, const Url& url) {
+  return method == "GET" && (url.host.empty() || url.host == kHost) && url.path == "/v3/projects:search";
+}
+
 bool Projects::is_test_of_permissions(std::string_view method, const Url& url) {
   constexpr std::string_view kVerb = ":testIamPermissions";
   const std::string_view path = url.path;

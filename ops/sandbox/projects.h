@@ -21,6 +21,7 @@ class Projects {
 
   Answer get(const std::string& id_or_number, const Url& url);
 
+  static bool is_search(std::string_view method, const Url& url);
   static bool is_test_of_permissions(std::string_view method, const Url& url);
   // The caller has each permission but the `denied` ones. Both lists are separated by commas.
   static Answer test_permissions(std::string_view body, std::string_view denied, std::string_view untestable);

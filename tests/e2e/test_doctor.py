@@ -1,6 +1,7 @@
 """`kedge doctor`, through a daemon and without one."""
 
 import json
+import signal
 import socket
 import threading
 import time
@@ -162,3 +163,24 @@ def test_each_built_in_kind_with_calls_of_its_own_lists_permissions():
     assert len(with_calls) > 30
     assert [kind for kind in with_calls if "\n  permissions: [" not in texts[kind]] == []
     assert '"cloudkms.locations.list"' in texts["KMSKeyRing"]
+
+
+def test_a_daemon_tells_of_a_refused_reload_and_a_refused_folder(kedge):
+    config = kedge.write("config.yaml", "resync: 1h\n")
+    source = kedge.folder / "source"
+    source.mkdir()
+    (source / "topic.yaml").write_text("kind: [")
+    daemon = kedge.serve("--config", config, "--manifests", source, env=TOKEN)
+    daemon.await_log("is refused, and the last good set stays")
+    config.write_text("resnyc: 1h\n")
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.await_log("the config is refused")
+    output = kedge("doctor", "-o", "json", status=1)
+    assert "config.yaml:1" in found(output, "config", "failed")
+    assert "topic.yaml" in found(output, "folder", "failed")
+
+    config.write_text("resync: 1h\n")
+    (source / "topic.yaml").write_text(json.dumps(topic("orders")))
+    daemon.process.send_signal(signal.SIGHUP)
+    daemon.await_log("is good again")
+    assert found(kedge("doctor", "-o", "json"), "folder", "ok")
