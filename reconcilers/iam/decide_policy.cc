@@ -53,6 +53,12 @@ struct Edit {
   Grants removed;
   std::optional<json::array> audit_configs;
   std::vector<Difference> differences;
+  std::uint64_t apply_seq = 0;  // the latest among the objects that it serves
+
+  void add(pb::Change change, const Wisher& wisher) {
+    differences.push_back({std::move(change)});
+    apply_seq = std::max(apply_seq, wisher.state.apply_seq());
+  }
 };
 
 class PolicyPass {
@@ -179,7 +185,7 @@ class PolicyPass {
         const bool has_room = !limit || edit.added.size() < limit->to_number<std::size_t>();
         if (standing_.missing.contains(id) && may_try(id, wisher.wish) && has_room &&
             edit.added.emplace(id, grant).second) {
-          edit.differences.push_back({change_of(grant, true, wisher.cause())});
+          edit.add(change_of(grant, true, wisher.cause()), wisher);
         }
       }
     }
@@ -189,7 +195,7 @@ class PolicyPass {
       for (const auto& [id, grant] : wish.is_whole ? standing_.surplus : wish.held) {
         if (standing_.surplus.contains(id) && !awaits_successor(grant, wish, edit) &&
             edit.removed.emplace(id, grant).second) {
-          edit.differences.push_back({change_of(grant, false, wisher.cause())});
+          edit.add(change_of(grant, false, wisher.cause()), wisher);
         }
       }
       if (wish.audit_configs && standing_.audit_differs) add_audit_configs(edit, wisher);
@@ -208,11 +214,12 @@ class PolicyPass {
 
   void add_audit_configs(Edit& edit, const Wisher& wisher) const {
     edit.audit_configs = wisher.wish.audit_configs;
-    auto& change = edit.differences.emplace_back().change;
+    pb::Change change;
     change.set_path(std::string(kAuditConfigs));
     change.set_from(to_text(array_of(find(pass_.sighting().resource, kAuditConfigs))));
     change.set_to(to_text(*edit.audit_configs));
     change.set_cause(wisher.cause());
+    edit.add(std::move(change), wisher);
   }
 
   void write(const json::object& live, Edit edit) {
@@ -231,13 +238,8 @@ class PolicyPass {
       intent.set_digest(digest(intent.digest() + std::to_string(pass_.last.seq)));
     pass_.write({std::move(intent)});
     for (auto& step : pass_.decision.steps) {
-      if (auto* sent = std::get_if<pb::Intent>(&step)) sent->set_apply_seq(latest_apply());
+      if (auto* sent = std::get_if<pb::Intent>(&step)) sent->set_apply_seq(edit.apply_seq);
     }
-  }
-
-  std::uint64_t latest_apply() const {
-    return std::ranges::max(wishers_, {}, [](const Wisher& wisher) { return wisher.state.apply_seq(); })
-        .state.apply_seq();
   }
 
   void settle() {
