@@ -50,7 +50,7 @@ bool has_write_under_way(const State& state, const Object& object) {
 bool renews_import(const pb::ObjectState& stored, const Provenance& provenance) {
   const auto& findings = stored.findings();
   return !provenance.uid.empty() && provenance.uid != stored.uid() && findings.seen() && findings.applied_seq() == 0 &&
-         findings.imported() != provenance.was_ready;
+         findings.imported() != provenance.was_in_effect;
 }
 
 // A new revision alone is no news: each commit would journal every object of the folder.
@@ -151,7 +151,7 @@ class Admitter {
     if (!stored && manifest.kind) import(manifest, *applied.mutable_inherited(), verdict.problems);
     if (renews) {
       applied.mutable_inherited()->set_seen(true);
-      applied.mutable_inherited()->set_imported(provenance.was_ready);
+      applied.mutable_inherited()->set_imported(provenance.was_in_effect);
     }
     try_out(event);
     applied_.emplace_back(result_.verdicts.size() - 1, std::move(event));
@@ -179,7 +179,7 @@ class Admitter {
   // What a dump's status says of the resource that another reconciler kept.
   static void import(const Manifest& manifest, pb::Findings& findings, Problems& problems) {
     const auto& provenance = manifest.provenance;
-    findings.set_imported(provenance.was_ready);
+    findings.set_imported(provenance.was_in_effect);
     findings.set_seen(provenance.was_ready || !provenance.resource_name.empty());
     if (provenance.resource_name.empty()) return;
     if (const auto identity = Identity::parse(*manifest.kind, provenance.resource_name)) {

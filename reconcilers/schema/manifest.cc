@@ -55,14 +55,30 @@ void check_version(const std::string& given, std::string_view name, const Kind* 
   }
 }
 
+const json::value* condition_in(const json::object& document, std::string_view type, std::string_view status) {
+  const auto& conditions = array_of(find(document, "status.conditions"));
+  const auto* found = std::ranges::find_if(conditions, [&](const auto& condition) {
+    return text_of(member(&condition, "type")) == type && text_of(member(&condition, "status")) == status;
+  });
+  return found == conditions.end() ? nullptr : found;
+}
+
+// A Ready from before the last edit, or beside Crossplane's failed sync, does not say that the spec reached the cloud.
+bool lags(const json::object& document) {
+  const auto* unsynced = condition_in(document, "Synced", "False");
+  const auto* generation = find(document, "metadata.generation");
+  const auto* observed = find(document, "status.observedGeneration");
+  return (unsynced && text_of(member(unsynced, "reason")) != "ReconcilePaused") ||
+         (generation && observed && *generation != *observed);
+}
+
 Provenance provenance_of(const json::object& document, const Kind* kind) {
   Provenance provenance{.uid = text_at(document, "metadata.uid"),
                         .resource_version = text_at(document, "metadata.resourceVersion")};
   const auto& status = object_of(find(document, "status"));
   provenance.is_dump = !provenance.uid.empty() || !status.empty();
-  provenance.was_ready = std::ranges::any_of(array_of(find(status, "conditions")), [](const auto& condition) {
-    return text_of(member(&condition, "type")) == "Ready" && text_of(member(&condition, "status")) == "True";
-  });
+  provenance.was_ready = condition_in(document, "Ready", "True") != nullptr;
+  provenance.was_in_effect = provenance.was_ready && !lags(document);
   if (!kind) return provenance;
   provenance.resource_name = text_at(status, "externalRef");
   for (const auto& field : kind->file().status()) {

@@ -15,6 +15,7 @@ namespace kedge {
 struct Provenance {
   bool is_dump = false;
   bool was_ready = false;
+  bool was_in_effect = false;  // It was ready with this very spec.
   std::string uid;
   std::string resource_version;
   std::string resource_name;  // status.externalRef, or what the kind has in its place

@@ -9,6 +9,7 @@ import yaml
 from manifests import PROJECT, commitment, manifest, reservation, subscription, topic
 from programs import EXAMPLES
 
+GENERATION = 3
 CNRM = "cnrm.cloud.google.com/"
 SPACE = "shop"
 
@@ -161,7 +162,7 @@ def as_dumped(document, status=None):
     metadata |= {
         "uid": str(uuid.uuid5(uuid.NAMESPACE_URL, json.dumps(document))),
         "resourceVersion": "48213377",
-        "generation": 3,
+        "generation": GENERATION,
         "creationTimestamp": "2024-02-29T09:00:00Z",
         "managedFields": [
             {"manager": "kubectl-client-side-apply", "operation": "Update", "fieldsV1": {"f:spec": {".": {}}}},
@@ -223,6 +224,9 @@ def build(kedge, sandbox):
     daemon.stop()
     kedge.data_dir.rename(kedge.folder / "cluster")
     sandbox.patch(f"projects/{PROJECT}/topics/orders", {"labels": {"managed-by-cnrm": "true"}})
+    for status in statuses.values():
+        if status and "observedGeneration" in status:
+            status["observedGeneration"] = GENERATION
     dumped = [as_dumped(each, statuses[each["kind"], each["metadata"]["name"]]) for each in from_git()]
     return listed(dumped + secrets_of_the_cluster())
 

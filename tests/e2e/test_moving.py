@@ -105,6 +105,10 @@ def test_until_it_is_enforced_the_newest_dump_says_whether_a_password_is_set(ked
     for status, state in [("True", "clean"), ("False", "drifted"), ("True", "clean")]:
         kedge("apply", "-f", kedge.file(as_dumped(user("first-password"), ready(status))))
         assert drift(kedge)["app"]["state"] == state
+    for observed, state in [(cluster.GENERATION - 1, "drifted"), (cluster.GENERATION, "clean")]:
+        dump = as_dumped(user("first-password"), {**ready("True"), "observedGeneration": observed})
+        kedge("apply", "-f", kedge.file(dump))
+        assert drift(kedge)["app"]["state"] == state
     daemon.stop()
     kedge.serve(*UNLIMITED)
     kedge("sync", "--wait")

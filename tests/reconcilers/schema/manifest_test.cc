@@ -239,7 +239,7 @@ metadata:
             R"("name":"etl","namespace":"data"})");
   EXPECT_FALSE(verdict.manifest->content.contains("status"));
   EXPECT_THAT(verdict.manifest->provenance,
-              testing::FieldsAre(true, true, "0b1e", "812", "projects/p/locations/US/reservations/etl"));
+              testing::FieldsAre(true, true, true, "0b1e", "812", "projects/p/locations/US/reservations/etl"));
   EXPECT_FALSE(judge(manifest_of("Widget", "", "creationTimestamp: null") + "status: {}").manifest->provenance.is_dump);
 }
 
