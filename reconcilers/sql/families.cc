@@ -182,6 +182,18 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kReplicaS
     {"clientKey", "clientKeySecretRef"},
 }};
 
+void check_private_network(const json::object& given, Problems& problems) {
+  for (const auto* field : {"privateNetworkRef", "privateNetworkSelector"}) {
+    if (!given.contains(field)) continue;
+    const auto path = fmt::format("spec.forProvider.settings.ipConfiguration.{}", field);
+    if (text_at(given, "privateNetwork").empty()) {
+      problems.error(path, "it is about Crossplane's Network, a kind that kedge does not have; give privateNetwork");
+    } else {
+      problems.warn(path, "has no effect: kedge goes by privateNetwork");
+    }
+  }
+}
+
 class CrossplaneSqlInstance : public SqlInstance {
  public:
   void check(const json::object& manifest, Problems& problems) const override {
@@ -194,6 +206,7 @@ class CrossplaneSqlInstance : public SqlInstance {
     if (given.contains("masterInstanceName") && given.contains("masterInstanceRef")) {
       problems.error("spec.forProvider.masterInstanceRef", "give either it or masterInstanceName");
     }
+    check_private_network(object_of(find(given, "settings.ipConfiguration")), problems);
     check_replica_secrets(object_of(find(manifest, fmt::format("spec.{}", kMysqlReplica))), problems);
   }
 

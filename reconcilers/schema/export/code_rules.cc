@@ -154,6 +154,9 @@ CodeRules crossplane_sql_rules() {
                                   "clientCertificateSecretRef", "clientKeySecretRef", "clientKeyCertificateSecretRef"});
   return {recovery_rule("spec.forProvider"),
           at_most_one("spec.forProvider", {"masterInstanceName", "masterInstanceRef"}),
+          {"spec.forProvider.settings.ipConfiguration", "A reference to the network needs `privateNetwork` beside it.",
+           all({never({has("privateNetworkRef"), no(has("privateNetwork"))}),
+                never({has("privateNetworkSelector"), no(has("privateNetwork"))})})},
           {replica, "Takes `secretRef` with the names of its keys, or else a selector for each value.",
            all({never({has("secretRef"), selectors}), never({no(has("secretRef")), keys})})},
           at_most_one(replica, {"clientKeySecretRef", "clientKeyCertificateSecretRef"}),
