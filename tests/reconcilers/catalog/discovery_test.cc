@@ -40,7 +40,7 @@ class Audit {
   void check_calls() {
     for (const auto& path : {api_.list().path(), api_.list().wide_path()}) {
       if (path.empty()) continue;
-      require(text_at(listed_by(path), "id") == text_at(resource(), "id"), path + " lists something else");
+      require(is_resource_or_part(listed_by(path)), path + " lists something else");
     }
     for (const auto& field : api_.list().omits()) require_property(resource(), field, "the resource");
     for (const auto* method : {&api_.create(), &api_.delete_()}) check_write(*method);
@@ -120,6 +120,15 @@ class Audit {
   const json::object& listed_by(const std::string& path) {
     const auto& page = service_.resolved(find(method_at("GET", path), "response"));
     return service_.resolved(find(service_.property(page, api_.list().items()), "items"));
+  }
+
+  // An item with a nameless schema of its own must have each field that the listing is not said to omit.
+  bool is_resource_or_part(const json::object& item) {
+    if (item.contains("id")) return text_at(item, "id") == text_at(resource(), "id");
+    return std::ranges::all_of(api_.fields(), [&](const pb::ApiField& field) {
+      return service_.property(item, field.name()).empty() ==
+             (std::ranges::count(api_.list().omits(), field.name()) > 0);
+    });
   }
 
   // The schema of the resource as it is read. One that only a kind's code reads is known by its fields.
