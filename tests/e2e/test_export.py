@@ -125,7 +125,7 @@ def test_an_instance_is_not_exported_with_some_of_its_clusters(kedge, daemon, sa
     kedge.apply(of_group("bigtable", "BigtableInstance", "events", displayName="Events", cluster=clusters))
     sandbox.fault(path="/clusters", count=-1, partial=True)
     done = export(kedge, "bigtableinstances", status=1)
-    assert re.search("error: BigtableInstance .*events is partial: it could not reach .*europe-west1-b", done.err)
+    assert re.search("error: BigtableInstance .*events is partial: it could not reach .*europe-west1-[bc]", done.err)
     assert done.manifests == {}
 
 

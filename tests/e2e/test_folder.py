@@ -186,6 +186,7 @@ def test_a_checkout_that_git_has_not_finished(kedge, estate):
     estate.await_good()
     for sign in ["REVERT_HEAD", "CHERRY_PICK_HEAD", "modules/live/team/index.lock"]:
         (kedge.folder / "second/.git" / sign).touch()
+        (link / "team/billing.yaml").touch()
         estate.await_fault(sign)
         (kedge.folder / "second/.git" / sign).unlink()
     estate.await_good()

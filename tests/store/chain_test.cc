@@ -103,6 +103,8 @@ TEST_F(Chain, NamesEventsThatChangedPlaces) {
 
 TEST_F(Chain, NoticesACutOffEnd) {
   put(Database::kEvents, key_at(5), std::nullopt);
+  EXPECT_THAT(Journal::open_read_only(folder).error(), testing::HasSubstr("is damaged"));
+  fs::remove(folder / "last-event");
   EXPECT_EQ(found().fault, "the events end at 4, but the state is at 5");
 }
 

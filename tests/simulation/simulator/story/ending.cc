@@ -45,6 +45,11 @@ void judge_fields(const Thing& thing, std::vector<Finding>& findings) {
         {invariant::kRestarted, thing.is_stopped_by_kedge ? "kedge stopped it, and has not started it" : ""});
 }
 
+// A kind without a delete may have a call of its own in that place.
+bool can_be_deleted(const pb::Api& api) {
+  return api.has_delete_() || std::ranges::any_of(api.calls(), [](const auto& call) { return call.verb() != "GET"; });
+}
+
 std::vector<Finding> judge(Cast& cast, const Thing& thing) {
   std::vector<Finding> findings;
   const auto& api = thing.kind->api();
@@ -56,7 +61,7 @@ std::vector<Finding> judge(Cast& cast, const Thing& thing) {
   } else if (thing.wishes.fate == Wishes::Fate::kAbandoned) {
     // The watch has failed the run if kedge deleted it.
     if (thing.view) findings.push_back({invariant::kAbandonedStays, ""});
-  } else if ((api.has_delete_() || !api.calls().empty()) && !thing.is_adopted) {
+  } else if (can_be_deleted(api) && !thing.is_adopted) {
     findings.push_back({invariant::kDeletedIsGone, thing.view ? "its resource is still there" : ""});
   }
   if (thing.is_kept()) {
