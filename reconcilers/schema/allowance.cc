@@ -1,6 +1,12 @@
 #include "reconcilers/schema/allowance.h"
 
+#include <fmt/format.h>
+
 namespace kedge {
+
+std::string Allowance::too_many_objects() const {
+  return fmt::format("there are more than {} objects; give them in parts", most_objects);
+}
 
 bool has_more_values(std::string_view text, std::size_t most) {
   if (text.size() < most) return false;

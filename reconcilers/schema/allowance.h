@@ -22,6 +22,7 @@ struct Allowance {
   static Allowance of_memory() { return {.most_objects = std::string::npos, .most_object_values = std::string::npos}; }
 
   bool is_spent() const { return bytes > most_bytes || objects > most_objects; }
+  std::string too_many_objects() const;
 };
 
 // As in document.h, but drawing on the allowance.

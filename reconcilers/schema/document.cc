@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
@@ -36,10 +39,27 @@ void flatten(Document document, std::vector<Document>& into) {
   }
 }
 
+// The line of the first object that there is no room for, or 0. To parse up to it would take seconds. It counts only
+// the YAML documents with a line that starts with "kind:", so the parser still has the last word.
+std::size_t line_past(std::string_view text, std::size_t room) {
+  bool is_counted = false;
+  for (std::size_t at = 0, number = 1; at < text.size(); ++number) {
+    const auto line = text.substr(at, text.find('\n', at) - at);
+    at += line.size() + 1;
+    if (line == "---" || line == "---\r" || line.starts_with("--- ")) is_counted = false;
+    if (line.starts_with("kind:") && !std::exchange(is_counted, true) && room-- == 0) return number;
+  }
+  return 0;
+}
+
 Documents read_flattened(std::string_view text, const std::string& file, std::size_t most_bytes, Lines lines,
                          Allowance& allowance) {
   if (text.size() > most_bytes) {
     return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file, most_bytes >> 20));
+  }
+  if (const auto line = line_past(text, allowance.most_objects - std::min(allowance.objects, allowance.most_objects))) {
+    allowance.objects = allowance.most_objects + 1;
+    return std::unexpected(fmt::format("{}:{}: {}", file, line, allowance.too_many_objects()));
   }
   // Only the YAML parser reads UTF-16, which is how PowerShell saves JSON too.
   const bool is_utf16 = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");

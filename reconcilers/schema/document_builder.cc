@@ -98,9 +98,7 @@ bool DocumentBuilder::count(const json::value& value, int line) {
     const bool is_object = is_item || (!has_items_ && !value.is_null());
     has_items_ = is_item;
     object_values_ = 0;
-    if (is_object && ++allowance_.objects > allowance_.most_objects) {
-      return fail(line, fmt::format("there are more than {} objects; give them in parts", allowance_.most_objects));
-    }
+    if (is_object && ++allowance_.objects > allowance_.most_objects) return fail(line, allowance_.too_many_objects());
   }
   const auto path_bytes = !open_.empty() && notes_next() ? open_.back().path.size() : 0;
   return spend(kValueBytes + path_bytes + (value.is_string() ? value.get_string().size() : 0), line);

@@ -26,5 +26,15 @@ TEST(Allowance, CountsObjectsAcrossFilesAndValuesWithinEach) {
             "d.yaml:1: the object has more than 5 values");
 }
 
+TEST(Allowance, CountsAStreamOfObjectsBeforeItParsesThem) {
+  const auto read = [](const std::string& text) {
+    Allowance allowance{.most_objects = 2};
+    return read_manifests(text, "a.yaml", allowance);
+  };
+  EXPECT_TRUE(read("---\nkind: A\n---\n# nothing\n---\nkind: B\ntext: |\n  ---\n  kind: C\n---\n"));
+  EXPECT_EQ(read("kind: [\r\n---\r\nkind: B\n--- # last\nkind: C\n").error(),
+            "a.yaml:5: there are more than 2 objects; give them in parts");
+}
+
 }  // namespace
 }  // namespace kedge
