@@ -10,6 +10,11 @@ endforeach()
 
 add_executable(kedge-simulate simulator/main.cc)
 target_link_libraries(kedge-simulate PRIVATE kedge_simulator CLI11::CLI11)
+# A third of a seed's time goes to glibc's allocator.
+find_library(MIMALLOC mimalloc)
+if(MIMALLOC AND NOT KEDGE_SANITIZE)
+  target_link_libraries(kedge-simulate PRIVATE ${MIMALLOC})
+endif()
 
 kedge_test(simulator_test simulator_checks kedge_simulator)
 add_test(NAME Simulator.RepeatsASeedInAnotherProcess COMMAND sh -c
