@@ -38,7 +38,7 @@ std::string checkpoint_key(pb::Table table, std::string_view key) {
 void toggle_row(std::string& sum, std::string_view key, std::string_view value) {
   const auto hash = digest(digest(key).append(value));
   sum.resize(hash.size());
-  std::ranges::transform(sum, hash, sum.begin(), std::bit_xor<char>());
+  std::ranges::transform(sum, hash, sum.begin(), [](char a, char b) { return static_cast<char>(a ^ b); });
 }
 
 std::vector<std::string> bodies_of(const pb::Event& event) {

@@ -112,7 +112,7 @@ class ExportReader {
       return std::unexpected("the body does not match its hash");
     }
     if (line.contains("row") && bytes) {
-      result->tables.put(pb::CHECKPOINT, checkpoint_key(pb::META, text_at(line, "row")), *bytes);
+      result->tables.put(pb::CHECKPOINT, checkpoint_key(pb::META, text_at(line, "row")), bytes);
       return {};
     }
     has_ended_ = line.contains("end");

@@ -332,7 +332,8 @@ std::optional<json::object> history_of(const World& world, const Key& key, const
   for (const auto& target : targets) events_of(target, keep);
   for (const auto& [seq, event] : events) timeline.add(event);
   auto body = key_view(key);
-  if ((body["events"] = timeline.take()).get_array().empty()) return std::nullopt;
+  body["events"] = timeline.take();
+  if (body["events"].get_array().empty()) return std::nullopt;
   return body;
 }
 
