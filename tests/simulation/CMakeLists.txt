@@ -1,4 +1,9 @@
 kedge_library(kedge_machine machine kedge_shell kedge_sandbox)
+# A third of a simulation's time goes to glibc's allocator.
+find_library(MIMALLOC mimalloc)
+if(MIMALLOC AND NOT KEDGE_SANITIZE)
+  target_link_libraries(kedge_machine INTERFACE ${MIMALLOC})
+endif()
 
 file(GLOB_RECURSE simulator_sources CONFIGURE_DEPENDS simulator/*.cc)
 list(FILTER simulator_sources EXCLUDE REGEX "/main\\.cc$")
@@ -10,11 +15,6 @@ endforeach()
 
 add_executable(kedge-simulate simulator/main.cc)
 target_link_libraries(kedge-simulate PRIVATE kedge_simulator CLI11::CLI11)
-# A third of a seed's time goes to glibc's allocator.
-find_library(MIMALLOC mimalloc)
-if(MIMALLOC AND NOT KEDGE_SANITIZE)
-  target_link_libraries(kedge-simulate PRIVATE ${MIMALLOC})
-endif()
 
 kedge_test(simulator_test simulator_checks kedge_simulator)
 add_test(NAME Simulator.RepeatsASeedInAnotherProcess COMMAND sh -c

@@ -51,6 +51,7 @@ class Folder : public testing::Test {
 
   FolderChanges look() {
     std::vector<FolderEntry> entries;
+    entries.reserve(files.size());
     for (const auto& [file, text] : files)
       entries.push_back({manifest_of(text), file, body_hash_of(manifest_of(text), seal)});
     pb::Source origin;
@@ -67,6 +68,7 @@ class Folder : public testing::Test {
     memory = std::move(pruning.memory);
     Submission deletion;
     std::vector<std::string> names;
+    names.reserve(pruning.deletions.size());
     for (const auto& key : pruning.deletions) names.push_back(deletion.deletions.emplace_back(Key::parse(key)).name);
     submit(std::move(deletion));
     return names;
