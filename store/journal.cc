@@ -199,7 +199,8 @@ Done Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
     if (event.seq() != ++last_seq) return std::unexpected(fmt::format("event {} is out of order", event.seq()));
     event.set_chain(link = next_link(link, event));
     batch.Put(database_->family(Database::kEvents), seq_key(event.seq()), event.SerializeAsString());
-    batch.Put(database_->family(Database::kIndex), index_key(event), "");
+    // No object's history shows a listing, and each would have to pass over them all.
+    if (!event.has_listed()) batch.Put(database_->family(Database::kIndex), index_key(event), "");
   }
   batch.Put(kLinkKey, link);
   for (const auto& row : commit.rows()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -25,9 +26,12 @@ class Budgets {
   struct Options {
     bool enabled = true;
     std::map<std::string, pb::Quota, std::less<>> quotas;  // by host, in place of those in the kinds' files
+    std::size_t least_listed = 4;  // Fewer objects of one collection are read one by one.
   };
 
   explicit Budgets(Options options) : options_(std::move(options)) {}
+
+  const Options& options() const { return options_; }
 
   Lane lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, bool is_write) const;
 

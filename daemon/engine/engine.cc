@@ -49,7 +49,7 @@ bool is_over_quota(const State& state, const pb::HttpAnswer& answer) {
 }  // namespace
 
 Engine::Engine(const Tables* stored, const Catalog& catalog, const Vault& vault, Budgets& budgets, Observer& observer)
-    : state_(stored), catalog_(catalog), vault_(vault), observer_(observer), budgets_(budgets), queue_(budgets) {
+    : state_(stored), catalog_(catalog), vault_(vault), observer_(observer), budgets_(budgets), queue_(budgets), collections_(budgets.options().least_listed) {
   committing_seq_ = synced_seq_ = state_.head().seq();
 }
 
@@ -183,23 +183,35 @@ void Engine::record_answer(const std::string& key, const std::optional<Read>& re
 void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {
   const auto flight = std::move(flights_.extract(call_id).mapped());
   queue_.finish(flight.lane);
+  if (collections_.source(flight.key)) return take_page(flight, std::move(result), now_ms);
   targets_[flight.key].in_flight = false;
-  const auto& kind = *flight.kind;
-  const auto sent = kind.has_secrets() ? state_.object(flight.key).value_or(pb::ObjectState()).write().intent().http()
-                                       : pb::HttpCall();
-  auto http = to_answer(state_, vault_, kind, sent, std::move(result), now_ms);
-  const auto took_ms = std::max<std::int64_t>(0, now_ms - flight.sent_ms);
-  observer_.called(flight.host, flight.method, http, is_over_quota(state_, http), took_ms);
-  record_answer(flight.key, flight.read, std::move(http), took_ms, now_ms);
+  auto http = hear(state_, flight, std::move(result), now_ms);
+  record_answer(flight.key, flight.read, std::move(http), flight.took_ms(now_ms), now_ms);
   // `replay --verify` relies on a decision after each answer.
   step(flight.key, std::nullopt, true, now_ms);
+}
+
+pb::HttpAnswer Engine::hear(State& state, const Flight& flight, HttpResult result, std::int64_t now_ms) {
+  const auto& kind = *flight.kind;
+  const auto sent = kind.has_secrets() ? state.object(flight.key).value_or(pb::ObjectState()).write().intent().http()
+                                       : pb::HttpCall();
+  auto http = to_answer(state, vault_, kind, sent, std::move(result), now_ms);
+  observer_.called(flight.host, flight.method, http, is_over_quota(state, http), flight.took_ms(now_ms));
+  return http;
+}
+
+Lane Engine::lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const {
+  const auto host = host_of(url);
+  return budgets_.lane(host, host == kind.api().host() ? kind.api().quota() : pb::Quota(), project, is_write);
 }
 
 void Engine::step(const std::string& key, const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms) {
   now_ms = std::max(now_ms, state_.head().time_ms());
   set_timer(key, kNever);
-  const auto object = load_object(world(), key);
+  auto object = load_object(world(), key);
   auto decision = object ? decide(world(), *object, now_ms) : Decision{.steps = {Wait{}}};
+  if (doubts_item(key, decision, now_ms)) decision = decide(world(), *(object = load_object(world(), key)), now_ms);
+  object ? leave_to_listing(*object, decision, now_ms) : collections_.leave(key);
   const auto& first = decision.steps.front();
   const auto* intent = std::get_if<pb::Intent>(&first);
   const auto url = url_of(first);
@@ -208,11 +220,8 @@ void Engine::step(const std::string& key, const std::optional<Lane>& turn, bool 
   // After a restart, an operation that still runs takes its lock again.
   if (decision.is_writing) locks_.take(object->state.write().intent().lock(), key);
   std::optional<Lane> lane;
-  if (calls && (!intent || locks_.take(intent->lock(), key))) {
-    const auto& api = object->kind->api();
-    lane =
-        budgets_.lane(host_of(url), host_of(url) == api.host() ? api.quota() : pb::Quota(), decision.project, intent);
-  }
+  if (calls && (!intent || locks_.take(intent->lock(), key)))
+    lane = lane_of(*object->kind, url, decision.project, intent);
   const bool goes = get_turn(key, lane, first, turn, is_continuing, now_ms);
   if (!calls && !decision.is_writing) release_lock(key);
   if (!object) return forget(key);
@@ -280,28 +289,35 @@ bool Engine::get_turn(const std::string& key, const std::optional<Lane>& lane, c
 
 void Engine::launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms) {
   const auto& step = decision.steps.front();
-  const auto id = ++last_call_id_;
-  targets_[object.state.key()].in_flight = true;
-  auto& flight = flights_[id] = {.key = object.state.key(),
-                                 .kind = object.kind,
-                                 .lane = lane,
-                                 .space = decision.space.empty() ? object.key.space : decision.space,
-                                 .credentials = decision.credentials,
-                                 .host = std::string(host_of(url_of(step))),
-                                 .sent_ms = now_ms};
-  if (const auto* read = std::get_if<Read>(&step)) {
-    flight.read = *read;
-    flight.method = read->method;
-    pb::HttpCall call;
-    call.set_method(read->method);
-    call.set_url(read->url);
-    call.set_body(read->body);
-    calls_.push_back({id, flight.space, *to_request(state_, vault_, call), secret(flight.credentials).value_or("")});
-  } else {
-    flight.method = std::get<pb::Intent>(step).http().method();
-    budgets_.hold(lane, now_ms);
-    unsynced_writes_.emplace_back(state_.head().seq(), id);
-  }
+  auto& target = targets_[object.state.key()];
+  target.in_flight = true;
+  if (!rehearsed_) target.reads_alone = false;
+  Flight flight{.key = object.state.key(),
+                .kind = object.kind,
+                .lane = lane,
+                .space = decision.space.empty() ? object.key.space : decision.space,
+                .credentials = decision.credentials};
+  if (const auto* read = std::get_if<Read>(&step)) return send_read(std::move(flight), *read, now_ms);
+  flight.host = host_of(url_of(step));
+  flight.method = std::get<pb::Intent>(step).http().method();
+  flight.sent_ms = now_ms;
+  flights_[++last_call_id_] = std::move(flight);
+  budgets_.hold(lane, now_ms);
+  unsynced_writes_.emplace_back(state_.head().seq(), last_call_id_);
+}
+
+void Engine::send_read(Flight flight, const Read& read, std::int64_t now_ms) {
+  flight.read = read;
+  flight.host = host_of(read.url);
+  flight.method = read.method;
+  flight.sent_ms = now_ms;
+  pb::HttpCall call;
+  call.set_method(read.method);
+  call.set_url(read.url);
+  call.set_body(read.body);
+  calls_.push_back(
+      {++last_call_id_, flight.space, *to_request(state_, vault_, call), secret(flight.credentials).value_or("")});
+  flights_[last_call_id_] = std::move(flight);
 }
 
 void Engine::come_to_rest(const Object& object, Decision decision, std::int64_t now_ms) {
@@ -372,7 +388,7 @@ Output Engine::poll(std::int64_t now_ms) {
   while (!timers_.empty() && timers_.begin()->first <= now_ms && std::ssize(due_) < steps) {
     const auto key = timers_.begin()->second;
     set_timer(key, kNever);
-    wake(key);
+    if (!collections_.await(key, now_ms)) wake(key);
   }
   for (; steps > 0 && !due_.empty(); --steps) {
     const auto key = std::move(due_.front());
@@ -382,7 +398,9 @@ Output Engine::poll(std::int64_t now_ms) {
     target.is_routine = false;
     if (!target.in_flight) step(key, std::nullopt, false, now_ms);
   }
-  while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms)) step(turn->key, turn->lane, false, now_ms);
+  if (!stopping_) advance_listings(now_ms);
+  while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms))
+    collections_.source(turn->key) ? send_page(turn->key, now_ms) : step(turn->key, turn->lane, false, now_ms);
 
   Output output{.calls = std::exchange(calls_, {})};
   if ((!pending_.events().empty() || has_tidied_) && !is_committing()) {
@@ -392,9 +410,9 @@ Output Engine::poll(std::int64_t now_ms) {
     output.commit = std::exchange(pending_, {});
   }
   if (stopping_) return output;
-  output.wake_ms =
-      std::min({queue_.wake_ms(now_ms), timers_.empty() ? kNever : timers_.begin()->first, pause_ends_ms_});
-  if (!due_.empty()) output.wake_ms = now_ms;
+  output.wake_ms = std::min({queue_.wake_ms(now_ms), timers_.empty() ? kNever : timers_.begin()->first, pause_ends_ms_,
+                             collections_.wake_ms()});
+  if (!due_.empty() || output.wake_ms < now_ms) output.wake_ms = now_ms;
   return output;
 }
 

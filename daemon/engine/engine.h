@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <expected>
@@ -11,6 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "daemon/engine/collections.h"
 #include "daemon/engine/locks.h"
 #include "daemon/engine/queue.h"
 #include "daemon/engine/version.h"
@@ -29,6 +31,7 @@ class Observer {
   virtual void folded(const pb::Event& /*event*/, const Folded& /*object*/) {}
   virtual void called(std::string_view /*host*/, std::string_view /*method*/, const pb::HttpAnswer& /*answer*/,
                       bool /*is_over_quota*/, std::int64_t /*took_ms*/) {}
+  virtual void listed(const Kind& /*kind*/, const pb::Listed& /*page*/) {}
   // An object that had calls to make has come to rest. `status` is null if it is gone.
   virtual void reconciled(const Key& /*key*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
 };
@@ -92,7 +95,7 @@ class Engine {
   std::uint64_t synced_seq() const { return synced_seq_; }
   // Not counting a resync, or a retry of what has failed for good.
   bool is_working_on(const std::string& key) const;
-  bool is_idle() const { return targets_.empty(); }
+  bool is_idle() const { return targets_.empty() && !collections_.has_members(); }
   const Queue& queue() const { return queue_; }
 
  private:
@@ -104,11 +107,13 @@ class Engine {
     bool in_flight = false;
     bool is_routine = false;      // Nobody is waiting for what it is doing.
     bool wants_to_write = false;  // as of its last step
+    bool reads_alone = false;     // No listing is to stand in for its next read.
+    bool has_item = false;        // In a plan, a listing has done so.
     std::unique_ptr<Lane> paid;   // the lane of a write whose turn it gave up in order to read first
   };
 
   struct Flight {
-    std::string key;
+    std::string key;  // or a collection's id
     const Kind* kind = nullptr;
     Lane lane;
     std::optional<Read> read;
@@ -117,6 +122,8 @@ class Engine {
     std::string host;
     std::string method;
     std::int64_t sent_ms = 0;
+
+    std::int64_t took_ms(std::int64_t now_ms) const { return std::max<std::int64_t>(0, now_ms - sent_ms); }
   };
 
   void record(pb::Event event, std::int64_t now_ms, std::optional<pb::ObjectState> current = std::nullopt);
@@ -129,6 +136,9 @@ class Engine {
   bool get_turn(const std::string& key, const std::optional<Lane>& lane, const Step& step,
                 const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
   void launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms);
+  void send_read(Flight flight, const Read& read, std::int64_t now_ms);
+  pb::HttpAnswer hear(State& state, const Flight& flight, HttpResult result, std::int64_t now_ms);
+  Lane lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const;
   void release_lock(const std::string& key);
   void come_to_rest(const Object& object, Decision decision, std::int64_t now_ms);
   void set_timer(const std::string& key, std::int64_t time_ms);
@@ -140,6 +150,14 @@ class Engine {
   void take_up_pauses();
   void end_timed_pauses(std::int64_t now_ms);
 
+  // Changes the steps of an object whose next read a listing will stand in for, or has asked for.
+  void leave_to_listing(const Object& object, Decision& decision, std::int64_t now_ms);
+  bool doubts_item(const std::string& key, const Decision& decision, std::int64_t now_ms);
+  void advance_listings(std::int64_t now_ms);
+  void follow(Collections::Work work, std::int64_t took_ms, std::int64_t now_ms);
+  void send_page(const std::string& id, std::int64_t now_ms);
+  void take_page(const Flight& flight, HttpResult result, std::int64_t now_ms);
+
   State state_;
   const Catalog& catalog_;
   const Vault& vault_;
@@ -148,6 +166,7 @@ class Engine {
   pb::Settings settings_;
   Queue queue_;
   Locks locks_;
+  Collections collections_;
 
   std::unordered_map<std::string, Target> targets_;
   std::deque<std::string> due_;

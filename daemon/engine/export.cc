@@ -207,7 +207,7 @@ Taken write_export(const Tables& stored, const EventSource& events, const Keys& 
   });
   std::uint64_t count = 0;
   const auto put_event = [&](const pb::Event& event) {
-    if (is_wanted(event.key())) {
+    if (event.has_listed() ? subjects.empty() : is_wanted(event.key())) {
       put_with_bodies("event", event);
       ++count;
     }

@@ -83,7 +83,7 @@ bool Page::wants(const pb::Event& event, const Key& key) {
     if (!pause.object().empty()) return covers(Key::parse(pause.object()));
     return query_.space.empty() || pause.namespace_().empty() || pause.namespace_() == query_.space;
   }
-  if (event.key().empty()) return true;
+  if (event.key().empty()) return !event.has_listed();
   if (event.has_answer() && !event.answer().has_http() && event.answer().intent() == 0) return false;
   if (key.kind != kPolicyKind) return covers(key);
   const auto& intent = event.decided().intent();

@@ -88,6 +88,9 @@ struct Metrics::Families {
       gauge("kedge_oldest_wait_age_seconds", "Longest that a resource which needs no person has not been ready, or 0.")
           .Add({});
   Family<Counter>& writes = counter("kedge_writes_total", "Writes that kedge set out to make, by their cause.");
+  Family<Counter>& listed = counter("kedge_listed_total", "Resources that a listing has checked, by what it showed.");
+  Family<Counter>& unlisted =
+      counter("kedge_listings_given_up_total", "Listings after which their resources were read one by one.");
   Family<Gauge>& drifted = gauge("kedge_resources_in_drift", "Resources that have drifted from their manifests.");
   Family<Counter>& drift_found = counter("kedge_drift_found_total", "Fields that were found to have drifted.");
   Family<Counter>& drift_repaired = counter("kedge_drift_repaired_total", "Drifted fields that a write put right.");
@@ -237,6 +240,12 @@ void Metrics::called(std::string_view host, std::string_view method, const pb::H
       answer.status() != 0 ? std::to_string(answer.status()) : lower(pb::HttpAnswer::Failure_Name(answer.failure()));
   families_->calls.Add(labels).Increment();
   families_->quota_errors.Add({{"service", std::string(host)}}).Increment(is_over_quota ? 1 : 0);
+}
+
+void Metrics::listed(const Kind& kind, const pb::Listed& page) {
+  families_->listed.Add({{"kind", kind.name()}, {"result", "unchanged"}}).Increment(page.unchanged());
+  families_->listed.Add({{"kind", kind.name()}, {"result", "read"}}).Increment(page.to_read());
+  families_->unlisted.Add({{"kind", kind.name()}}).Increment(page.given_up().empty() ? 0 : 1);
 }
 
 void Metrics::reconciled(const Key& key, const pb::Status* status, std::int64_t took_ms) {

@@ -70,6 +70,10 @@ void log_event(const pb::Event& event, const Folded& object) {
     log_info(pause_text(event.paused()));
   } else if (event.has_unpaused()) {
     log_info(unpause_text(event.unpaused()));
+  } else if (const auto& page = event.listed(); !page.given_up().empty()) {
+    (page.error().empty() ? log_info : log_warning)(
+        fmt::format("For now, resyncs read one by one what {} lists, since {}{}{}", page.url(), page.given_up(),
+                    page.error().empty() ? "" : ": ", page.error()));
   } else if (event.has_decided() && object.before) {
     log_decision(title_of(event.key()), event.decided(), object.before->findings());
   }

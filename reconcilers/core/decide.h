@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,13 @@ struct Decision {
   std::string credentials;          // the vault's reference to those that the steps use, unless they are the daemon's
   std::string space;                // the namespace on whose behalf the steps are taken, if it is not the object's
   std::string project;              // whose quota the steps use
+
+  // Set where it rests on one read, and would be decided the same whenever that read is answered the same again.
+  struct Resync {
+    Read read;
+    std::int64_t interval_ms = 0;
+  };
+  std::optional<Resync> resync;
 };
 
 // What to do next for the object. It is pure, and to decide again from its own findings gives the same.

@@ -18,7 +18,13 @@ using Seen = Sighting::Result;
 constexpr std::size_t kMostPages = 200;
 
 void get(Look& look, const Kind& kind, const Identity& place) {
-  auto resource = look.fetch({"get", api_url(kind, look.object(), kind.api().get().path(), place.parameters)});
+  Read read{"get", api_url(kind, look.object(), kind.api().get().path(), place.parameters)};
+  if (const auto& list = kind.api().list(); list.whole()) {
+    auto url = api_url(kind, look.object(), list.path(), place.parameters);
+    if (!list.largest_page().empty()) url += (url.contains('?') ? '&' : '?') + list.largest_page();
+    read.listed = {std::move(url), place.name.substr(place.name.rfind('/') + 1)};
+  }
+  auto resource = look.fetch(std::move(read));
   if (!resource) return;
   if (find_api_field(kind.api().fields(), "name") && text_at(*resource, "name").empty()) {
     look.unknown("the answer holds no resource");
@@ -123,6 +129,7 @@ std::optional<json::object> Look::fetch(Read read) {
   if (is_first) sighting.began_ms = reading->time_ms() - reading->took_ms();
   sighting.ended_ms = reading->time_ms();
   sighting.seq = reading->seq();
+  ++sighting.reads;
   sighting.failures = reading->failures();
   if (is_success(reading->http())) {
     auto body = parse_object(state_.body(reading->http().body()));

@@ -54,6 +54,7 @@ struct Sighting {
   std::int64_t began_ms = 0;  // when the first of its reads was sent
   std::int64_t ended_ms = 0;
   std::uint64_t seq = 0;
+  std::uint32_t reads = 0;
 };
 
 // A series of reads. Each counts only if it is newer than the one before, so that a look is made of one moment.

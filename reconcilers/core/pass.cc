@@ -413,10 +413,11 @@ void Pass::rest() {
   // With nothing to read, look again in case what stands in the way has gone without waking us.
   if (sighting_.first.url.empty()) return then(Wait{now_ms + kLongestWatchMs});
   const auto due_ms = std::min(doubted_ms, sighting_.ended_ms + jittered(interval_ms, seed(sighting_.seq)));
-  if (now_ms < due_ms) return then(Wait{due_ms});
   auto read = sighting_.first;
   read.routine = true;
-  then(std::move(read));
+  const bool is_still = (is_ready || findings().status().reason() == reason::kDrifted) && !doubt_ && !may_be_behind();
+  if (is_still && sighting_.result == Seen::kPresent && sighting_.reads == 1) decision.resync = {read, interval_ms};
+  now_ms < due_ms ? then(Wait{due_ms}) : then(std::move(read));
 }
 
 void Pass::watch() {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -17,6 +18,13 @@ struct Read {
   bool routine = false;  // a resync, which nobody is waiting for
   std::string method = "GET";
   std::string body;
+
+  // A listing whose item of that name is the same as the answer to this read.
+  struct Listed {
+    std::string url;
+    std::string name;  // the last segment
+  };
+  std::optional<Listed> listed;
 };
 
 // Until then, or until the object or something that it refers to changes.

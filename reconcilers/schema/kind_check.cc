@@ -105,6 +105,12 @@ class KindCheck {
             "api: give `get`, or else `list`");
     if (api_.has_list()) url("list", api_.list().path());
     if (!api_.list().wide_path().empty()) url("list", api_.list().wide_path());
+    if (const auto& list = api_.list(); list.whole()) {
+      require(api_.has_get() && !list.items().empty() && list.omits().empty(),
+              "api.list: `whole` needs `get` and `items`, and cannot go with `omits`");
+    }
+    require(RE2::FullMatch(api_.list().largest_page(), "([A-Za-z_]+=[0-9]+)?"),
+            "api.list: `largest_page` must be a parameter and a number, such as pageSize=1000");
     if (api_.has_move()) {
       url("move", api_.move().path());
       require_parameter("api.move", api_.move().parameter());

@@ -28,6 +28,8 @@ class CheckedMachine : public FailingMachine {
     book_.elapsed_ms = [this] { return now_ms() - kEpochMs; };
     if (book_.keeps_transcript()) watch_.on_log = [this](auto line) { book_.note(fmt::format("kedge: {}", line)); };
     budget_options = meter_.options();
+    // A story has few objects in any one collection.
+    budget_options.least_listed = Lot(seed).of("listings").one_of({1, 1, 2, 4});
     watch_.observe(*this);
   }
 
