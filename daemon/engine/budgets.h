@@ -26,7 +26,7 @@ class Budgets {
   struct Options {
     bool enabled = true;
     std::map<std::string, pb::Quota, std::less<>> quotas;  // by host, in place of those in the kinds' files
-    std::size_t least_listed = 4;  // Fewer objects of one collection are read one by one.
+    std::size_t least_listed = 4;                          // Fewer objects of one collection are read one by one.
   };
 
   explicit Budgets(Options options) : options_(std::move(options)) {}

@@ -235,10 +235,10 @@ void Collections::begin_waiting(const Member& member, std::int64_t now_ms) {
 
 void Collections::schedule(Collection& collection) {
   const bool is_empty = collection.members.empty();
-  const auto due_ms = collection.round               ? collection.round->retry_ms
-                      : !collection.waiting.empty()  ? std::min(collection.waiting_since_ms, collection.next_round_ms)
-                      : !is_empty                    ? collection.next_round_ms
-                                                     : collection.barred_until_ms;
+  const auto due_ms = collection.round              ? collection.round->retry_ms
+                      : !collection.waiting.empty() ? std::min(collection.waiting_since_ms, collection.next_round_ms)
+                      : !is_empty                   ? collection.next_round_ms
+                                                    : collection.barred_until_ms;
   if (due_ms != collection.due_ms) {
     agenda_.erase({collection.due_ms, collection.id});
     collection.due_ms = due_ms;

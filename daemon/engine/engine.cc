@@ -49,7 +49,13 @@ bool is_over_quota(const State& state, const pb::HttpAnswer& answer) {
 }  // namespace
 
 Engine::Engine(const Tables* stored, const Catalog& catalog, const Vault& vault, Budgets& budgets, Observer& observer)
-    : state_(stored), catalog_(catalog), vault_(vault), observer_(observer), budgets_(budgets), queue_(budgets), collections_(budgets.options().least_listed) {
+    : state_(stored),
+      catalog_(catalog),
+      vault_(vault),
+      observer_(observer),
+      budgets_(budgets),
+      queue_(budgets),
+      collections_(budgets.options().least_listed) {
   committing_seq_ = synced_seq_ = state_.head().seq();
 }
 

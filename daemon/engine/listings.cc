@@ -77,9 +77,9 @@ void Engine::follow(Collections::Work work, std::int64_t took_ms, std::int64_t n
 void Engine::send_page(const std::string& id, std::int64_t now_ms) {
   const auto& source = *collections_.source(id);
   const Read read{.url = collections_.send_page(id)};
-  send_read({.key = id, .kind = source.kind, .lane = source.lane, .space = source.space,
-             .credentials = source.credentials},
-            read, now_ms);
+  send_read(
+      {.key = id, .kind = source.kind, .lane = source.lane, .space = source.space, .credentials = source.credentials},
+      read, now_ms);
 }
 
 // A page may hold what is not ours, and no decision rests on it. So its body and its secrets are not kept.

@@ -69,14 +69,6 @@ def measure_operations(rig: Rig) -> OperationsRun:
     return OperationsRun(ready_seconds, memory_mib(rig.pid, "VmHWM"), most_in_flight(rig))
 
 
-def report_in_flight(counts: list[int]) -> bool:
-    """Every run must reach the target, or its other figures are for an easier task."""
-    is_met = min(counts) == OPERATIONS
-    verdict = "met" if is_met else "MISSED"
-    print(f"{'Operations running at once':36}{min(counts):6,} {'in the worst run':22} target {OPERATIONS:,}: {verdict}")
-    return is_met
-
-
 def bench_daemon(programs: Path, count: int) -> list[bool]:
     runs, slow = [], []
     for number in range(1, count + 1):
@@ -93,5 +85,6 @@ def bench_daemon(programs: Path, count: int) -> list[bool]:
         report(f"Idle memory, after {TOPICS:,} topics", [run.loaded_mib for run in runs], IDLE_TARGET_MIB, "MiB"),
         report(f"Apply to ready, {operations}", [run.ready_seconds for run in slow], OPERATIONS_TARGET_SECONDS, "s"),
         report(f"Peak memory, {operations}", [run.peak_mib for run in slow], PEAK_TARGET_MIB, "MiB"),
-        report_in_flight([run.in_flight for run in slow]),
+        # Every run must reach it, or its other figures are for an easier task.
+        report("Operations at once, in the worst run", [min(run.in_flight for run in slow)], OPERATIONS, "", True),
     ]

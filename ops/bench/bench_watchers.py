@@ -3,7 +3,6 @@
 import re
 import selectors
 import socket
-import statistics
 import sys
 import threading
 import time
@@ -11,7 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from rig import PATIENCE_SECONDS, TOPIC, TOPICS, Failure, Rig, memory_mib, new_rig, report, seconds_to_ready
+from rig import PATIENCE_SECONDS, TOPIC, TOPICS, Failure, Rig, memory_mib, new_rig, report, seconds_to_ready, show
 
 WATCHERS = 100
 SLOWDOWN_TARGET_PERCENT = 20.0
@@ -103,7 +102,7 @@ def bench_watchers(programs: Path, count: int) -> list[bool]:
         pairs.append((measure(programs, 0, rounds), measure(programs, WATCHERS, rounds)))
 
     for name, runs in zip(["no watcher", f"{WATCHERS} watchers"], zip(*pairs)):
-        print(f"{f'Apply to ready, {name}':36}{statistics.median(run.ready_seconds for run in runs):6.2f} s")
+        show(f"Apply to ready, {name}", [run.ready_seconds for run in runs], "s")
     slowdowns = [100 * (watched.ready_seconds / alone.ready_seconds - 1) for alone, watched in pairs]
     alone, watched = pairs[0]
     extra = watched.last_mib - alone.last_mib

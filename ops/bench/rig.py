@@ -7,14 +7,14 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 TOPICS = 1000
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 600
 # Nothing of the caller's, such as a token or the socket of a real daemon, reaches the programs.
 ENVIRONMENT: dict[str, str] = {}
 
@@ -35,14 +35,23 @@ class Failure(Exception):
 
 
 @dataclass(frozen=True)
-class Rig:
-    """A new daemon, and the sandbox that it calls."""
+class Cloud:
+    """A new sandbox, and a folder for all that goes with it."""
 
     kedge: str
-    pid: int
-    socket: str
     address: str
     folder: Path
+
+    def flags(self) -> list[str]:
+        return ["--project", "bench", "--rate-limit", "off", "--endpoint", f"http://{self.address}"]
+
+
+@dataclass(frozen=True)
+class Rig(Cloud):
+    """With a daemon that calls it."""
+
+    pid: int
+    socket: str
 
 
 @contextmanager
@@ -65,16 +74,25 @@ def server(words: list[str], log_file: Path, ready: str) -> Iterator[tuple[int, 
 
 
 @contextmanager
-def new_rig(programs: Path) -> Iterator[Rig]:
-    kedge = str(programs / "kedge")
-    sandbox = [str(programs / "kedge-sandbox"), "--listen", "127.0.0.1:0"]
+def new_cloud(programs: Path, *flags: str) -> Iterator[Cloud]:
+    sandbox = [str(programs / "kedge-sandbox"), "--listen", "127.0.0.1:0", *flags]
     with tempfile.TemporaryDirectory(prefix="kedge-bench.") as name:
-        folder = Path(name)
-        with server(sandbox, folder / "sandbox.log", r"listening on http://(\S+)\n") as (_, address):
-            serve = [kedge, "serve", "--data-dir", str(folder / "data"), "--project", "bench", "--rate-limit", "off"]
-            serve += ["--endpoint", f"http://{address}", "--metrics-listen", "127.0.0.1:0"]
-            with server(serve, folder / "daemon.log", r"is ready on (.*); credentials") as (pid, socket):
-                yield Rig(kedge, pid, socket, address, folder)
+        with server(sandbox, Path(name) / "sandbox.log", r"listening on http://(\S+)\n") as (_, address):
+            yield Cloud(str(programs / "kedge"), address, Path(name))
+
+
+@contextmanager
+def daemon(cloud: Cloud, *flags: str, data: str = "data") -> Iterator[Rig]:
+    serve = [cloud.kedge, "serve", "--data-dir", str(cloud.folder / data), "--metrics-listen", "127.0.0.1:0"]
+    ready = r"is ready on (.*); credentials"
+    with server([*serve, *cloud.flags(), *flags], cloud.folder / "daemon.log", ready) as (pid, socket):
+        yield Rig(cloud.kedge, cloud.address, cloud.folder, pid, socket)
+
+
+@contextmanager
+def new_rig(programs: Path) -> Iterator[Rig]:
+    with new_cloud(programs) as cloud, daemon(cloud) as rig:
+        yield rig
 
 
 def memory_mib(pid: int, field: str) -> float:
@@ -84,8 +102,8 @@ def memory_mib(pid: int, field: str) -> float:
     return int(found[1]) / 1024
 
 
-def control(rig: Rig, method: str, route: str, body: object = None) -> Any:
-    with closing(http.client.HTTPConnection(rig.address, timeout=PATIENCE_SECONDS)) as connection:
+def control(cloud: Cloud, method: str, route: str, body: object = None) -> Any:
+    with closing(http.client.HTTPConnection(cloud.address, timeout=PATIENCE_SECONDS)) as connection:
         connection.request(method, f"/sandbox/{route}", None if body is None else json.dumps(body))
         answer = connection.getresponse()
         if answer.status != 200:
@@ -93,29 +111,59 @@ def control(rig: Rig, method: str, route: str, body: object = None) -> Any:
         return json.load(answer)
 
 
-def timed(words: list[str | Path]) -> tuple[float, subprocess.CompletedProcess[str]]:
+def calls_of(cloud: Cloud) -> list[dict[str, Any]]:
+    """Those since the last time that this was asked."""
+    calls: list[dict[str, Any]] = control(cloud, "GET", "log?since=0")["calls"]
+    control(cloud, "DELETE", "log")
+    return calls
+
+
+def timed(words: Sequence[str | Path]) -> tuple[float, subprocess.CompletedProcess[str]]:
     began = time.monotonic()
     done = subprocess.run(words, env=ENVIRONMENT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     return time.monotonic() - began, done
 
 
-def seconds_to_ready(rig: Rig, template: str, count: int, collection: str) -> float:
-    manifests = rig.folder / "manifests.yaml"
-    manifests.write_text("---\n".join(template.format(number=number) for number in range(count)))
-    words = [rig.kedge, "apply", "-f", str(manifests), "--wait", "--timeout", f"{PATIENCE_SECONDS}s"]
-    seconds, done = timed([*words, "--socket", rig.socket])
+def succeed(*words: str | Path) -> tuple[float, str]:
+    """The seconds that it took, and what it printed."""
+    seconds, done = timed(words)
     if done.returncode != 0:
-        raise Failure(f"the apply failed:\n{done.stderr}")
-    made = len(control(rig, "GET", f"resources?prefix=projects/bench/{collection}/")["resources"])
+        raise Failure(f"{' '.join(map(str, words))} exited {done.returncode}:\n{done.stderr[-2000:]}")
+    return seconds, done.stdout
+
+
+def copies(template: str, count: int) -> list[str]:
+    return [template.format(number=number) for number in range(count)]
+
+
+def seconds_to_apply(rig: Rig, manifests: list[str]) -> float:
+    file = rig.folder / "manifests.yaml"
+    file.write_text("---\n".join(manifests))
+    wait = ["--wait", "--timeout", f"{PATIENCE_SECONDS}s"]
+    return succeed(rig.kedge, "apply", "-f", file, *wait, "--socket", rig.socket)[0]
+
+
+def expect_made(cloud: Cloud, count: int, collection: str) -> None:
+    made = len(control(cloud, "GET", f"resources?prefix=projects/bench/{collection}/")["resources"])
     if made != count:
         raise Failure(f"the apply succeeded, but the sandbox holds {made} of {count} in {collection}")
+
+
+def seconds_to_ready(rig: Rig, template: str, count: int, collection: str) -> float:
+    seconds = seconds_to_apply(rig, copies(template, count))
+    expect_made(rig, count, collection)
     return seconds
 
 
-def report(name: str, values: list[float], target: float, unit: str) -> bool:
-    """Prints one figure, and tells whether it meets its target."""
+def show(name: str, values: Sequence[float], unit: str, verdict: str = "") -> None:
     median = statistics.median(values)
-    is_met = median < target
-    spread = f"({min(values):.2f} to {max(values):.2f})"
-    print(f"{name:36}{median:6.2f} {unit:4}{spread:18} target {target:g} {unit}: {'met' if is_met else 'MISSED'}")
+    digits = 0 if median >= 1000 else 2 if median >= 0.1 else 3
+    spread = f"({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+    print(f"{name:52}{median:10,.{digits}f} {unit:6}{spread:24}{verdict}".rstrip(), flush=True)
+
+
+def report(name: str, values: Sequence[float], target: float, unit: str, is_least: bool = False) -> bool:
+    """Prints one figure, and tells whether it meets its target: to stay below it, or else to reach it."""
+    is_met = (statistics.median(values) >= target) == is_least
+    show(name, values, unit, f" target {target:,g} {unit}: {'met' if is_met else 'MISSED'}")
     return is_met

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <deque>
+#include <limits>
+
 #include "tests/simulation/rig.h"
 
 namespace kedge {
@@ -16,6 +19,11 @@ class Budgeted : public testing::Test {
     quota.set_calls_per_minute(calls);
     quota.set_reads_per_minute(reads);
     quota.set_writes_per_minute(writes);
+    ASSERT_TRUE(rig.restart());
+  }
+
+  void never_list() {
+    rig.budget_options.least_listed = std::numeric_limits<std::size_t>::max();
     ASSERT_TRUE(rig.restart());
   }
 
@@ -100,6 +108,7 @@ TEST_F(Budgeted, WritesThatWaitLongerThanAReadStaysFreshStillGetThrough) {
 }
 
 TEST_F(Budgeted, PeopleGoAheadOfResyncsWhichNeverStarve) {
+  never_list();
   apply_topics("old", 100);
   rig.run(kMinuteMs);
   rig.settings.set_resync_ms(1000);
@@ -116,6 +125,7 @@ TEST_F(Budgeted, PeopleGoAheadOfResyncsWhichNeverStarve) {
 }
 
 TEST_F(Budgeted, ResyncsAreSpreadOverTheInterval) {
+  never_list();
   apply_topics("any", 100);
   rig.run(1000);
   const auto settled_ms = rig.now_ms();
@@ -125,6 +135,33 @@ TEST_F(Budgeted, ResyncsAreSpreadOverTheInterval) {
   for (int minute = 5; minute < 15; ++minute) {
     EXPECT_LT(count_calls("GET ", settled_ms + minute * kMinuteMs, settled_ms + (minute + 1) * kMinuteMs), 30);
   }
+}
+
+TEST_F(Budgeted, TheDefaultsKeepTenThousandResourcesWithinGooglesQuotaAndPeopleFirst) {
+  constexpr std::size_t kPubSubCallsPerMinute = 6'000;
+  std::deque<std::int64_t> last_minute;
+  int refused = 0;
+  rig.intercept = [&](const HttpRequest&) -> std::optional<HttpResponse> {
+    while (!last_minute.empty() && last_minute.front() <= rig.now_ms() - kMinuteMs) last_minute.pop_front();
+    last_minute.push_back(rig.now_ms());
+    if (last_minute.size() <= kPubSubCallsPerMinute) return std::nullopt;
+    ++refused;
+    return HttpResponse{.status = 429, .body = R"({"error": {"code": 429, "status": "RESOURCE_EXHAUSTED"}})"};
+  };
+  rig.budget_options.enabled = true;
+  // So that the resyncs want all of the quota.
+  never_list();
+  rig.settings.set_resync_ms(kMinuteMs);
+  ASSERT_TRUE(rig.restart());
+  apply_topics("old", 10'000);
+  rig.run(8 * kMinuteMs);
+  ASSERT_EQ(count_ready(), 10'000);
+  ASSERT_GT(rig.engine().queue().depth(Urgency::kRoutine), 1'000);
+
+  apply_topics("new", 1);
+  rig.run(200);
+  EXPECT_EQ(count_ready(), 10'001);
+  EXPECT_EQ(refused, 0);
 }
 
 TEST_F(Budgeted, AnUnchangedAnswerIsAMarkerAndMovesNoVersion) {

@@ -29,7 +29,8 @@ void Rig::define(const std::string& kind_file) {
 }
 
 void Rig::carry(const HttpRequest& request, Respond respond) {
-  const auto reply = cloud.handle(request);
+  auto own = intercept ? intercept(request) : std::nullopt;
+  const auto reply = own ? sandbox::Reply{std::move(own)} : cloud.handle(request);
   exchanges.emplace_back(now_ms(), request, reply.response, is_write(request));
   respond(kCallMs + reply.delay.count(), result_of(reply));
 }
@@ -64,8 +65,9 @@ json::object Rig::plan(Submission submission) {
     const auto output = plan.engine().poll(now_ms());
     for (const auto& call : output.calls) {
       EXPECT_FALSE(is_write(call.request)) << "a plan wrote to " << call.request.url;
-      const auto reply = cloud.handle(call.request);
-      answers.emplace(now_ms() + kCallMs + reply.delay.count(), std::pair(call.id, result_of(reply)));
+      carry(call.request, [&](std::int64_t delay_ms, HttpResult result) {
+        answers.emplace(now_ms() + delay_ms, std::pair(call.id, std::move(result)));
+      });
     }
     next_ms = std::min(output.wake_ms, answers.empty() ? kNever : answers.begin()->first);
   }

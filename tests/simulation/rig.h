@@ -29,8 +29,10 @@ class Rig : public Machine {
 
   // Asked after each sync and each call that reaches the cloud (null for a sync). If it says yes, kedge is restarted.
   std::function<bool(const Exchange*)> crash_if;
+  // It may answer a call in the cloud's place.
+  std::function<std::optional<HttpResponse>(const HttpRequest&)> intercept;
 
-  std::vector<Exchange> exchanges;
+  std::vector<Exchange> exchanges;  // a plan's too
 
  protected:
   void carry(const HttpRequest& request, Respond respond) override;

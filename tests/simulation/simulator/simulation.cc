@@ -17,6 +17,10 @@ constexpr std::string_view kNoLeak = "no secret leaks";
 constexpr std::string_view kWithinBudget = "budgets hold";
 constexpr std::string_view kPauseHolds = "no write leaves under a pause";
 
+constexpr std::string_view kConfirms = "confirms a resource";
+constexpr std::string_view kAsksForRead = "has a resource read";
+constexpr std::string_view kIsGivenUp = "is given up";
+
 // Far above what a story needs.
 constexpr std::size_t kMostEvents = 200'000;
 
@@ -94,6 +98,9 @@ class CheckedMachine : public FailingMachine {
   void storing(const pb::Commit& commit) override {
     for (const auto& event : commit.events()) {
       if (event.has_paused() && is_of_everything(event.paused())) book_.count("invariant", kPauseHolds);
+      if (event.listed().unchanged() != 0) book_.count("listing", kConfirms);
+      if (event.listed().to_read() != 0) book_.count("listing", kAsksForRead);
+      if (!event.listed().given_up().empty()) book_.count("listing", kIsGivenUp);
     }
     if (events().size() > kMostEvents) violate(kKeepsRunning, "its journal grows without end");
   }
@@ -196,6 +203,7 @@ Tally blank_tally() {
   for (const auto name : {Machine::kSyncedIntent, Machine::kKeepsRunning, kNothingLost, kNoLeak, kWithinBudget,
                           Machine::kReplayAgrees, kPauseHolds})
     tally["invariant"][std::string(name)] = 0;
+  for (const auto name : {kConfirms, kAsksForRead, kIsGivenUp}) tally["listing"][std::string(name)] = 0;
   return tally;
 }
 

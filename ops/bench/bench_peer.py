@@ -1,0 +1,132 @@
+"""kedge beside OpenTofu with Google's provider, on the same sandbox."""
+
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig import TOPIC, TOPICS, Cloud, Failure, control, daemon, expect_made, new_cloud, report, seconds_to_ready, show
+
+LATENCY = "100ms"
+KEDGE_CONCURRENCY = 64  # Queue::kMostInLane
+
+MODULE = """\
+terraform {{
+  required_providers {{
+    google = {{ source = "{source}" }}
+  }}
+}}
+provider "google" {{
+  project                         = "bench"
+  access_token                    = "none"
+  pubsub_custom_endpoint          = "http://{address}/v1/"
+  add_terraform_attribution_label = false
+}}
+resource "google_pubsub_topic" "topics" {{
+  count                      = {count}
+  name                       = format("topic-%04d", count.index)
+  labels                     = {{ team = "bench" }}
+  message_retention_duration = "86400s"
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_mib: float  # of the largest process, so OpenTofu's is without its provider's
+    printed: str
+
+
+def use(words: Sequence[str | Path], folder: Path, environment: dict[str, str]) -> Usage:
+    peak, log = folder / "peak", folder / "printed"
+    with log.open("wb") as out:
+        began = time.monotonic()
+        # A child of this process would inherit its peak.
+        done = subprocess.run(
+            ["/usr/bin/time", "--format=%M", f"--output={peak}", *words],
+            cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=out,
+        )  # fmt: skip
+        seconds = time.monotonic() - began
+    if done.returncode != 0:
+        raise Failure(f"{words[0]} {words[1]} exited {done.returncode}:\n{log.read_text()[-2000:]}")
+    return Usage(seconds, int(peak.read_text()) / 1024, log.read_text())
+
+
+class Tofu:
+    """A new module of topics, which the sandbox does not hold yet."""
+
+    def __init__(self, prefix: Path, cloud: Cloud, name: str) -> None:
+        self.program, self.cloud, self.folder = prefix / "bin/tofu", cloud, cloud.folder / name
+        self.folder.mkdir()
+        plugins = prefix / "plugins"
+        (provider,) = plugins.glob("*/hashicorp/google")
+        module = MODULE.format(source=provider.relative_to(plugins), address=cloud.address, count=TOPICS)
+        (self.folder / "main.tf").write_text(module)
+        self.run("init", f"-plugin-dir={plugins}")
+        control(cloud, "DELETE", "resources")
+
+    def run(self, *words: str) -> Usage:
+        environment = {"HOME": str(self.folder), "CHECKPOINT_DISABLE": "1"}
+        return use([self.program, *words, "-no-color"], self.folder, environment)
+
+    def create(self, *flags: str) -> float:
+        seconds = self.run("apply", "-auto-approve", *flags).seconds
+        expect_made(self.cloud, TOPICS, "topics")
+        return seconds
+
+
+def create_with_kedge(cloud: Cloud) -> float:
+    with daemon(cloud) as rig:
+        return seconds_to_ready(rig, TOPIC, TOPICS, "topics")
+
+
+def bench_peer(programs: Path, prefix: Path, count: int) -> list[bool]:
+    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+        raise Failure("Google's provider calls hosts of its own accord, so it runs only where there is just loopback")
+    seconds: dict[str, list[float]] = {}
+    mib: dict[str, list[float]] = {}
+
+    def note(name: str, value: float) -> None:
+        seconds.setdefault(name, []).append(value)
+
+    for number in range(1, count + 1):
+        print(f"Run {number} of {count}", file=sys.stderr)
+        with new_cloud(programs) as cloud:
+            note("Create, kedge", create_with_kedge(cloud))
+            ours = use([cloud.kedge, "plan", "--direct", "-f", "manifests.yaml", *cloud.flags()], cloud.folder, {})
+            tofu = Tofu(prefix, cloud, "module")
+            note("Create, OpenTofu", tofu.create())
+            theirs = tofu.run("plan", "-detailed-exitcode")
+            if f"{TOPICS} unchanged" not in ours.printed:
+                raise Failure(f"the plan found changes:\n{ours.printed[-2000:]}")
+            for name, usage in (("Plan, kedge", ours), ("Plan, OpenTofu", theirs)):
+                note(name, usage.seconds)
+                mib.setdefault(name, []).append(usage.peak_mib)
+            version = " ".join(re.findall(r"(?:OpenTofu|google) v[\d.]+", tofu.run("version").printed))
+        with new_cloud(programs, "--latency", LATENCY) as cloud:
+            note("Slow create, kedge", create_with_kedge(cloud))
+            note("Slow create, OpenTofu", Tofu(prefix, cloud, "module").create())
+            wide = Tofu(prefix, cloud, "wide").create(f"-parallelism={KEDGE_CONCURRENCY}")
+            note(f"Slow create, OpenTofu with {KEDGE_CONCURRENCY} at once", wide)
+
+    print(version)
+    for name, values in seconds.items():
+        show(name, values, "s")
+    for name, values in mib.items():
+        show(f"{name}, peak memory", values, "MiB")
+
+    def compare(name: str, work: str, figures: dict[str, list[float]], target: float) -> bool:
+        ratios = [theirs / ours for ours, theirs in zip(figures[f"{work}, kedge"], figures[f"{work}, OpenTofu"])]
+        return report(name, ratios, target, "times", is_least=True)
+
+    return [
+        compare("Create, as fast", "Create", seconds, 50),
+        compare("Slow create, as fast", "Slow create", seconds, 8),
+        compare("Plan, as fast", "Plan", seconds, 100),
+        compare("Plan, less memory", "Plan", mib, 8),
+    ]
