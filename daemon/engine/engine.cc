@@ -16,6 +16,8 @@ namespace {
 
 // Bounds how long one poll keeps the thread from answers and clients.
 constexpr int kStepsPerPoll = 256;
+// A change takes about ten polls to become a write, and these are all that resyncs may add to each.
+constexpr int kResyncsPerPoll = 8;
 // A plan tries a failed read again only while the back-off is this short.
 constexpr std::int64_t kLongestRehearsalWaitMs = 1'000;
 
@@ -41,6 +43,11 @@ pb::HttpAnswer failure(pb::HttpAnswer::Failure how, std::string message) {
   return answer;
 }
 
+bool is_at_rest(const pb::ObjectState& object) {
+  const auto& status = object.findings().status();
+  return status.ready() && status.generation() == object.generation() && !is_deleting(object);
+}
+
 // Some services answer 403 for a rate limit, and only the body tells.
 bool is_over_quota(const State& state, const pb::HttpAnswer& answer) {
   return answer.status() == 429 || (answer.status() == 403 && fault_of(state, answer).sort == Fault::Sort::kTransient);
@@ -61,6 +68,7 @@ Engine::Engine(const Tables* stored, const Catalog& catalog, const Vault& vault,
 
 std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64_t now_ms) {
   settings_ = std::move(settings);
+  state_.keep_recent_rows();
   const auto last_settings = state_.started().settings();
   if (auto faults = check_start({state_, catalog_, last_settings}, world()); !faults.empty()) {
     faults.resize(std::min(faults.size(), limits::kProblemsShown));
@@ -77,7 +85,8 @@ std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64
 
   std::vector<std::string> open;
   state_.objects("", [&](const pb::ObjectState& object) {
-    has_open_intent(object) ? open.push_back(object.key()) : wake(object.key());
+    if (has_open_intent(object)) return open.push_back(object.key());
+    is_at_rest(object) ? wake_for_resync(object.key()) : wake(object.key());
   });
   for (const auto& key : open) {
     record_answer(key, std::nullopt, failure(pb::HttpAnswer::LOST, "kedge stopped before the answer came"), 0, now_ms);
@@ -164,7 +173,26 @@ void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
 
 void Engine::wake(const std::string& key) {
   if (rehearsed_ && !rehearsed_->contains(key)) return;
-  if (!std::exchange(targets_[key].is_due, true)) due_.push_back(key);
+  auto& target = targets_[key];
+  target.is_due = true;
+  if (!std::exchange(target.is_pressing, true)) due_.push_back(key);
+}
+
+void Engine::wake_for_resync(const std::string& key) {
+  if (!std::exchange(targets_[key].is_due, true)) resyncs_due_.push_back(key);
+}
+
+void Engine::step_some(std::deque<std::string>& keys, int most, std::int64_t now_ms) {
+  while (most > 0 && !keys.empty()) {
+    const auto key = std::move(keys.front());
+    keys.pop_front();
+    const auto found = targets_.find(key);
+    if (found == targets_.end() || !found->second.is_due) continue;
+    --most;
+    auto& target = found->second;
+    target.is_due = target.is_pressing = target.is_routine = false;
+    if (!target.in_flight) step(key, std::nullopt, false, now_ms);
+  }
 }
 
 void Engine::record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http,
@@ -387,24 +415,24 @@ void Engine::send_synced_writes(std::int64_t now_ms) {
   }
 }
 
+void Engine::take_timers(std::int64_t now_ms) {
+  for (int taken = 0; taken < kStepsPerPoll && !timers_.empty() && timers_.begin()->first <= now_ms; ++taken) {
+    const auto key = timers_.begin()->second;
+    set_timer(key, kNever);
+    if (collections_.await(key, now_ms)) continue;
+    targets_[key].working_since_ms == 0 ? wake_for_resync(key) : wake(key);
+  }
+}
+
 Output Engine::poll(std::int64_t now_ms) {
   send_synced_writes(now_ms);
   end_timed_pauses(now_ms);
-  int steps = stopping_ ? 0 : kStepsPerPoll;
-  while (!timers_.empty() && timers_.begin()->first <= now_ms && std::ssize(due_) < steps) {
-    const auto key = timers_.begin()->second;
-    set_timer(key, kNever);
-    if (!collections_.await(key, now_ms)) wake(key);
+  if (!stopping_) {
+    take_timers(now_ms);
+    step_some(due_, kStepsPerPoll, now_ms);
+    step_some(resyncs_due_, kResyncsPerPoll, now_ms);
+    advance_listings(now_ms);
   }
-  for (; steps > 0 && !due_.empty(); --steps) {
-    const auto key = std::move(due_.front());
-    due_.pop_front();
-    auto& target = targets_.at(key);
-    target.is_due = false;
-    target.is_routine = false;
-    if (!target.in_flight) step(key, std::nullopt, false, now_ms);
-  }
-  if (!stopping_) advance_listings(now_ms);
   while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms))
     collections_.source(turn->key) ? send_page(turn->key, now_ms) : step(turn->key, turn->lane, false, now_ms);
 
@@ -418,7 +446,7 @@ Output Engine::poll(std::int64_t now_ms) {
   if (stopping_) return output;
   output.wake_ms = std::min({queue_.wake_ms(now_ms), timers_.empty() ? kNever : timers_.begin()->first, pause_ends_ms_,
                              collections_.wake_ms()});
-  if (!due_.empty() || output.wake_ms < now_ms) output.wake_ms = now_ms;
+  if (has_due() || output.wake_ms < now_ms) output.wake_ms = now_ms;
   return output;
 }
 

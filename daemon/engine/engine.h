@@ -104,6 +104,7 @@ class Engine {
     std::int64_t timer_ms = kNever;
     std::int64_t working_since_ms = 0;
     bool is_due = false;
+    bool is_pressing = false;  // It is due, and not just because its resync is.
     bool in_flight = false;
     bool is_routine = false;      // Nobody is waiting for what it is doing.
     bool wants_to_write = false;  // as of its last step
@@ -130,6 +131,8 @@ class Engine {
   void record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http, std::int64_t took_ms,
                      std::int64_t now_ms);
   void wake(const std::string& key);
+  void wake_for_resync(const std::string& key);
+  void step_some(std::deque<std::string>& keys, int most, std::int64_t now_ms);
   void wake_neighbours(const pb::Event& event, const Folded& object);
 
   void step(const std::string& key, const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
@@ -141,6 +144,8 @@ class Engine {
   Lane lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const;
   void release_lock(const std::string& key);
   void come_to_rest(const Object& object, Decision decision, std::int64_t now_ms);
+  bool has_due() const { return !due_.empty() || !resyncs_due_.empty(); }
+  void take_timers(std::int64_t now_ms);
   void set_timer(const std::string& key, std::int64_t time_ms);
   void forget(const std::string& key);
   void send_synced_writes(std::int64_t now_ms);
@@ -170,6 +175,7 @@ class Engine {
 
   std::unordered_map<std::string, Target> targets_;
   std::deque<std::string> due_;
+  std::deque<std::string> resyncs_due_;  // A key may be in both, and then counts in the first to come to it.
   std::set<std::pair<std::int64_t, std::string>> timers_;
   std::int64_t pause_ends_ms_ = kNever;
 

@@ -46,7 +46,7 @@ bool Engine::doubts_item(const std::string& key, const Decision& decision, std::
 }
 
 void Engine::advance_listings(std::int64_t now_ms) {
-  follow(collections_.advance(due_.empty() ? now_ms : now_ms - kLongestGatheringMs, now_ms), 0, now_ms);
+  follow(collections_.advance(has_due() ? now_ms - kLongestGatheringMs : now_ms, now_ms), 0, now_ms);
 }
 
 void Engine::follow(Collections::Work work, std::int64_t took_ms, std::int64_t now_ms) {
@@ -57,9 +57,9 @@ void Engine::follow(Collections::Work work, std::int64_t took_ms, std::int64_t n
   }
   for (const auto& key : work.to_read) {
     targets_[key].reads_alone = true;
-    wake(key);
+    wake_for_resync(key);
   }
-  for (const auto& key : work.released) wake(key);
+  for (const auto& key : work.released) wake_for_resync(key);
   for (auto& [key, item] : work.found) {
     pb::HttpAnswer http;
     http.set_status(200);

@@ -70,7 +70,10 @@ class Admitter {
         apply_seq_(world.state.head().seq() + 1) {}
 
   Admission run(const Seal& seal) {
-    for (auto& manifest : submission_.manifests) draft(manifest, seal);
+    for (auto& manifest : submission_.manifests) {
+      draft(manifest, seal);
+      manifest.content = json::object();  // The draft has it now, and a large apply needs the room.
+    }
     for (const auto& key : submission_.deletions) draft_deletion(key);
     for (const auto& key : submission_.syncs) ask_sync(key);
     // Names and claims depend on other objects, so they are worked out once all are in the draft.

@@ -45,7 +45,11 @@ bool have_same_links(const pb::ObjectState& a, const pb::ObjectState& b) {
 std::optional<std::string> State::get(pb::Table table, std::string_view key) const {
   const auto& rows = tables_.at(table);
   if (const auto found = rows.find(key); found != rows.end()) return found->second.value;
-  return below_ ? below_->get(table, key) : std::nullopt;
+  if (!below_) return std::nullopt;
+  if (!recent_) return below_->get(table, key);
+  auto& recent = recent_->at(table);
+  const auto* known = recent.find(key);
+  return known ? *known : recent.put(std::string(key), below_->get(table, key));
 }
 
 void State::scan(pb::Table table, std::string_view prefix, const Visit& visit) const {
@@ -85,7 +89,15 @@ void State::take_rows(pb::Commit& commit) {
 }
 
 void State::release() {
-  for (auto& rows : tables_) std::erase_if(rows, [](const auto& entry) { return entry.second.taken; });
+  for (std::size_t table = 0; table < tables_.size(); ++table) {
+    auto& rows = tables_[table];
+    for (auto next = rows.begin(); next != rows.end();) {
+      const auto place = next++;
+      if (!place->second.taken) continue;
+      auto row = rows.extract(place);
+      if (recent_) recent_->at(table).put(std::move(row.key()), std::move(row.mapped().value));
+    }
+  }
 }
 
 std::optional<pb::ObjectState> State::object(std::string_view key) const {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "proto/state.pb.h"
+#include "reconcilers/core/recent_rows.h"
 
 namespace kedge {
 
@@ -45,6 +46,8 @@ class State : public Tables {
   // Adds the rows that changed since the last call. Once they are stored below, `release` frees them.
   void take_rows(pb::Commit& commit);
   void release();
+  // From now on it keeps some stored rows too, so nothing but its own commits may change what is below.
+  void keep_recent_rows() { recent_.emplace(); }
 
   std::optional<pb::ObjectState> object(std::string_view key) const;
   void objects(std::string_view key_prefix, const std::function<void(const pb::ObjectState&)>& visit) const;
@@ -72,6 +75,7 @@ class State : public Tables {
 
   const Tables* below_;
   std::array<Rows, pb::Table_ARRAYSIZE> tables_;
+  mutable std::optional<std::array<RecentRows, pb::Table_ARRAYSIZE>> recent_;
 };
 
 }  // namespace kedge
