@@ -19,6 +19,8 @@ constexpr std::int64_t kLeastPatienceMs = 1'000;
 constexpr std::int64_t kMostPatienceMs = 60'000;
 // For how many intervals the members are read one by one, after a listing that was refused or saved no calls.
 constexpr std::int64_t kIntervalsBarred = 10;
+// A list that leaves out a field looks unchanged when someone sets it. So each member is read again after about this many.
+constexpr std::int64_t kIntervalsTrusted = 256;
 
 // The order of an object's keys and the spaces between them do not count.
 std::pair<std::uint64_t, std::uint64_t> digest_of_item(const json::value& item) {
@@ -50,6 +52,7 @@ bool Collections::join(const State& state, const std::string& key, const Source&
   auto& joined = *members_.try_emplace(key, Member{&collection, entry.name, entry.seq}).first;
   auto& member = joined.second;
   member.digest = digest_of_item(parse_json(state.body(entry.body)).value_or(json::value()));
+  member.trusted_until_ms = entry.read_ms + kIntervalsTrusted * jittered(source.interval_ms, key);
   member.round = collection.rounds;
   collection.members.emplace(member.name, &joined);
   if (entry.is_due) begin_waiting(member, now_ms);
@@ -114,8 +117,13 @@ const Collections::Source* Collections::source(const std::string& id) const {
 
 // An object leaves before it writes, and joins again only after a read. So a round, which judges only those that were
 // members when its first page left, never judges a resource by what it was before one of our writes.
-std::string Collections::send_page(const std::string& id) {
+std::optional<std::string> Collections::send_page(const std::string& id) {
   auto& collection = collections_.at(id);
+  if (collection.members.empty()) {
+    collection.round.reset();
+    schedule(collection);
+    return std::nullopt;
+  }
   auto& round = *collection.round;
   if (!std::exchange(round.has_begun, true)) {
     ++collection.rounds;
@@ -140,9 +148,9 @@ Collections::Work Collections::take_page(const std::string& id, const State& bod
     round.failures = 0;
     round.token = text_at(*page, "nextPageToken");
     const auto& items = array_of(find(*page, source.kind->api().list().items()));
-    judge(collection, items, work);
+    judge(collection, items, now_ms, work);
     if (round.token.empty() || round.unjudged == 0) {
-      end_round(collection, now_ms, work);
+      end_round(collection, now_ms, work, event);
     } else if (round.pages + 1 >= collection.members.size()) {
       event.set_given_up("it takes as many calls as to read each");
       give_up(collection, kIntervalsBarred, now_ms, work);
@@ -161,43 +169,54 @@ Collections::Work Collections::take_page(const std::string& id, const State& bod
     const auto patience_ms = std::clamp(source.interval_ms, kLeastPatienceMs, kMostPatienceMs);
     if (!may_pass || round.retry_ms > round.failing_since_ms + patience_ms) {
       event.set_given_up(may_pass ? "it keeps failing" : "it is refused");
-      give_up(collection, may_pass ? 1 : kIntervalsBarred, now_ms, work);
+      const bool is_first = !std::exchange(collection.has_failed, true);
+      give_up(collection, may_pass && is_first ? 1 : kIntervalsBarred, now_ms, work);
     }
   }
   schedule(collection);
   return work;
 }
 
-void Collections::judge(Collection& collection, const json::array& items, Work& work) {
+void Collections::judge(Collection& collection, const json::array& items, std::int64_t now_ms, Work& work) {
+  auto& round = *collection.round;
   for (const auto& item : items) {
     const auto name = text_of(member(&item, "name"));
     const auto known = collection.members.find(std::string_view(name).substr(name.rfind('/') + 1));
     if (known == collection.members.end() || !collection.is_to_judge(known->second->second)) continue;
     auto& [key, judged] = *known->second;
-    if (judged.seq != 0 && judged.digest == digest_of_item(item)) {
-      judged.round = collection.rounds;
-      --collection.round->unjudged;
-      collection.waiting.erase(judged.name);
-      work.unchanged.push_back(key);
-      continue;
-    }
     if (judged.seq == 0) {
       work.found.emplace_back(key, to_text(item));
+      remove(*known->second);
+      continue;
+    }
+    const bool matches = judged.digest == digest_of_item(item);
+    ++(matches ? round.matched : round.differing);
+    if (matches && now_ms < judged.trusted_until_ms) {
+      judged.round = collection.rounds;
+      --round.unjudged;
+      collection.waiting.erase(judged.name);
+      work.unchanged.push_back(key);
     } else {
       work.to_read.push_back(key);
+      remove(*known->second);
     }
-    remove(*known->second);
   }
 }
 
-void Collections::end_round(Collection& collection, std::int64_t now_ms, Work& work) {
-  if (collection.round->unjudged != 0)
+void Collections::end_round(Collection& collection, std::int64_t now_ms, Work& work, pb::Listed& event) {
+  const auto round = *collection.round;
+  if (round.unjudged != 0)
     expel(collection, [&](const Member& member) { return collection.is_to_judge(member); }, work.to_read);
-  collection.last_pages = collection.round->pages;
+  collection.last_pages = round.pages;
+  collection.has_failed = false;
   collection.round.reset();
   const auto interval_ms = collection.source.interval_ms;
-  if (interval_ms != 0)
-    collection.next_round_ms = now_ms + 1 + jittered(interval_ms, fmt::format("{}{}", collection.id, now_ms));
+  if (interval_ms == 0) return;
+  if (round.matched <= round.pages && round.differing + round.unjudged >= least_listed_) {
+    event.set_given_up("it shows hardly any as they were last read");
+    return give_up(collection, kIntervalsBarred, now_ms, work);
+  }
+  collection.next_round_ms = now_ms + 1 + jittered(interval_ms, fmt::format("{}{}", collection.id, now_ms));
 }
 
 void Collections::give_up(Collection& collection, std::int64_t intervals, std::int64_t now_ms, Work& work) {

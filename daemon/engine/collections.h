@@ -42,6 +42,7 @@ class Collections {
     std::string name;       // the last segment of its item's name
     std::uint64_t seq = 0;  // of its last read; 0 in a plan, where it has had none
     std::string body;       // the hash of what that read gave
+    std::int64_t read_ms = 0;
     bool is_due = false;
   };
 
@@ -69,8 +70,9 @@ class Collections {
 
   // Null if the id is not that of a collection.
   const Source* source(const std::string& id) const;
-  // The URL of the page that is sent now.
-  std::string send_page(const std::string& id);
+  bool is_amid_pages(const std::string& id) const { return collections_.at(id).round->pages != 0; }
+  // The URL of the page that is sent now. If all members have left, there is none, and the collection may be gone.
+  std::optional<std::string> send_page(const std::string& id);
   // `bodies` holds the answer's. It fills in the event.
   Work take_page(const std::string& id, const State& bodies, const pb::HttpAnswer& answer, std::int64_t now_ms,
                  pb::Listed& event);
@@ -83,6 +85,7 @@ class Collections {
     std::string name;
     std::uint64_t seq = 0;
     std::pair<std::uint64_t, std::uint64_t> digest;
+    std::int64_t trusted_until_ms = 0;
     std::uint32_t round = 0;  // the last that has judged it, or that began before it joined
   };
   using Members = std::unordered_map<std::string, Member>;
@@ -93,6 +96,8 @@ class Collections {
     std::uint32_t pages = 0;
     std::string token;
     std::size_t unjudged = 0;
+    std::size_t matched = 0;
+    std::size_t differing = 0;
     std::uint32_t failures = 0;
     std::int64_t failing_since_ms = 0;
     std::int64_t retry_ms = kNever;
@@ -109,6 +114,7 @@ class Collections {
     std::uint32_t last_pages = 0;
     std::int64_t next_round_ms = kNever;  // while its members keep no times of their own
     std::int64_t barred_until_ms = 0;
+    bool has_failed = false;       // its last round
     std::int64_t due_ms = kNever;  // in the agenda
 
     bool is_listed() const { return round || next_round_ms != kNever; }
@@ -116,8 +122,8 @@ class Collections {
   };
 
   void take_up(Collection& collection, std::int64_t now_ms, Work& work);
-  void judge(Collection& collection, const json::array& items, Work& work);
-  void end_round(Collection& collection, std::int64_t now_ms, Work& work);
+  void judge(Collection& collection, const json::array& items, std::int64_t now_ms, Work& work);
+  void end_round(Collection& collection, std::int64_t now_ms, Work& work, pb::Listed& event);
   void give_up(Collection& collection, std::int64_t intervals, std::int64_t now_ms, Work& work);
   template <class Test>
   void expel(Collection& collection, Test test, std::vector<std::string>& keys);

@@ -359,15 +359,17 @@ void Engine::come_to_rest(const Object& object, Decision decision, std::int64_t 
   const auto* wait = std::get_if<Wait>(&decision.steps.front());
   auto until_ms = wait ? wait->until_ms : kNever;
   const bool reads_next = decision.steps.size() > 1 && std::holds_alternative<Read>(decision.steps[1]);
+  const auto& status = decision.findings.status();
   auto& target = targets_[key];
   // Waiting for an operation, or for a read to catch up, is a part of the work.
   if (!reads_next || decision.blocked) {
     if (const auto since_ms = std::exchange(target.working_since_ms, 0); since_ms != 0) {
-      observer_.reconciled(object.key, wait ? &decision.findings.status() : nullptr, now_ms - since_ms);
+      observer_.reconciled(object.key, wait ? &status : nullptr, now_ms - since_ms);
     }
   }
+  target.is_resting = target.working_since_ms == 0 && (status.ready() || status.lasting());
   if (rehearsed_) {
-    const bool retries = reads_next && decision.blocked && !decision.findings.status().lasting();
+    const bool retries = reads_next && decision.blocked && !status.lasting();
     if (!retries || until_ms - now_ms > kLongestRehearsalWaitMs) until_ms = kNever;
     (*rehearsed_)[key] = std::move(decision);
   }
@@ -420,7 +422,7 @@ void Engine::take_timers(std::int64_t now_ms) {
     const auto key = timers_.begin()->second;
     set_timer(key, kNever);
     if (collections_.await(key, now_ms)) continue;
-    targets_[key].working_since_ms == 0 ? wake_for_resync(key) : wake(key);
+    targets_[key].is_resting ? wake_for_resync(key) : wake(key);
   }
 }
 

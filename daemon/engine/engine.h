@@ -105,6 +105,7 @@ class Engine {
     std::int64_t working_since_ms = 0;
     bool is_due = false;
     bool is_pressing = false;  // It is due, and not just because its resync is.
+    bool is_resting = false;   // Its timer is for a resync, or for what has failed for good.
     bool in_flight = false;
     bool is_routine = false;      // Nobody is waiting for what it is doing.
     bool wants_to_write = false;  // as of its last step

@@ -25,7 +25,7 @@ void Engine::leave_to_listing(const Object& object, Decision& decision, std::int
                                    .kind = object.kind,
                                    .lane = lane_of(*object.kind, read->listed->url, decision.project, false)};
   const auto& last = rehearsed_ ? pb::Reading::default_instance() : *reading_in(object.state, read->slot);
-  const Collections::Entry entry{read->listed->name, last.seq(), last.http().body(), next != nullptr};
+  const Collections::Entry entry{read->listed->name, last.seq(), last.http().body(), last.time_ms(), next != nullptr};
   if (!collections_.join(state_, key, source, entry, now_ms)) return;
   // A plan needs the read again when its item comes.
   decision.steps.resize(rehearsed_ ? 1 : 0);
@@ -69,17 +69,22 @@ void Engine::follow(Collections::Work work, std::int64_t took_ms, std::int64_t n
     wake(key);
   }
   for (const auto& id : stopping_ ? std::vector<std::string>() : work.to_list) {
-    if (queue_.request(id, collections_.source(id)->lane, rehearsed_ ? Urgency::kAsked : Urgency::kRoutine, now_ms))
-      send_page(id, now_ms);
+    // If each page stood behind all other resyncs, a listing could take many times as long as single reads.
+    const auto urgency = rehearsed_ || collections_.is_amid_pages(id) ? Urgency::kAsked : Urgency::kRoutine;
+    if (queue_.request(id, collections_.source(id)->lane, urgency, now_ms)) send_page(id, now_ms);
   }
 }
 
 void Engine::send_page(const std::string& id, std::int64_t now_ms) {
-  const auto& source = *collections_.source(id);
-  const Read read{.url = collections_.send_page(id)};
+  const auto source = *collections_.source(id);
+  const auto url = collections_.send_page(id);
+  if (!url) {
+    queue_.finish(source.lane);
+    return budgets_.refund(source.lane);
+  }
   send_read(
       {.key = id, .kind = source.kind, .lane = source.lane, .space = source.space, .credentials = source.credentials},
-      read, now_ms);
+      {.url = *url}, now_ms);
 }
 
 // A page may hold what is not ours, and no decision rests on it. So its body and its secrets are not kept.

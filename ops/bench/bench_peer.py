@@ -71,7 +71,9 @@ class Tofu:
         control(cloud, "DELETE", "resources")
 
     def run(self, *words: str) -> Usage:
-        environment = {"HOME": str(self.folder), "CHECKPOINT_DISABLE": "1"}
+        # The provider asks Google whose token it has, and tries for minutes unless it is refused. The sandbox refuses.
+        proxy = f"http://{self.cloud.address}"
+        environment = {"HOME": str(self.folder), "CHECKPOINT_DISABLE": "1", "HTTPS_PROXY": proxy}
         return use([self.program, *words, "-no-color"], self.folder, environment)
 
     def create(self, *flags: str) -> float:

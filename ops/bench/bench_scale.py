@@ -44,8 +44,8 @@ def grow(rig: Rig, manifests: list[str]) -> Growth:
 
 def replay(cloud: Cloud) -> tuple[int, float]:
     """The events, and the seconds that they take."""
-    seconds, printed = succeed(cloud.kedge, "replay", "--data-dir", cloud.folder / "data", "-o", "json")
-    return json.loads(printed)["events"], seconds
+    seconds, printed = succeed(cloud.kedge, "replay", "--data-dir", cloud.folder / "data")
+    return int(printed.removeprefix("The state after event ").partition(",")[0]), seconds
 
 
 def write_delays_ms(rig: Rig) -> list[float]:

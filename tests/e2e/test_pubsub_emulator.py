@@ -12,6 +12,7 @@ import pytest
 from calls import call
 from kedge import Kedge
 from manifests import SUBSCRIPTIONS, TOPICS, retaining, subscription, topic
+from metrics import sample
 from programs import environment, wait_until
 
 ORDERS = TOPICS + "orders"
@@ -111,3 +112,17 @@ def test_create_update_drift_and_delete(kedge, emulator):
     kedge("delete", "-f", file, "--wait", "--yes")
     assert [live(name) for name in [ORDERS, TOPICS + "dead", BILLING]] == [None] * 3
     assert "none differs" in kedge.replay("--verify").out
+
+
+def test_its_listings_confirm_what_was_read_and_show_drift(kedge, emulator):
+    def confirmed(kind):
+        return sample(daemon, "kedge_listed_total", kind=kind, result="unchanged") or 0
+
+    names = [f"orders-{number}" for number in range(6)]
+    daemon = kedge.serve("--resync", "200ms")
+    kedge.apply(*[retaining(name, 3600) for name in names], *[subscription(name, name) for name in names])
+    wait_until(lambda: min(confirmed("PubSubTopic"), confirmed("PubSubSubscription")) >= 3 * len(names), "listings")
+    assert sample(daemon, "kedge_listed_total", result="read") == 0
+
+    assert call(emulator, "DELETE", f"/v1/{SUBSCRIPTIONS}orders-3")[0] == 200
+    wait_until(lambda: call(emulator, "GET", f"/v1/{SUBSCRIPTIONS}orders-3")[0] == 200, "the repair")

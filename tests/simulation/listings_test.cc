@@ -113,6 +113,29 @@ TEST_F(Listings, AListingThatWronglyShowsNothingCausesNoWrite) {
               UnorderedElementsAre("GET t-0000", "GET t-0001", "GET t-0002", "GET t-0003", "GET t-0004"));
 }
 
+TEST_F(Listings, OneThatConfirmsNothingIsNotAskedAgainSoon) {
+  settle(topics(20));
+  rig.intercept = [](const HttpRequest& request) {
+    return request.url.contains('?') ? std::optional(HttpResponse{.status = 200, .body = "{}"}) : std::nullopt;
+  };
+  rig.run(9 * kIntervalMs);
+  EXPECT_EQ(pages(), 1);
+  EXPECT_GE(single_calls().size(), 20 * 6);
+}
+
+TEST_F(Listings, DriftThatTheListNeverShowsIsFoundInTheEnd) {
+  settle(topics(20));
+  run_to_first_page();
+  rig.intercept = [page = rig.exchanges.back().response](const HttpRequest& request) {
+    return request.url.contains("pageSize") ? page : std::nullopt;
+  };
+  by_hand("PATCH", "resources/projects/demo/topics/t-0003", R"({"labels": {"team": "b"}})");
+  rig.run(100 * kIntervalMs);
+  EXPECT_THAT(single_calls(), IsEmpty());
+  rig.run(290 * kIntervalMs);
+  EXPECT_THAT(single_calls(), testing::Contains("PATCH t-0003"));
+}
+
 TEST_F(Listings, OneThatBeganBeforeAWriteDoesNotJudgeItsResource) {
   settle(topics(20));
   by_hand("POST", "faults", R"({"path": "pageSize", "delayMs": 30000})");
@@ -124,7 +147,7 @@ TEST_F(Listings, OneThatBeganBeforeAWriteDoesNotJudgeItsResource) {
   // The old page would confirm what this is changed back to, if it were held against the read from before the write.
   by_hand("PATCH", "resources/projects/demo/topics/t-0000", R"({"labels": {"team": "a"}})");
   rig.run(30'000);
-  EXPECT_EQ(rig.events().back().listed().unchanged(), 19);
+  EXPECT_EQ(rig.events().back().listed().unchanged(), 19) << rig.events().back().DebugString();
   EXPECT_THAT(single_calls(), ElementsAre("GET t-0000", "PATCH t-0000", "GET t-0000"));
 
   rig.exchanges.clear();
@@ -157,6 +180,23 @@ TEST_F(Listings, APageThatFailsOnceIsTriedAgain) {
   rig.run(10'000);
   EXPECT_EQ(pages(), 2);
   EXPECT_THAT(single_calls(), IsEmpty());
+}
+
+TEST_F(Listings, OneThatAlwaysFailsIsLeftForLongerTheSecondTime) {
+  settle(topics(20));
+  by_hand("POST", "faults", R"({"path": "pageSize", "status": 503, "count": -1})");
+  rig.run(10 * kIntervalMs);
+  const auto is_given_up = [](const pb::Event& event) { return !event.listed().given_up().empty(); };
+  EXPECT_EQ(std::ranges::count_if(rig.events(), is_given_up), 2);
+}
+
+TEST_F(Listings, APauseEndsTheTriesOfAPage) {
+  settle(topics(20));
+  by_hand("POST", "faults", R"({"path": "pageSize", "status": 503, "count": -1})");
+  run_to_first_page();
+  rig.engine().pause({}, rig.clock_ms());
+  rig.run(kLongestIntervalMs);
+  EXPECT_EQ(rig.exchanges.size(), 1);
 }
 
 TEST_F(Listings, AFewAmongManyOfOthersAreReadOneByOne) {

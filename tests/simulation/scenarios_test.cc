@@ -133,7 +133,9 @@ class Scenario {
       if (words_[at] == "deleting") submission.deletions.push_back(key_at(at + 1));
     }
     if (words_[0] == "apply") return submit(std::move(submission));
+    const auto calls_before = rig_.exchanges.size();
     const auto plan = rig_.plan(std::move(submission));
+    rig_.exchanges.resize(calls_before);
     for (const auto& resource : array_of(find(plan, "resources"))) {
       const auto& entry = object_of(&resource);
       say(fmt::format("{} {}: {}", text_at(entry, "action"), key_of(resource).title(), text_at(entry, "reason")));
