@@ -19,7 +19,8 @@ constexpr std::int64_t kLeastPatienceMs = 1'000;
 constexpr std::int64_t kMostPatienceMs = 60'000;
 // For how many intervals the members are read one by one, after a listing that was refused or saved no calls.
 constexpr std::int64_t kIntervalsBarred = 10;
-// A list that leaves out a field looks unchanged when someone sets it. So each member is read again after about this many.
+// A list that leaves out a field looks unchanged when someone sets it. So each member is read again after about this
+// many.
 constexpr std::int64_t kIntervalsTrusted = 256;
 
 // The order of an object's keys and the spaces between them do not count.

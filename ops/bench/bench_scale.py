@@ -74,7 +74,7 @@ def write_delays_ms(rig: Rig) -> list[float]:
 def exercise(cloud: Cloud) -> Largest:
     while (replayed := replay(cloud))[0] < EVENTS:
         with daemon(cloud) as rig:
-            succeed(rig.kedge, "sync", "-A", "--wait", "--socket", rig.socket)
+            succeed(rig.kedge, "sync", "--wait", "--socket", rig.socket)
     control(cloud, "DELETE", "log")
     began = time.monotonic()
     with daemon(cloud, "--resync", f"{RESYNC_SECONDS}s") as rig:

@@ -49,8 +49,11 @@ bool is_pinned(const pb::ObjectState& object) {
 
 std::string_view base_path_of(const Kind& kind, const Object& object) {
   for (const auto* field : kind.versioned_fields()) {
-    const auto lies_in_it = [&](const std::string& path) { return covers(field->path, path); };
-    if (find(object.manifest, field->path) || std::ranges::any_of(object.state.findings().owned(), lies_in_it))
+    // A write to a field beside it sends their whole object, which only that version shows in full.
+    const auto holder = field->path.substr(0, field->path.rfind('.'));
+    const auto& reach = field->immutable || holder == "spec" ? field->path : holder;
+    const auto lies_in_it = [&](const std::string& path) { return covers(reach, path); };
+    if (find(object.manifest, reach) || std::ranges::any_of(object.state.findings().owned(), lies_in_it))
       return field->base_path;
   }
   return kind.api().base_path();

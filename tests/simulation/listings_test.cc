@@ -50,7 +50,8 @@ class Listings : public testing::Test {
   std::size_t pages() const { return rig.exchanges.size() - single_calls().size(); }
 
   void run_to_first_page() {
-    rig.run_until([&] { return pages() > 0; });
+    for (std::int64_t ran_ms = 0; pages() == 0 && ran_ms < kLongestIntervalMs; ran_ms += 100) rig.run(100);
+    ASSERT_EQ(pages(), 1);
   }
 
   std::map<std::string, int> actions_of(const json::object& plan) const {
@@ -147,7 +148,7 @@ TEST_F(Listings, OneThatBeganBeforeAWriteDoesNotJudgeItsResource) {
   // The old page would confirm what this is changed back to, if it were held against the read from before the write.
   by_hand("PATCH", "resources/projects/demo/topics/t-0000", R"({"labels": {"team": "a"}})");
   rig.run(30'000);
-  EXPECT_EQ(rig.events().back().listed().unchanged(), 19) << rig.events().back().DebugString();
+  EXPECT_EQ(rig.events().back().listed().unchanged(), 19);
   EXPECT_THAT(single_calls(), ElementsAre("GET t-0000", "PATCH t-0000", "GET t-0000"));
 
   rig.exchanges.clear();

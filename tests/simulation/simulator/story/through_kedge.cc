@@ -37,6 +37,14 @@ const Kind& pick_kind(Cast& cast, StoryDice& dice) {
   return *dice.pick(kinds);
 }
 
+// Two things for one resource could not be judged apart. `apply_again` is what brings an object back.
+bool follows_another(const Cast& cast, const Thing& thing) {
+  if (thing.kind->is_grant() || thing.kind->api().server_id()) return false;
+  return std::ranges::any_of(cast.things, [&](const Thing& other) {
+    return !other.is_kept() && other.kind == thing.kind && other.name() == thing.name();
+  });
+}
+
 bool apply_new(Cast& cast, StoryDice& dice) {
   const auto count = cast.things.size();
   if (count >= kEnoughThings) return false;
@@ -46,7 +54,9 @@ bool apply_new(Cast& cast, StoryDice& dice) {
   Asking asking{.secrets = author.secrets};
   for (auto i = count; i < cast.things.size(); ++i)
     asking.manifests.emplace_back(&cast.things[i], cast.things[i].wishes.manifest);
-  const auto passes = [&](const auto& pair) { return is_valid(cast, pair.second); };
+  const auto passes = [&](const auto& pair) {
+    return is_valid(cast, pair.second) && !follows_another(cast, *pair.first);
+  };
   bool goes_on = std::ranges::all_of(asking.manifests, passes);
   // What it refers to may come in a later apply.
   if (goes_on && asking.manifests.size() + asking.secrets.size() > 1 && dice.chance(25)) {
