@@ -15,6 +15,7 @@ from rig import seconds_to_apply, show, succeed
 
 SIZES = (1_000, 10_000, 100_000)
 TOPICS = 10_000
+PART = 10_000
 EVENTS = 1_000_000
 RESYNC_SECONDS = 5
 APPLIES = 500
@@ -40,6 +41,12 @@ class Largest:
 def grow(rig: Rig, manifests: list[str]) -> Growth:
     empty_mib = memory_mib(rig.pid, "VmRSS")
     return Growth(seconds_to_apply(rig, manifests), empty_mib, memory_mib(rig.pid, "VmHWM"))
+
+
+def peak_mib_in_parts(rig: Rig, manifests: list[str]) -> float:
+    for first in range(0, len(manifests), PART):
+        seconds_to_apply(rig, manifests[first : first + PART])
+    return memory_mib(rig.pid, "VmHWM")
 
 
 def replay(cloud: Cloud) -> tuple[int, float]:
@@ -71,6 +78,11 @@ def write_delays_ms(rig: Rig) -> list[float]:
     return delays
 
 
+def get_ms(rig: Rig) -> float:
+    get = [rig.kedge, "get", "pubsubtopic", "topic-0007", "--socket", rig.socket]
+    return 1000 * statistics.median(succeed(*get)[0] for _ in range(GETS))
+
+
 def exercise(cloud: Cloud) -> Largest:
     while (replayed := replay(cloud))[0] < EVENTS:
         with daemon(cloud) as rig:
@@ -80,18 +92,21 @@ def exercise(cloud: Cloud) -> Largest:
     with daemon(cloud, "--resync", f"{RESYNC_SECONDS}s") as rig:
         restart_seconds = time.monotonic() - began
         p99_ms = statistics.quantiles(write_delays_ms(rig), n=100)[-1]
-        gets = [succeed(rig.kedge, "get", "pubsubtopic", "topic-0007", "--socket", rig.socket)[0] for _ in range(GETS)]
+        busy_get_ms = get_ms(rig)
         mib = memory_mib(rig.pid, "VmHWM")
-    return Largest(restart_seconds, p99_ms, mib, 1000 * statistics.median(gets), replayed[0] / replayed[1])
+    return Largest(restart_seconds, p99_ms, mib, busy_get_ms, replayed[0] / replayed[1])
 
 
 def bench_scale(programs: Path, count: int) -> list[bool]:
     growths: dict[int, list[Growth]] = {size: [] for size in SIZES}
-    topics, largest = [], []
+    topics, in_parts, gets, largest = [], [], [], []
     for number in range(1, count + 1):
         print(f"Run {number} of {count}", file=sys.stderr)
         with new_rig(programs) as rig:
             topics.append(grow(rig, copies(TOPIC, TOPICS)))
+        with new_rig(programs) as rig:
+            in_parts.append(peak_mib_in_parts(rig, estate(SIZES[-1])))
+            gets.append(get_ms(rig))
         for size in SIZES:
             with new_cloud(programs) as cloud:
                 with daemon(cloud) as rig:
@@ -111,9 +126,11 @@ def bench_scale(programs: Path, count: int) -> list[bool]:
         report(f"Memory for each of {most}, to that of {SIZES[0]:,}", ratios[1], 1, "times"),
         report(f"Peak memory, apply of {TOPICS:,} topics", [run.peak_mib for run in topics], 100, "MiB"),
         report(f"Peak memory, apply of {most}", [run.peak_mib for run in growths[SIZES[-1]]], 300, "MiB"),
+        report(f"Peak memory, {most} in applies of {PART:,}", in_parts, 300, "MiB"),
         report(f"Peak memory, resyncs of {most}", [run.resync_mib for run in largest], 300, "MiB"),
         report("Restart to ready", [run.restart_seconds for run in largest], 3, "s"),
         report("Apply to its write amid resyncs, p99", [run.write_p99_ms for run in largest], 50, "ms"),
         report("Replay", [run.replay_rate for run in largest], 200_000, "/s", is_least=True),
-        report("Get of one object", [run.get_ms for run in largest], 30, "ms"),
+        report("Get of one object", gets, 30, "ms"),
+        report("Get of one object amid resyncs", [run.get_ms for run in largest], 30, "ms"),
     ]
