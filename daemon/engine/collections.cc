@@ -98,7 +98,7 @@ void Collections::take_up(Collection& collection, std::int64_t now_ms, Work& wor
   // A round that is not yet due must save calls for those alone that cannot wait for it.
   const auto served = is_time || !collection.is_listed() ? collection.members.size() : collection.waiting.size();
   if (served >= least_listed_ && served > collection.last_pages && collection.barred_until_ms == 0) {
-    collection.round.emplace();
+    collection.round = Round{};
     work.to_list.push_back(collection.id);
   } else if (is_time) {
     give_up(collection, 1, now_ms, work);
