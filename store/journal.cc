@@ -24,6 +24,7 @@ using Looked = std::expected<std::unique_ptr<Database>, std::string>;
 constexpr const char* kFolder = "journal";
 constexpr std::string_view kFormatKey = "format";
 constexpr std::string_view kLinkKey = "chain";
+constexpr std::size_t kBytesBesideEvent = 128;  // as a rule: its key, its link and its entry in the index
 constexpr std::size_t kProbeBytes = std::size_t{1} << 20;
 
 std::string seq_key(std::uint64_t seq) {
@@ -193,12 +194,11 @@ Done Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
   if (last_seq != last_seq_) {
     return std::unexpected(fmt::format("the journal ends at event {}, not {}", last_seq_, last_seq));
   }
-  rocksdb::WriteBatch batch;
+  rocksdb::WriteBatch batch(commit.ByteSizeLong() + kBytesBesideEvent * commit.events().size());
   auto link = link_;
-  for (auto event : commit.events()) {
+  for (const auto& event : commit.events()) {
     if (event.seq() != ++last_seq) return std::unexpected(fmt::format("event {} is out of order", event.seq()));
-    event.set_chain(link = next_link(link, event));
-    batch.Put(database_->family(Database::kEvents), seq_key(event.seq()), event.SerializeAsString());
+    batch.Put(database_->family(Database::kEvents), seq_key(event.seq()), chained(event, link));
     // No object's history shows a listing, and each would have to pass over them all.
     if (!event.has_listed()) batch.Put(database_->family(Database::kIndex), index_key(event), "");
   }

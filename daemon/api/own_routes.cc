@@ -35,7 +35,7 @@ HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refuse
     if (!verdict.problems.all().empty()) result["problems"] = problems_view(verdict.problems);
     results.push_back(std::move(result));
   }
-  return json_response(body, refused ? 422 : 200);
+  return json_response(std::move(body), refused ? 422 : 200);
 }
 
 std::string default_namespace_of(const json::object& body) {
@@ -104,6 +104,13 @@ void apply_or_plan(Backend& backend, const ApiRequest& request, json::object bod
     return manifest ? submission.manifests.emplace_back(std::move(*manifest)).key : Key();
   });
   if (!read) return reply(std::move(read.error()));
+  // A large apply needs the room.
+  body.clear();
+  std::map<std::size_t, Problems> warnings;
+  for (std::size_t i = 0; auto& verdict : std::exchange(*read, {})) {
+    if (!verdict.problems.all().empty()) warnings[i] = std::move(verdict.problems);
+    ++i;
+  }
   if (is_plan) {
     return backend.plan(std::move(submission), [reply, left_out](json::object plan) {
       if (!left_out.empty()) plan["leftOut"] = left_out;
@@ -112,9 +119,8 @@ void apply_or_plan(Backend& backend, const ApiRequest& request, json::object bod
   }
 
   auto admission = backend.engine().submit(std::move(submission), backend.now_ms());
-  for (std::size_t i = 0; i < read->size(); ++i) {
-    for (const auto& warning : (*read)[i].problems.all())
-      admission.verdicts[i].problems.warn(warning.path, warning.message);
+  for (const auto& [i, problems] : warnings) {
+    for (const auto& warning : problems.all()) admission.verdicts[i].problems.warn(warning.path, warning.message);
   }
   reply(verdicts_response(admission.verdicts, admission.is_refused(), left_out));
 }
@@ -171,13 +177,16 @@ HttpResponse progress(Backend& backend, const json::object& body) {
   json::array objects;
   for (const auto& key : *keys) {
     const auto object = engine.world().state.object(key.text());
-    const auto status = object ? object->findings().status() : pb::Status();
-    objects.push_back({{"progress", object ? progress_of(engine, *object) : "gone"},
-                       {"reason", status.reason()},
-                       {"message", status.message()},
-                       {"lasting", status.lasting()}});
+    const auto& status = or_empty(object).findings().status();
+    auto& view = objects.emplace_back(json::object_kind).get_object();
+    view["progress"] = object ? progress_of(engine, *object) : "gone";
+    view["reason"] = status.reason();
+    view["message"] = status.message();
+    view["lasting"] = status.lasting();
   }
-  return json_response({{"objects", std::move(objects)}});
+  json::value answer;
+  answer.emplace_object()["objects"] = std::move(objects);
+  return json_response(answer);
 }
 
 HttpResponse objects(const World& world, const ApiRequest& request) {

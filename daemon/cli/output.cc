@@ -87,28 +87,39 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
   for (const auto& row : rows) {
     std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:{}}", row[i], widths[i] + 3);
+    for (std::size_t i = 0; i < row.size(); ++i)
+      fmt::format_to(std::back_inserter(line), "{:{}}", row[i], widths[i] + 3);
     print_line(line.substr(0, line.find_last_not_of(' ') + 1));
   }
 }
 
+ObjectTable::ObjectTable(bool with_namespace, bool wide) : with_namespace_(with_namespace), wide_(wide) {
+  add_row({"NAMESPACE", "KIND", "NAME", "READY", "STATUS", "AGE", "MESSAGE"});
+}
+
+void ObjectTable::add(const json::object& object) {
+  const auto& conditions = array_of(find(object, "status.conditions"));
+  const auto& ready = object_of(conditions.empty() ? nullptr : &conditions.front());
+  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
+  add_row({or_dash(text_at(object, "metadata.namespace")), text_at(object, "kind"), text_at(object, "metadata.name"),
+           or_dash(text_at(ready, "status")), or_dash(text_at(ready, "reason") + text_at(object, "status.phase")),
+           age_of(text_at(object, "metadata.creationTimestamp")), text_at(ready, "message")});
+}
+
+void ObjectTable::add_row(std::vector<std::string> row) {
+  if (!wide_) row.pop_back();
+  if (!with_namespace_) row.erase(row.begin());
+  rows_.push_back(std::move(row));
+}
+
+void ObjectTable::print() const {
+  if (rows_.size() > 1) print_table(rows_);
+}
+
 void print_objects(const json::array& objects, bool with_namespace, bool wide) {
-  std::vector<std::vector<std::string>> rows = {{"NAMESPACE", "KIND", "NAME", "READY", "STATUS", "AGE", "MESSAGE"}};
-  for (const auto& item : objects) {
-    const auto& object = object_of(&item);
-    const auto& conditions = array_of(find(object, "status.conditions"));
-    const auto& ready = object_of(conditions.empty() ? nullptr : &conditions.front());
-    const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
-    rows.push_back({or_dash(text_at(object, "metadata.namespace")), text_at(object, "kind"),
-                    text_at(object, "metadata.name"), or_dash(text_at(ready, "status")),
-                    or_dash(text_at(ready, "reason") + text_at(object, "status.phase")),
-                    age_of(text_at(object, "metadata.creationTimestamp")), text_at(ready, "message")});
-  }
-  for (auto& row : rows) {
-    if (!wide) row.pop_back();
-    if (!with_namespace) row.erase(row.begin());
-  }
-  print_table(rows);
+  ObjectTable table(with_namespace, wide);
+  for (const auto& object : objects) table.add(object_of(&object));
+  table.print();
 }
 
 std::string change_text(const json::value& change) {

@@ -24,7 +24,22 @@ void print_data(const json::value& value, std::string_view format);
 // As kubectl takes them: YAML documents, or in JSON the one object or else a List.
 void print_documents(const json::array& objects, std::string_view format);
 void print_table(const std::vector<std::vector<std::string>>& rows);
-// The objects of a List, one to a row.
+
+// Objects as the API shows them, one to a row. With none it prints nothing.
+class ObjectTable {
+ public:
+  ObjectTable(bool with_namespace, bool wide);
+  void add(const json::object& object);
+  void print() const;
+
+ private:
+  void add_row(std::vector<std::string> row);
+
+  bool with_namespace_;
+  bool wide_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
 void print_objects(const json::array& objects, bool with_namespace, bool wide);
 
 // "~ spec.slotCapacity: 0 -> 50"

@@ -46,6 +46,22 @@ json::array objects_of(const World& world) {
   return objects;
 }
 
+// The table shows nothing that only a manifest has, so none is read.
+void print_state(const World& world) {
+  ObjectTable table(true, true);
+  world.state.objects("", [&](const pb::ObjectState& state) {
+    if (state.manifest().empty()) return;
+    Object object{.shared = world.state.object(state.key()), .key = Key::parse(state.key())};
+    object.kind = world.catalog.find(object.key.kind);
+    object.manifest["kind"] = object.key.kind;
+    auto& metadata = object.manifest["metadata"].emplace_object();
+    metadata["name"] = object.key.name;
+    metadata["namespace"] = object.key.space;
+    table.add(object_view(object));
+  });
+  table.print();
+}
+
 void print_json(const Replay& replay, const Arguments& arguments) {
   const auto head = replay.world().state.head();
   json::object result = {
@@ -77,7 +93,7 @@ void print_text(const Replay& replay, const Arguments& arguments) {
                Colour::kGreen);
   } else {
     print_line(fmt::format("The state after event {}, at {}:", head.seq(), time_text(head.time_ms(), true)));
-    if (const auto objects = objects_of(replay.world()); !objects.empty()) print_objects(objects, true, true);
+    print_state(replay.world());
   }
 }
 

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
+#include <ranges>
 #include <set>
 #include <thread>
 
 #include "daemon/cli/output.h"
+#include "daemon/engine/views.h"
 #include "daemon/shell/clock.h"
 #include "reconcilers/schema/limits.h"
 
@@ -16,6 +19,11 @@ namespace {
 // With more objects than this, progress is a count.
 constexpr std::size_t kMostNarrated = 30;
 constexpr std::int64_t kCountEveryMs = 2'000;
+// Objects in one request. The daemon does nothing else while it answers.
+constexpr std::size_t kFirstAsked = 64;
+constexpr std::size_t kMostAsked = 512;
+// To ask about all may take at most one part in this many of the daemon's time.
+constexpr std::int64_t kRestPerThoroughAsk = 20;
 
 struct Awaited {
   Key key;
@@ -28,20 +36,21 @@ class Waiter {
     for (const auto& object : objects) awaited_.push_back({key_of(object)});
   }
 
-  json::object request() const {
-    json::object body;
-    auto& objects = body["objects"].emplace_array();
-    for (const auto& [key, said] : awaited_)
-      objects.push_back({{"kind", key.kind}, {"namespace", key.space}, {"name", key.name}});
-    return body;
-  }
-
-  void take(const json::array& answers) {
+  // Asks about all that are awaited or, unless `is_thorough`, only until some turn out to be at work still.
+  std::expected<void, Client::Refusal> ask(Client& client, bool is_thorough) {
     std::vector<Awaited> left;
-    for (std::size_t i = 0; i < std::min(awaited_.size(), answers.size()); ++i) {
-      if (!is_over(awaited_[i], object_of(&answers[i]))) left.push_back(std::move(awaited_[i]));
+    for (auto most = kFirstAsked; !awaited_.empty() && (is_thorough || left.empty() || !failures_.empty());) {
+      const auto count = std::min(most, awaited_.size());
+      const auto answer = client.post("progress", request(count));
+      if (!answer) return std::unexpected(answer.error());
+      const auto& answers = array_of(find(*answer, "objects"));
+      for (std::size_t i = 0; i < count; ++i, awaited_.pop_front()) {
+        if (!is_over(awaited_.front(), object_of(answers.if_contains(i)))) left.push_back(std::move(awaited_.front()));
+      }
+      most = std::min(2 * most, kMostAsked);
     }
-    awaited_ = std::move(left);
+    awaited_.insert(awaited_.begin(), std::move_iterator(left.begin()), std::move_iterator(left.end()));
+    return {};
   }
 
   bool is_done() const { return awaited_.empty(); }
@@ -61,6 +70,13 @@ class Waiter {
   }
 
  private:
+  json::object request(std::size_t count) const {
+    json::object body;
+    auto& objects = body["objects"].emplace_array();
+    for (const auto& [key, said] : awaited_ | std::views::take(count)) objects.push_back(key_view(key));
+    return body;
+  }
+
   bool is_over(Awaited& object, const json::object& answer) {
     const auto progress = text_at(answer, "progress");
     const bool has_reached = progress == (goal_ == Goal::kReady ? "ready" : "gone");
@@ -87,7 +103,7 @@ class Waiter {
   std::size_t total_;
   std::size_t reached_ = 0;
   std::size_t paused_ = 0;
-  std::vector<Awaited> awaited_;
+  std::deque<Awaited> awaited_;
   std::vector<std::string> failures_;
   std::set<std::string> pauses_;  // that have been told of
 };
@@ -98,12 +114,15 @@ int wait_for(Client& client, const json::array& objects, Goal goal, std::int64_t
   Clock clock;
   const auto began_ms = clock.now_ms();
   auto counted_ms = began_ms;
+  auto thorough_ms = began_ms + kCountEveryMs;
   for (Waiter waiter(objects, goal);;) {
     const auto asked_ms = clock.now_ms();
-    const auto answer = client.post("progress", waiter.request());
-    if (!answer) return fail(answer.error().message + "\nThe change is stored, and goes on when the daemon does.");
-    waiter.take(array_of(find(*answer, "objects")));
+    const bool is_late = asked_ms - began_ms >= timeout_ms;
+    const bool is_thorough = is_late || asked_ms >= thorough_ms;
+    if (const auto asked = waiter.ask(client, is_thorough); !asked)
+      return fail(asked.error().message + "\nThe change is stored, and goes on when the daemon does.");
     const auto now_ms = clock.now_ms();
+    if (is_thorough) thorough_ms = now_ms + std::max(kCountEveryMs, kRestPerThoroughAsk * (now_ms - asked_ms));
     if (const auto& failures = waiter.failures(); !failures.empty()) {
       for (std::size_t i = 0; i < std::min(failures.size(), limits::kProblemsShown); ++i) print_progress(failures[i]);
       return fail(fmt::format("{} cannot go on without you ({})", count_of(failures.size(), "object"), waiter.count()));
@@ -112,7 +131,7 @@ int wait_for(Client& client, const json::array& objects, Goal goal, std::int64_t
       print_progress(waiter.count());
       return kSuccess;
     }
-    if (now_ms - began_ms >= timeout_ms) {
+    if (is_late) {
       waiter.print_awaited();
       return fail(fmt::format("timed out with {}; the daemon goes on", waiter.count()));
     }
@@ -120,9 +139,7 @@ int wait_for(Client& client, const json::array& objects, Goal goal, std::int64_t
       counted_ms = now_ms;
       print_progress(waiter.count());
     }
-    // The asking must leave the daemon most of its time.
-    const auto pause_ms =
-        std::max(std::clamp<std::int64_t>((now_ms - began_ms) / 20, 10, 500), 3 * (now_ms - asked_ms));
+    const auto pause_ms = std::clamp<std::int64_t>((now_ms - began_ms) / 50, 10, 500);
     std::this_thread::sleep_for(std::chrono::milliseconds(std::min(pause_ms, began_ms + timeout_ms - now_ms)));
   }
 }

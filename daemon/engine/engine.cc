@@ -16,8 +16,8 @@ namespace {
 
 // Bounds how long one poll keeps the thread from answers and clients.
 constexpr int kStepsPerPoll = 256;
-// A change takes about ten polls to become a write, and these are all that resyncs may add to each.
-constexpr int kResyncsPerPoll = 8;
+// A change takes about ten polls to become a write, and resyncs add to each only so many decisions and turns.
+constexpr int kResyncsPerPoll = 2;
 // A plan tries a failed read again only while the back-off is this short.
 constexpr std::int64_t kLongestRehearsalWaitMs = 1'000;
 
@@ -102,7 +102,7 @@ void Engine::start_rehearsal(pb::Settings settings) {
 }
 
 void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
-  const auto object = rehearsed_->contains(key) ? std::nullopt : state_.object(key);
+  const auto object = rehearsed_->contains(key) ? nullptr : state_.object(key);
   if (!object) return;
   rehearsed_->try_emplace(key);
   pb::Event event;
@@ -112,7 +112,7 @@ void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
   if (object->has_write()) {
     const auto& intent = object->write().intent();
     const bool may_owe = !intent.obliges().empty() && intent.purpose() != pb::Intent::CREATE &&
-                         outcome_of(state_, load_object(world(), *object)).result != Outcome::Result::kFailed;
+                         outcome_of(state_, load_object(world(), object)).result != Outcome::Result::kFailed;
     record_answer(key, std::nullopt, failure(may_owe ? pb::HttpAnswer::LOST : pb::HttpAnswer::NOT_SENT, ""), 0, now_ms);
   }
   // A held grant's write is its target's to work out, which that does only once it is allowed.
@@ -142,9 +142,9 @@ void Engine::resume(const std::string& key, const std::string& caller, std::int6
   record(std::move(event), now_ms);
 }
 
-void Engine::record(pb::Event event, std::int64_t now_ms, std::optional<pb::ObjectState> current) {
+void Engine::record(pb::Event event, std::int64_t now_ms) {
   stamp(event, state_, now_ms);
-  const auto object = fold(state_, event, std::move(current));
+  const auto object = fold_and_tell(state_, event);
   observer_.folded(event, object);
   if (const auto copies = copies_.lock()) copies->push_back(event);
   if (!event.key().empty() && !event.has_answer() && !event.has_decided()) wake(event.key());
@@ -154,7 +154,7 @@ void Engine::record(pb::Event event, std::int64_t now_ms, std::optional<pb::Obje
 
 void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
   const auto& [before, after] = object;
-  if ((!before && !after) || event.has_answer()) return;
+  if (!before && !after) return;
   const bool wishes_anew = !before || !after || before->findings().notes() != after->findings().notes();
   const bool is_news = wishes_anew || before->manifest() != after->manifest() ||
                        !same(before->findings().status(), after->findings().status());
@@ -198,7 +198,7 @@ void Engine::step_some(std::deque<std::string>& keys, int most, std::int64_t now
 void Engine::record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http,
                            std::int64_t took_ms, std::int64_t now_ms) {
   auto current = state_.object(key);
-  const auto& object = current ? *current : pb::ObjectState::default_instance();
+  const auto& object = or_empty(current);
   pb::Event event;
   event.set_key(key);
   auto& answer = *event.mutable_answer();
@@ -211,7 +211,8 @@ void Engine::record_answer(const std::string& key, const std::optional<Read>& re
   }
   const auto* last = read ? reading_in(object, read->slot) : nullptr;
   if (!last || !same(last->http(), http)) *answer.mutable_http() = std::move(http);
-  record(std::move(event), now_ms, std::move(current));
+  current.reset();  // or the object would be copied before it is changed
+  record(std::move(event), now_ms);
 }
 
 void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {
@@ -227,8 +228,7 @@ void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_m
 
 pb::HttpAnswer Engine::hear(State& state, const Flight& flight, HttpResult result, std::int64_t now_ms) {
   const auto& kind = *flight.kind;
-  const auto sent = kind.has_secrets() ? state.object(flight.key).value_or(pb::ObjectState()).write().intent().http()
-                                       : pb::HttpCall();
+  const auto sent = kind.has_secrets() ? or_empty(state.object(flight.key)).write().intent().http() : pb::HttpCall();
   auto http = to_answer(state, vault_, kind, sent, std::move(result), now_ms);
   observer_.called(flight.host, flight.method, http, is_over_quota(state, http), flight.took_ms(now_ms));
   return http;
@@ -242,9 +242,9 @@ Lane Engine::lane_of(const Kind& kind, std::string_view url, std::string_view pr
 void Engine::step(const std::string& key, const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms) {
   now_ms = std::max(now_ms, state_.head().time_ms());
   set_timer(key, kNever);
-  auto object = load_object(world(), key);
+  const auto object = load_object(world(), key);
   auto decision = object ? decide(world(), *object, now_ms) : Decision{.steps = {Wait{}}};
-  if (doubts_item(key, decision, now_ms)) decision = decide(world(), *(object = load_object(world(), key)), now_ms);
+  if (doubts_item(key, decision, now_ms)) return step(key, turn, is_continuing, now_ms);
   object ? leave_to_listing(*object, decision, now_ms) : collections_.leave(key);
   const auto& first = decision.steps.front();
   const auto* intent = std::get_if<pb::Intent>(&first);
@@ -435,8 +435,10 @@ Output Engine::poll(std::int64_t now_ms) {
     step_some(resyncs_due_, kResyncsPerPoll, now_ms);
     advance_listings(now_ms);
   }
-  while (const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms))
+  for (int resyncs = 0; const auto turn = stopping_ ? std::nullopt : queue_.next(now_ms, resyncs < kResyncsPerPoll);) {
+    resyncs += turn->urgency == Urgency::kRoutine ? 1 : 0;
     collections_.source(turn->key) ? send_page(turn->key, now_ms) : step(turn->key, turn->lane, false, now_ms);
+  }
 
   Output output{.calls = std::exchange(calls_, {})};
   if ((!pending_.events().empty() || has_tidied_) && !is_committing()) {

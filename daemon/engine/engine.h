@@ -89,6 +89,9 @@ class Engine {
   // Whether no write is in flight and all is stored.
   bool is_drained() const;
 
+  // Frees what it keeps only for speed.
+  void shed() { state_.shed(); }
+
   World world() const { return {state_, catalog_, settings_}; }
   // The value behind a reference to the vault.
   std::optional<std::string> secret(const std::string& reference) const;
@@ -128,7 +131,7 @@ class Engine {
     std::int64_t took_ms(std::int64_t now_ms) const { return std::max<std::int64_t>(0, now_ms - sent_ms); }
   };
 
-  void record(pb::Event event, std::int64_t now_ms, std::optional<pb::ObjectState> current = std::nullopt);
+  void record(pb::Event event, std::int64_t now_ms);
   void record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http, std::int64_t took_ms,
                      std::int64_t now_ms);
   void wake(const std::string& key);

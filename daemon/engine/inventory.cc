@@ -63,8 +63,10 @@ Inventory::Inventory(const Catalog& catalog, Scope scope, Budgets& budgets)
 }
 
 Inventory::Errand& Inventory::start(const Kind& kind, std::string title, decltype(Errand::run) run) {
-  auto& errand = errands_[++last_id_] = {.title = std::move(title), .object = {.kind = &kind}, .run = std::move(run)};
-  if (project_reading_) *errand.object.state.add_readings() = *project_reading_;
+  const auto answers = std::make_shared<pb::ObjectState>();
+  Errand fresh{std::move(title), answers, {.shared = answers, .kind = &kind}, std::move(run)};
+  auto& errand = errands_.emplace(++last_id_, std::move(fresh)).first->second;
+  if (project_reading_) *errand.answers->add_readings() = *project_reading_;
   due_.emplace(0, last_id_);
   return errand;
 }
@@ -246,7 +248,7 @@ void Inventory::advance(std::uint64_t id, std::int64_t now_ms) {
   if (stop && stop->result == Seen::kUnknown && !stop->obstacle && !stop->fault.is_lasting(errand.failures) &&
       errand.failures < kMostRetries) {
     due_.emplace(now_ms + stop->fault.backoff_ms(errand.failures++, errand.title), id);
-    errand.object.state.mutable_readings()->RemoveLast();
+    errand.answers->mutable_readings()->RemoveLast();
     return;
   }
   if (stop) give_up(errand, *stop);
@@ -292,7 +294,7 @@ bool Inventory::says_api_is_off(const Errand& errand) const {
 void Inventory::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {
   auto& errand = errands_.at(call_id);
   queue_.finish(errand.lane);
-  auto& readings = *errand.object.state.mutable_readings();
+  auto& readings = *errand.answers->mutable_readings();
   if (const auto old = std::ranges::find(readings, errand.read.slot, &pb::Reading::slot); old != readings.end())
     readings.erase(old);
   auto& reading = *readings.Add();

@@ -40,7 +40,8 @@ class Inventory {
   // One thing to find out. It is run again after each answer, and gives the sighting that stopped it, if any did.
   struct Errand {
     std::string title;
-    Object object;  // holds the answers
+    std::shared_ptr<pb::ObjectState> answers;
+    Object object;  // Its state is those answers.
     std::function<std::optional<Sighting>(Errand&)> run;
     bool asks_project = false;  // It may be refused because the API is off in the project.
     Read read;

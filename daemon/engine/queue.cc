@@ -6,6 +6,12 @@
 
 namespace kedge {
 
+Urgency Queue::Line::next_urgency() {
+  if (!of(Urgency::kContinuing).empty()) return Urgency::kContinuing;
+  const bool routine_is_due = asked_in_a_row >= kAskedPerRoutine && !of(Urgency::kRoutine).empty();
+  return routine_is_due || of(Urgency::kAsked).empty() ? Urgency::kRoutine : Urgency::kAsked;
+}
+
 bool Queue::has_room(const Line& line) const {
   if (line.in_flight >= kMostInLane) return false;
   if (in_flight_ < kMostInFlight) return true;
@@ -43,20 +49,17 @@ void Queue::withdraw(const std::string& key) {
   places_.erase(place);
 }
 
-std::optional<Queue::Turn> Queue::next(std::int64_t now_ms) {
+std::optional<Queue::Turn> Queue::next(std::int64_t now_ms, bool with_routine) {
   // The lanes take turns, since they share the bound on calls in flight.
   auto at = lines_.upper_bound(last_served_);
   for (std::size_t tried = 0; tried < lines_.size(); ++tried, ++at) {
     if (at == lines_.end()) at = lines_.begin();
     auto& line = at->second;
-    if (line.is_empty() || !take_turn(line, now_ms)) continue;
-    auto urgency = Urgency::kContinuing;
-    if (line.of(urgency).empty()) {
-      const bool routine_is_due = line.asked_in_a_row >= kAskedPerRoutine && !line.of(Urgency::kRoutine).empty();
-      urgency = routine_is_due || line.of(Urgency::kAsked).empty() ? Urgency::kRoutine : Urgency::kAsked;
-      line.asked_in_a_row = urgency == Urgency::kAsked ? line.asked_in_a_row + 1 : 0;
-    }
-    Turn turn{line.of(urgency).front(), line.lane};
+    if (line.is_empty()) continue;
+    const auto urgency = line.next_urgency();
+    if ((urgency == Urgency::kRoutine && !with_routine) || !take_turn(line, now_ms)) continue;
+    if (urgency != Urgency::kContinuing) line.asked_in_a_row = urgency == Urgency::kAsked ? line.asked_in_a_row + 1 : 0;
+    Turn turn{line.of(urgency).front(), line.lane, urgency};
     withdraw(turn.key);
     last_served_ = at->first;
     return turn;

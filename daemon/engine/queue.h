@@ -23,7 +23,7 @@ enum class Urgency {
 // of the lane's budget.
 class Queue {
  public:
-  static constexpr std::size_t kMostInLane = 64;
+  static constexpr std::size_t kMostInLane = 128;
   static constexpr std::size_t kMostInFlight = 256;
   // A service may have this many whatever the others hold, so that a silent one stalls no other.
   static constexpr std::size_t kReservedForService = 16;
@@ -32,6 +32,7 @@ class Queue {
   struct Turn {
     std::string key;
     Lane lane;
+    Urgency urgency;
   };
 
   explicit Queue(Budgets& budgets) : budgets_(budgets) {}
@@ -39,7 +40,7 @@ class Queue {
   // Gives the key a turn now, or else a place in line.
   bool request(const std::string& key, const Lane& lane, Urgency urgency, std::int64_t now_ms);
   void withdraw(const std::string& key);
-  std::optional<Turn> next(std::int64_t now_ms);
+  std::optional<Turn> next(std::int64_t now_ms, bool with_routine = true);
 
   // A turn whose call was paid for earlier.
   void resume(const Lane& lane);
@@ -59,6 +60,7 @@ class Queue {
 
     Keys& of(Urgency urgency) { return waiting.at(static_cast<std::size_t>(urgency)); }
     bool is_empty() const { return waiting[0].empty() && waiting[1].empty() && waiting[2].empty(); }
+    Urgency next_urgency();
   };
 
   bool has_room(const Line& line) const;

@@ -9,6 +9,9 @@
 namespace kedge {
 namespace {
 
+// To parse an object again costs more than to fold an event into it. This many take about 400 MiB.
+constexpr std::size_t kMostParsed = 128'000;
+
 // In lines such as `modified: intent.http.body: "a" -> "b"`; empty if they are the same.
 std::string difference(const pb::Decided& journaled, const pb::Decided& again) {
   if (journaled.SerializeAsString() == again.SerializeAsString()) return {};
@@ -32,7 +35,11 @@ Catalog catalog_of(const pb::Started& started) {
 }
 
 Replay::Replay(const Tables& stored, bool verify, std::set<std::string> subjects)
-    : stored_(stored), verify_(verify), subjects_(std::move(subjects)), checkpoint_(stored), state_(&checkpoint_) {
+    : stored_(stored),
+      verify_(verify),
+      subjects_(std::move(subjects)),
+      checkpoint_(stored),
+      state_(&checkpoint_, kMostParsed) {
   start(state_.started());
 }
 

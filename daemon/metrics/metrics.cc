@@ -119,15 +119,39 @@ struct Metrics::Families {
           .Add({}, Histogram::BucketBoundaries{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5});
   Family<Gauge>& build = gauge("kedge_build_info", "Always 1; the label gives the version.");
 
-  // increase() and rate() miss what a series had counted when they first saw it, so a kind's series begin at 0.
-  void begin_series(const std::string& kind) {
-    if (!begun_kinds.insert(kind).second) return;
+  // To find a series by its labels takes longer than all else that is done for an event, so these are kept at hand.
+  struct OfKind {
+    std::map<pb::Cause, Counter*> writes;
+    std::map<std::string, Gauge*, std::less<>> resources;  // by status
+    Gauge* stuck = nullptr;
+    Gauge* drifted = nullptr;
+  };
+  struct OfCall {
+    Histogram* time;
+    Counter* calls;
+    Counter* quota_errors;
+  };
+
+  OfKind& of_kind(const std::string& kind) {
+    const auto [entry, is_new] = kinds.try_emplace(kind);
+    if (!is_new) return entry->second;
+    // increase() and rate() miss what a series had counted when they first saw it, so a kind's series begin at 0.
     loops.Add({{"kind", kind}});
     to_ready.Add({{"kind", kind}}, work_buckets());
     for (const auto cause : {pb::APPLY, pb::DRIFT, pb::REFERENCE, pb::DELETION})
-      writes.Add({{"kind", kind}, {"cause", cause_text(cause)}});
+      entry->second.writes[cause] = &writes.Add({{"kind", kind}, {"cause", cause_text(cause)}});
     for (const auto* result : {"success", "error", "blocked", "waiting"})
       reconcile.Add({{"kind", kind}, {"result", result}}, work_buckets());
+    return entry->second;
+  }
+
+  const OfCall& of_call(std::string_view host, std::string_view method, const std::string& code) {
+    const auto [entry, is_new] = known_calls.try_emplace(joined({host, " ", method, " ", code}));
+    if (!is_new) return entry->second;
+    const std::pair<const std::string, std::string> service = {"service", std::string(host)};
+    const std::pair<const std::string, std::string> verb = {"method", std::string(method)};
+    return entry->second = {&call_time.Add({service, verb}, call_buckets()),
+                            &calls.Add({service, verb, {"code", code}}), &quota_errors.Add({service})};
   }
 
   void show_pauses(const State& state, std::int64_t now_ms) {
@@ -149,7 +173,8 @@ struct Metrics::Families {
 
   Ages drifting;
   Ages waiting;
-  std::set<std::string> begun_kinds;
+  std::map<std::string, OfKind> kinds;
+  std::map<std::string, OfCall> known_calls;
 
   std::optional<ConfigConnectorMetrics> config_connector;
   std::vector<Gauge*> shown_pauses;
@@ -168,21 +193,27 @@ void Metrics::add_config_connector_metrics(const Catalog& catalog) {
 void Metrics::count(const pb::ObjectState& object, int by) {
   const auto key = Key::parse(object.key());
   if (is_local_kind(key.kind)) return;
-  families_->begin_series(kind_label(key));
+  auto& series = families_->of_kind(kind_label(key));
   if (key.kind == kPolicyKind) return;
   const auto& findings = object.findings();
   const auto& status = findings.status();
   const auto why = status.reason().empty() ? std::string(reason::kPending) : status.reason();
-  families_->resources.Add({{"kind", key.kind}, {"status", why}}).Increment(by);
+  auto& resources = series.resources[why];
+  if (!resources) {
+    resources = &families_->resources.Add({{"kind", key.kind}, {"status", why}});
+    series.stuck = &families_->stuck.Add({{"kind", key.kind}});
+    series.drifted = &families_->drifted.Add({{"kind", key.kind}});
+  }
+  resources->Increment(by);
   if (families_->config_connector) families_->config_connector->count(key, why, by);
 
   // A pause, and drift that is only observed, are as somebody wants them, and have measures of their own.
   const bool is_behind = !status.ready() && why != reason::kPaused && why != reason::kDrifted;
-  families_->stuck.Add({{"kind", key.kind}}).Increment(is_behind && status.lasting() ? by : 0);
+  series.stuck->Increment(is_behind && status.lasting() ? by : 0);
   if (is_behind && !status.lasting())
     families_->waiting.count(std::max({status.since_ms(), object.applied_ms(), object.deleted_ms()}), by);
 
-  families_->drifted.Add({{"kind", key.kind}}).Increment(findings.drift().empty() ? 0 : by);
+  series.drifted->Increment(findings.drift().empty() ? 0 : by);
   if (!findings.drift().empty()) families_->drifting.count(findings.drift_since_ms(), by);
 }
 
@@ -211,14 +242,11 @@ void Metrics::count_drift(const pb::ObjectState& before, const pb::ObjectState& 
 }
 
 void Metrics::folded(const pb::Event& event, const Folded& object) {
-  if (event.has_answer()) return;
   const auto& [before, after] = object;
   if (before) count(*before, -1);
   if (after) count(*after, 1);
-  if (event.decided().has_intent()) {
-    const auto cause = cause_text(event.decided().intent().cause());
-    families_->writes.Add({{"kind", kind_label(Key::parse(event.key()))}, {"cause", cause}}).Increment();
-  }
+  if (event.decided().has_intent())
+    families_->of_kind(kind_label(Key::parse(event.key()))).writes.at(event.decided().intent().cause())->Increment();
   if (!before || !after || !event.decided().has_findings()) return;
   count_drift(*before, *after);
 
@@ -234,12 +262,12 @@ void Metrics::folded(const pb::Event& event, const Folded& object) {
 
 void Metrics::called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer, bool is_over_quota,
                      std::int64_t took_ms) {
-  prometheus::Labels labels = {{"service", std::string(host)}, {"method", std::string(method)}};
-  families_->call_time.Add(labels, call_buckets()).Observe(seconds(took_ms));
-  labels["code"] =
+  const auto code =
       answer.status() != 0 ? std::to_string(answer.status()) : lower(pb::HttpAnswer::Failure_Name(answer.failure()));
-  families_->calls.Add(labels).Increment();
-  families_->quota_errors.Add({{"service", std::string(host)}}).Increment(is_over_quota ? 1 : 0);
+  const auto& series = families_->of_call(host, method, code);
+  series.time->Observe(seconds(took_ms));
+  series.calls->Increment();
+  series.quota_errors->Increment(is_over_quota ? 1 : 0);
 }
 
 void Metrics::listed(const Kind& kind, const pb::Listed& page) {

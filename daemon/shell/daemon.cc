@@ -114,9 +114,11 @@ class Daemon : public FolderBackend {
   std::shared_ptr<Life> new_life() { return std::make_shared<Life>(config_, stored_, catalog_, vault_, telemetry_); }
 
   Status start() {
-    engine().world().state.objects("", [&](const pb::ObjectState& object) {
-      if (!object.findings().connection().empty()) telemetry_.connected.insert(object.key());
-    });
+    if (!config_.connection_dir.empty()) {
+      engine().world().state.objects("", [&](const pb::ObjectState& object) {
+        if (!object.findings().connection().empty()) telemetry_.connected.insert(object.key());
+      });
+    }
     if (auto started = engine().start(config_.settings, now_ms()); !started) return started;
     driver_ = Driver::make(
         io_, engine(), *transport_, clock_,
@@ -285,7 +287,10 @@ class Daemon : public FolderBackend {
     if (driver_) driver_->wake();
     watches().tick(engine(), now_ms());
     // The allocator keeps what a large apply used, unless it is asked.
-    if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) malloc_trim(0);
+    if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) {
+      engine().shed();
+      malloc_trim(0);
+    }
     ticker_.expires_after(kTick);
     ticker_.async_wait([this](const boost::system::error_code& cancelled) {
       if (!cancelled) tick();

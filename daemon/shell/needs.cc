@@ -74,9 +74,9 @@ void note_trouble(const World& world, const pb::ObjectState& state, Needs& needs
   const auto& status = state.findings().status();
   if (!status.lasting() || status.reason() == reason::kPaused || status.reason() == reason::kDrifted) return;
   const auto& target = state.findings().target();
+  const auto policy = target.empty() ? nullptr : world.state.object(target);
   const bool has_failed = status.reason() == reason::kUpdateFailed || status.reason() == reason::kDeleteFailed;
-  const bool is_denied =
-      has_failed && has_denied_call(target.empty() ? state : world.state.object(target).value_or(state));
+  const bool is_denied = has_failed && has_denied_call(policy ? *policy : state);
   auto& trouble = (is_denied ? needs.denied : needs.stuck)[Key::parse(state.key()).kind];
   if (trouble.count++ == 0)
     trouble.example = fmt::format("{} is {}: {}", title_of(state.key()), status.reason(), status.message());

@@ -19,8 +19,7 @@ class Telemetry : public Metrics {
     watches.folded(event, object);
     if (follower) follower->folded(event, object);
     const auto has_connection = [](const auto& side) { return side && !side->findings().connection().empty(); };
-    if (!event.has_answer() && (has_connection(object.before) || has_connection(object.after)))
-      connected.insert(event.key());
+    if (has_connection(object.before) || has_connection(object.after)) connected.insert(event.key());
   }
 
   Watches watches;

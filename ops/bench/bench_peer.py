@@ -1,18 +1,22 @@
 """kedge beside OpenTofu with Google's provider, on the same sandbox."""
 
 import re
+import resource
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from rig import TOPIC, TOPICS, Cloud, Failure, control, daemon, expect_made, new_cloud, report, seconds_to_ready, show
 
 LATENCY = "100ms"
-KEDGE_CONCURRENCY = 64  # Queue::kMostInLane
+SAMPLE_SECONDS = 0.1
+KEDGE_CONCURRENCY = 128  # Queue::kMostInLane
 
 MODULE = """\
 terraform {{
@@ -38,23 +42,47 @@ resource "google_pubsub_topic" "topics" {{
 @dataclass(frozen=True)
 class Usage:
     seconds: float
-    peak_mib: float  # of the largest process, so OpenTofu's is without its provider's
+    largest_mib: float  # the peak of its largest process
+    peak_mib: float  # of all its processes at one moment: OpenTofu's provider is one of its own
     printed: str
+
+
+def resident_mib_below(pid: int) -> float:
+    total = 0.0
+    with suppress(OSError):  # A process may end at any moment.
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (task / "children").read_text().split()):
+                pages = int(Path(f"/proc/{child}/statm").read_text().split()[1])
+                total += pages * resource.getpagesize() / 2**20 + resident_mib_below(child)
+    return total
 
 
 def use(words: Sequence[str | Path], folder: Path, environment: dict[str, str]) -> Usage:
     peak, log = folder / "peak", folder / "printed"
+    samples = [0.0]
+    has_ended = threading.Event()
+
+    def sample() -> None:
+        while not has_ended.wait(SAMPLE_SECONDS):
+            samples.append(resident_mib_below(process.pid))
+
+    sampler = threading.Thread(target=sample)
     with log.open("wb") as out:
         began = time.monotonic()
         # A child of this process would inherit its peak.
-        done = subprocess.run(
+        process = subprocess.Popen(
             ["/usr/bin/time", "--format=%M", f"--output={peak}", *words],
             cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=out,
         )  # fmt: skip
+        sampler.start()
+        process.wait()
         seconds = time.monotonic() - began
-    if done.returncode != 0:
-        raise Failure(f"{words[0]} {words[1]} exited {done.returncode}:\n{log.read_text()[-2000:]}")
-    return Usage(seconds, int(peak.read_text()) / 1024, log.read_text())
+    has_ended.set()
+    sampler.join()
+    if process.returncode != 0:
+        raise Failure(f"{words[0]} {words[1]} exited {process.returncode}:\n{log.read_text()[-2000:]}")
+    largest_mib = int(peak.read_text()) / 1024
+    return Usage(seconds, largest_mib, max(largest_mib, *samples), log.read_text())
 
 
 class Tofu:
@@ -109,6 +137,7 @@ def bench_peer(programs: Path, prefix: Path, count: int) -> list[bool]:
             for name, usage in (("Plan, kedge", ours), ("Plan, OpenTofu", theirs)):
                 note(name, usage.seconds)
                 mib.setdefault(name, []).append(usage.peak_mib)
+            mib.setdefault("Plan, OpenTofu's largest process", []).append(theirs.largest_mib)
             version = " ".join(re.findall(r"(?:OpenTofu|google) v[\d.]+", tofu.run("version").printed))
         with new_cloud(programs, "--latency", LATENCY) as cloud:
             note("Slow create, kedge", create_with_kedge(cloud))

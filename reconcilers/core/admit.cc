@@ -216,7 +216,7 @@ class Admitter {
 
   void name(const Manifest& manifest, pb::Event& event, Problems& problems) {
     auto& applied = *event.mutable_applied();
-    const auto object = *load_object(after_, event.key());
+    const auto object = load_object(after_, draft_.object(event.key()));
     std::optional<Identity> identity;
     if (manifest.kind && manifest.kind->is_grant()) {
       const auto target = check_grant(after_, object, submission_.as_past ? applied.mutable_inherited() : nullptr);
@@ -228,6 +228,7 @@ class Admitter {
     const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
     applied.mutable_references()->Assign(references.begin(), references.end());
     if (identity) claim(object, *identity, applied, problems);
+    if (applied.inherited().ByteSizeLong() == 0) applied.clear_inherited();
     try_out(event);
   }
 
@@ -284,7 +285,7 @@ class Admitter {
   }
 
   void check(pb::Event& event, Problems& problems) {
-    const auto object = *load_object(after_, event.key());
+    const auto object = load_object(after_, draft_.object(event.key()));
     if (object.key.kind == kNamespaceKind || object.key.kind == kProviderConfigKind) check_members(object, problems);
     if (!object.kind || object.kind->is_grant() || problems.has_error()) return;
     for (const auto& claim : event.applied().claims()) {

@@ -114,7 +114,7 @@ class Convergence {
     if (std::ranges::equal(claims, findings_.claims())) return std::nullopt;
     for (const auto& claim : claims) {
       for (const auto& key : pass_.world.state.linked(Link::kClaims, claim)) {
-        const auto rival = key == object_.state.key() ? std::nullopt : pass_.world.state.object(key);
+        const auto rival = key == object_.state.key() ? nullptr : pass_.world.state.object(key);
         if (!rival || std::ranges::count(rival->findings().claims(), claim) == 0) continue;
         // The server gave us that id, so the resource to which it gave it before is gone.
         if (kind_.api().server_id() && !find(object_.manifest, "spec.resourceID") &&

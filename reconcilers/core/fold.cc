@@ -81,7 +81,13 @@ void fold_answer(pb::ObjectState& object, const pb::Event& event) {
   reading.set_took_ms(answer.took_ms());
 }
 
-std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& event, std::uint64_t version) {
+bool is_about_an_object(const pb::Event& event) {
+  return !event.key().empty() && !event.has_paused() && !event.has_unpaused();
+}
+
+bool ends_its_object(const pb::Event& event) { return event.has_handed_over() || !event.decided().removal().empty(); }
+
+void fold_into(pb::ObjectState& object, const pb::Event& event, std::uint64_t version) {
   switch (event.what_case()) {
     case pb::Event::kApplied:
       fold_applied(object, event);
@@ -94,21 +100,17 @@ std::optional<pb::ObjectState> folded(pb::ObjectState object, const pb::Event& e
       [[fallthrough]];
     case pb::Event::kSyncAsked:
       object.set_asked_seq(event.seq());
-      return object;
-    case pb::Event::kHandedOver:
-      return std::nullopt;
+      return;
     case pb::Event::kDecided:
-      if (!event.decided().removal().empty()) return std::nullopt;
       fold_decided(object, event);
       break;
     case pb::Event::kAnswer:
       fold_answer(object, event);
-      return object;
+      return;
     default:
-      return object;
+      return;
   }
   object.set_resource_version(version);
-  return object;
 }
 
 // It takes the place of a pause of the same scope.
@@ -149,7 +151,7 @@ std::string rules_of(pb::Started started) {
 
 }  // namespace
 
-Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState> current) {
+void fold(State& state, const pb::Event& event) {
   auto head = state.head();
   head.set_seq(event.seq());
   head.set_time_ms(event.time_ms());
@@ -160,22 +162,27 @@ Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState>
   if (event.has_unpaused()) end_pause(state, event);
   if (event.has_restored()) fold_restored(state, event);
   if (event.has_handed_over()) hand_over_pause(state, event);
-  if (event.key().empty() || event.has_paused() || event.has_unpaused()) return {};
-  Folded result{.before = current ? std::move(current) : state.object(event.key())};
+  if (!is_about_an_object(event)) return;
   // An answer may outlive its object.
-  if (!result.before && !event.has_applied()) return result;
-  result.after = folded(result.before.value_or(pb::ObjectState()), event, resource_version_at(state, head));
-  state.replace_object(result.before ? &*result.before : nullptr, result.after ? &*result.after : nullptr);
+  if (!event.has_applied() && !state.object(event.key())) return;
+  if (ends_its_object(event)) return state.replace_object(state.object(event.key()).get(), nullptr);
+  const auto version = resource_version_at(state, head);
+  const auto object = state.change_object(event.key(), [&](auto& changed) { fold_into(changed, event, version); });
   // A target comes into being when an object first names it.
-  if (result.after && !result.after->findings().target().empty() &&
-      !state.get(pb::OBJECTS, result.after->findings().target())) {
-    pb::ObjectState target;
-    target.set_key(result.after->findings().target());
-    target.set_uid(result.after->uid());
-    target.set_created_ms(event.time_ms());
-    state.replace_object(nullptr, &target);
+  if (const auto& key = object->findings().target(); !key.empty() && !state.object(key)) {
+    state.change_object(key, [&](pb::ObjectState& target) {
+      target.set_key(key);
+      target.set_uid(object->uid());
+      target.set_created_ms(event.time_ms());
+    });
   }
-  return result;
+}
+
+Folded fold_and_tell(State& state, const pb::Event& event) {
+  const bool tells = is_about_an_object(event) && !event.has_answer();
+  auto before = tells ? state.object(event.key()) : nullptr;
+  fold(state, event);
+  return {std::move(before), tells ? state.object(event.key()) : nullptr};
 }
 
 void stamp(pb::Event& event, const State& state, std::int64_t now_ms) {

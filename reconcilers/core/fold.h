@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "proto/state.pb.h"
@@ -9,15 +8,17 @@
 
 namespace kedge {
 
+// Records the event's facts. It knows no kind, and must mean the same in every release.
+void fold(State& state, const pb::Event& event);
+
 // The object that an event is about, on either side of it.
 struct Folded {
-  std::optional<pb::ObjectState> before;
-  std::optional<pb::ObjectState> after;
+  SharedObject before;
+  SharedObject after;
 };
 
-// Records the event's facts. It knows no kind, and must mean the same in every release.
-// `current` saves reading the object again, for a caller that has just done so.
-Folded fold(State& state, const pb::Event& event, std::optional<pb::ObjectState> current = std::nullopt);
+// The same, for those who want to know what changed. Both sides are null for an answer, which changes only readings.
+Folded fold_and_tell(State& state, const pb::Event& event);
 
 // Gives the event the next number, and a time that is not before the last one's.
 void stamp(pb::Event& event, const State& state, std::int64_t now_ms);

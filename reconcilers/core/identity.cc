@@ -159,13 +159,14 @@ std::optional<Identity> Identity::parse(const Kind& kind, std::string_view name)
 
 Identity Identity::of(const Kind& kind, Parameters parameters) {
   add_places(parameters);
-  auto segments = parameters;
-  for (const auto& field : kind.file().spec()) {
-    if (!field.takes_slash()) continue;
-    boost::replace_all(segments[field.parameter()], "/", kSlashInName);
-    boost::replace_all(parameters[field.parameter()], kSlashInName, "/");
-  }
-  auto name = expand(kind.api().name(), segments);
+  const auto replace = [&](std::string_view from, std::string_view to) {
+    for (const auto& field : kind.file().spec()) {
+      if (field.takes_slash()) boost::replace_all(parameters[field.parameter()], from, to);
+    }
+  };
+  replace("/", kSlashInName);
+  auto name = expand(kind.api().name(), parameters);
+  replace(kSlashInName, "/");
   parameters["name"] = name;
   parameters["collection"] = name.substr(0, name.rfind('/'));
   return {std::move(name), std::move(parameters)};
@@ -241,10 +242,14 @@ bool needs_move(const Kind& kind, const Identity& current, const Identity& wante
 }
 
 std::string claim_on(const Kind& kind, const Identity& identity) {
+  const auto claim = [&](const Parameters& values) {
+    return joined(
+        {kind.api().host(), "/", expand(kind.api().claim().empty() ? kind.api().name() : kind.api().claim(), values)});
+  };
+  if (!identity.parameters.contains("location")) return claim(identity.parameters);
   auto parameters = identity.parameters;
   for (auto& [name, value] : parameters) value = normal(name, value);
-  return kind.api().host() + "/" +
-         expand(kind.api().claim().empty() ? kind.api().name() : kind.api().claim(), parameters);
+  return claim(parameters);
 }
 
 }  // namespace kedge

@@ -26,7 +26,11 @@ std::string Object::annotation(std::string_view name) const {
 }
 
 Object load_object(const World& world, pb::ObjectState state) {
-  Object object{.state = std::move(state)};
+  return load_object(world, std::make_shared<const pb::ObjectState>(std::move(state)));
+}
+
+Object load_object(const World& world, SharedObject state) {
+  Object object{.shared = std::move(state)};
   object.key = Key::parse(object.state.key());
   object.kind =
       object.key.kind == kPolicyKind ? kind_of_policy(world.catalog, object.key) : world.catalog.find(object.key.kind);
@@ -37,7 +41,7 @@ Object load_object(const World& world, pb::ObjectState state) {
 std::optional<Object> load_object(const World& world, std::string_view key) {
   auto state = world.state.object(key);
   if (!state) return std::nullopt;
-  return load_object(world, std::move(*state));
+  return load_object(world, std::move(state));
 }
 
 bool is_pinned(const pb::ObjectState& object) {

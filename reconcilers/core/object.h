@@ -22,7 +22,8 @@ struct World {
 
 // An object with its manifest loaded.
 struct Object {
-  pb::ObjectState state;
+  SharedObject shared = std::make_shared<const pb::ObjectState>();
+  const pb::ObjectState& state = *shared;
   Key key;
   const Kind* kind = nullptr;  // null for a Namespace or a Secret
   json::object manifest;
@@ -30,6 +31,7 @@ struct Object {
   std::string annotation(std::string_view name) const;
 };
 
+Object load_object(const World& world, SharedObject state);
 Object load_object(const World& world, pb::ObjectState state);
 std::optional<Object> load_object(const World& world, std::string_view key);
 

@@ -101,7 +101,7 @@ Pass::Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& le
       changed_seq_(std::max({of.state.applied_seq(), of.state.apply_seq(), policy.namespace_seq, lent.asked_seq})) {
   for (const auto& key : object.state.references()) {
     const auto kind_name = Key::parse(key).kind;
-    const auto target = kind_name == kNamespaceKind ? std::nullopt : world.state.object(key);
+    const auto target = kind_name == kNamespaceKind ? nullptr : world.state.object(key);
     if (!target) continue;
     if (is_local_kind(kind_name)) changed_seq_ = std::max(changed_seq_, target->applied_seq());
     if (target->findings().status().ready())

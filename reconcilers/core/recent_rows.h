@@ -10,6 +10,11 @@
 
 namespace kedge {
 
+// Lets a map with strings for keys be searched with a view.
+struct TextHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
 // The rows of one table that were used last, up to a size. It also remembers that a row is absent.
 class RecentRows {
  public:
@@ -38,10 +43,7 @@ class RecentRows {
   static constexpr std::size_t kMostBytes = std::size_t{4} << 20;
   static constexpr std::size_t kBytesPerRow = 128;
 
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  using Rows = std::unordered_map<std::string, Value, Hash, std::equal_to<>>;
+  using Rows = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
 
   static std::size_t size_of(const Value& value) { return value ? value->size() : 0; }
 

@@ -18,19 +18,19 @@ using Stance = Wish::Stance;
 constexpr std::int64_t kRivalRetryMs = 30'000;
 
 struct Target {
-  std::string bytes;
-  pb::Findings findings;
+  SharedObject object;
   Standing standing;
+
+  const pb::Findings& findings() const { return or_empty(object).findings(); }
 };
 
-// All the objects of one policy are decided in a row, and its state grows with their number, so it is parsed once.
+// All the objects of one policy are decided in a row, and its notes grow with their number, so they are parsed once.
 const Target& target_of(const State& state, const std::string& key) {
   thread_local Target last;
-  if (auto bytes = state.get(pb::OBJECTS, key).value_or(""); bytes != last.bytes) {
-    auto findings = state.object(key).value_or(pb::ObjectState()).findings();
-    auto standing = Standing::of(parse_object(findings.notes()).value_or(json::object()));
-    last = {std::move(bytes), std::move(findings), std::move(standing)};
-  }
+  Target next{state.object(key)};
+  if (next.object != last.object && next.findings().notes() != last.findings().notes())
+    last.standing = Standing::of(parse_object(next.findings().notes()).value_or(json::object()));
+  last.object = std::move(next.object);
   return last;
 }
 
@@ -101,7 +101,7 @@ class GrantPass {
     const auto& target = target_of(world_.state, findings_.target());
     // That holds even if a later read has failed. Notes from before `seen_seq` have only `served_seq`.
     const auto& standing = target.standing;
-    if ((target.findings.present() ? standing.served_seq : standing.seen_seq) >= wish_.since_seq)
+    if ((target.findings().present() ? standing.served_seq : standing.seen_seq) >= wish_.since_seq)
       wish_.held.insert(wish_.grants.begin(), wish_.grants.end());
   }
 
@@ -176,7 +176,9 @@ class GrantPass {
   }
 
   void follow_target() {
-    const auto& [bytes, target, standing] = target_of(world_.state, findings_.target());
+    const auto& known = target_of(world_.state, findings_.target());
+    const auto& target = known.findings();
+    const auto& standing = known.standing;
     const auto working = deleting_ ? reason::kDeleting : reason::kUpdating;
     if (standing.served_seq < wish_.since_seq) return report(working, "Waiting for the policy to be read");
 

@@ -22,7 +22,8 @@ constexpr std::int64_t kNewAccountRetryMs = 5'000;
 constexpr std::int64_t kNewAccountTries = 24;
 
 struct Wisher {
-  pb::ObjectState state;
+  SharedObject shared;
+  const pb::ObjectState& state;
   std::string space;
   Wish wish;
 
@@ -127,12 +128,12 @@ class PolicyPass {
     const auto live = grants_in(array_of(find(policy, "bindings")));
     Grants wanted;
     Grants observed;
-    for (const auto& [state, space, wish] : wishers_) {
+    for (const auto& [shared, state, space, wish] : wishers_) {
       (wish.stance == Stance::kObserves ? observed : wanted).insert(wish.grants.begin(), wish.grants.end());
       if (wish.stance != Stance::kEnforces) wanted.insert(wish.held.begin(), wish.held.end());
     }
     standing_.audit_differs = false;
-    for (const auto& [state, space, wish] : wishers_) {
+    for (const auto& [shared, state, space, wish] : wishers_) {
       if (wish.stance == Stance::kHolds) continue;
       for (const auto& grant : wish.grants) {
         if (!live.contains(grant.first)) standing_.missing.insert(grant);
@@ -317,7 +318,7 @@ Decision decide_policy(const World& world, const Object& target, std::int64_t no
   auto policy = policy_of(world, target);
   std::optional<std::int64_t> resync_ms;
   for (const auto& key : world.state.linked(Link::kRefers, target.state.key())) {
-    auto object = *load_object(world, key);
+    const auto object = load_object(world, world.state.object(key));
     const auto own = policy_of(world, object);
     // The policy is read as often as the keenest of them asks.
     const auto own_ms = own.resync_ms;
@@ -328,7 +329,7 @@ Decision decide_policy(const World& world, const Object& target, std::int64_t no
     if (own.mode == Mode::kPaused) wish.stance = Stance::kHolds;
     if (only_observes(world.settings) && wish.stance == Stance::kEnforces) wish.stance = Stance::kObserves;
     asked_seq = std::max(asked_seq, wish.since_seq);
-    wishers.push_back({std::move(object.state), object.key.space, std::move(wish)});
+    wishers.push_back({object.shared, object.state, object.key.space, std::move(wish)});
   }
   if (wishers.empty())
     return {.findings = target.state.findings(), .steps = {Remove{"no object grants on it any more"}}};

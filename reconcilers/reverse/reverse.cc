@@ -219,8 +219,9 @@ struct Attempt {
 std::vector<Problem> differences_of(const Catalog& catalog, const LiveResource& live, Manifest manifest) {
   const State nothing;
   const World world{nothing, catalog, pb::Settings::default_instance()};
-  Object object{.key = manifest.key, .kind = live.kind, .manifest = std::move(manifest.content)};
-  object.state.set_key(object.key.text());
+  const auto state = std::make_shared<pb::ObjectState>();
+  state->set_key(manifest.key.text());
+  Object object{.shared = state, .key = manifest.key, .kind = live.kind, .manifest = std::move(manifest.content)};
   const auto policy = policy_of(world, object);
   if (!live.kind->is_crossplane()) {
     const auto named = identify(world, object, policy);

@@ -3,11 +3,31 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
+#include <unordered_map>
 
 #include "reconcilers/catalog/builtin_kinds.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
+namespace {
+
+struct CompiledKind {
+  std::string_view text;
+  std::once_flag once;
+  std::unique_ptr<const Kind> kind;
+};
+
+// All catalogs share them, since a replay makes a catalog for each start in the journal.
+std::unordered_map<std::string_view, CompiledKind>& compiled_kinds() {
+  static auto kinds = [] {
+    std::unordered_map<std::string_view, CompiledKind> all;
+    for (const auto& builtin : builtin_kinds()) all[builtin.kind].text = builtin.text;
+    return all;
+  }();
+  return kinds;
+}
+
+}  // namespace
 
 std::expected<void, std::string> Catalog::add(const pb::Kind& file) {
   if (std::ranges::count(user_kinds_, file.kind(), &pb::Kind::kind) > 0) {
@@ -22,23 +42,22 @@ std::expected<void, std::string> Catalog::add(const pb::Kind& file) {
 
 const Kind* Catalog::find(std::string_view name) const {
   if (const auto found = loaded_.find(name); found != loaded_.end()) return found->second.get();
-  const auto builtin = std::ranges::find(builtin_kinds(), name, &BuiltinKind::kind);
-  if (builtin == builtin_kinds().end()) return nullptr;
-  // All catalogs share them, since a replay makes a catalog for each start in the journal.
-  static std::vector<std::pair<std::once_flag, std::unique_ptr<const Kind>>> compiled(builtin_kinds().size());
-  auto& slot = compiled[builtin - builtin_kinds().begin()];
+  const auto builtin = compiled_kinds().find(name);
+  if (builtin == compiled_kinds().end()) return nullptr;
+  auto& slot = builtin->second;
   // A test compiles every built-in file, so a failure here is a broken build.
-  std::call_once(slot.first, [&] { slot.second = Kind::compile(parse_kind_file(builtin->text).value()).value(); });
-  return slot.second.get();
+  std::call_once(slot.once, [&] { slot.kind = Kind::compile(parse_kind_file(slot.text).value()).value(); });
+  return slot.kind.get();
 }
 
 std::string Catalog::resolve(std::string_view word) const {
+  if (find(word)) return std::string(word);
   const auto typed = lower(word.substr(0, word.find('.')));
   if (typed == "namespace" || typed == "namespaces" || typed == "ns") return std::string(kNamespaceKind);
   if (typed == "secret" || typed == "secrets") return std::string(kSecretKind);
   if (typed == "providerconfig" || typed == "providerconfigs") return std::string(kProviderConfigKind);
   const auto means = [&](std::string_view kind, std::string_view plural) {
-    return typed == lower(kind) || typed == plural;
+    return typed == plural || (typed.size() == kind.size() && typed == lower(kind));
   };
   for (const auto& file : user_kinds_) {
     if (means(file.kind(), file.plural())) return file.kind();

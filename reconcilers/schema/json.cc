@@ -1,6 +1,8 @@
 #include "reconcilers/schema/json.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -9,19 +11,22 @@
 namespace kedge {
 namespace {
 
-json::value sorted(const json::value& value) {
+constexpr std::size_t kScratchBytes = 4096;
+
+json::value sorted(const json::value& value, const json::storage_ptr& scratch) {
   if (const auto* array = value.if_array()) {
-    json::array items;
-    for (const auto& item : *array) items.push_back(sorted(item));
+    json::array items(scratch);
+    items.reserve(array->size());
+    for (const auto& item : *array) items.push_back(sorted(item, scratch));
     return items;
   }
   const auto* object = value.if_object();
-  if (!object) return value;
-  std::vector<const json::key_value_pair*> pairs;
+  if (!object) return json::value(value, scratch);
+  boost::container::small_vector<const json::key_value_pair*, 16> pairs;
   for (const auto& pair : *object) pairs.push_back(&pair);
   std::ranges::sort(pairs, {}, [](const auto* pair) { return std::string_view(pair->key()); });
-  json::object result;
-  for (const auto* pair : pairs) result.emplace(pair->key(), sorted(pair->value()));
+  json::object result(pairs.size(), scratch);
+  for (const auto* pair : pairs) result.emplace(pair->key(), sorted(pair->value(), scratch));
   return result;
 }
 
@@ -33,6 +38,7 @@ const json::value* member_named(const json::object& object, std::string_view key
 }  // namespace
 
 std::optional<json::value> parse_json(std::string_view text) {
+  if (text.empty()) return std::nullopt;
   json::error_code error;
   json::parse_options options;
   options.max_depth = 2 * limits::kNesting;  // A manifest at the limit still fits inside a request or a plan.
@@ -49,7 +55,11 @@ std::optional<json::object> parse_object(std::string_view text) {
 
 std::string to_text(const json::value& value) { return json::serialize(value); }
 
-std::string canonical(const json::value& value) { return json::serialize(sorted(value)); }
+std::string canonical(const json::value& value) {
+  unsigned char bytes[kScratchBytes];  // NOLINT(modernize-avoid-c-arrays): the resource takes no other.
+  json::monotonic_resource scratch(bytes);
+  return json::serialize(sorted(value, &scratch));
+}
 
 const json::value* member(const json::value* value, std::string_view key) {
   return member_named(object_of(value), key);

@@ -13,17 +13,18 @@ namespace {
 template <class Literal, class Hole>
 std::string render(std::string_view text, Literal literal, Hole hole) {
   std::string result;
+  if (text.contains('{')) result.reserve(2 * text.size());
   for (;;) {
     const auto open = text.find('{');
     const auto close = text.find('}', open);
-    if (close == std::string_view::npos) return result + literal(text);
+    if (close == std::string_view::npos) return std::move(result += literal(text));
     result += literal(text.substr(0, open));
     result += hole(text.substr(open + 1, close - open - 1));
     text.remove_prefix(close + 1);
   }
 }
 
-std::string as_is(std::string_view text) { return std::string(text); }
+std::string_view as_is(std::string_view text) { return text; }
 
 std::string value_of(std::string_view hole, const Parameters& values) {
   const auto found = values.find(hole);
@@ -63,7 +64,7 @@ std::optional<Parameters> NameTemplate::match(std::string_view name) const {
 
 std::vector<std::string> parameters_in(std::string_view text) {
   std::vector<std::string> names;
-  render(text, as_is, [&](std::string_view hole) { return names.emplace_back(hole); });
+  render(text, as_is, [&](std::string_view hole) -> std::string_view { return names.emplace_back(hole); });
   return names;
 }
 

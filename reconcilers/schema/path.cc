@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "reconcilers/schema/json.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -34,7 +35,7 @@ bool take_bracket(re2::StringPiece& rest, Path& path) {
 
 std::string child_path(std::string_view path, std::string_view key) {
   if (!is_plain(key)) return fmt::format("{}[{}]", path, to_text(json::value(key)));
-  return path.empty() ? std::string(key) : fmt::format("{}.{}", path, key);
+  return path.empty() ? std::string(key) : joined({path, ".", key});
 }
 
 std::string index_path(std::string_view path, std::size_t index) { return fmt::format("{}[{}]", path, index); }

@@ -52,6 +52,15 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string joined(std::initializer_list<std::string_view> parts) {
+  std::size_t size = 0;
+  for (const auto part : parts) size += part.size();
+  std::string text;
+  text.reserve(size);
+  for (const auto part : parts) text += part;
+  return text;
+}
+
 std::string trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   const auto first = text.find_first_not_of(kSpace);
@@ -82,6 +91,7 @@ std::string quote(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c >= 0x20 && c < 0x7F; })) return std::string(text);
   std::string result;
   int awaited = 0;  // bytes of a UTF-8 sequence
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -151,6 +161,8 @@ std::string to_hex(std::string_view bytes) {
 }
 
 std::string digest(std::string_view bytes) {
+  // Until then, libsodium does not use the processor's vector instructions.
+  [[maybe_unused]] static const int kStarted = sodium_init();
   std::string hash(kDigestBytes, '\0');
   crypto_generichash(bytes_of(hash), hash.size(), bytes_of(bytes), bytes.size(), nullptr, 0);
   return hash;

@@ -9,6 +9,8 @@
 namespace kedge {
 
 std::vector<std::string> split(std::string_view text, char separator);
+// In one allocation.
+std::string joined(std::initializer_list<std::string_view> parts);
 std::string trim(std::string_view text);
 std::string lower(std::string_view text);
 

@@ -92,7 +92,7 @@ class Secrets : public Family {
                                 Ownership& ownership) {
     const auto& state = context.world.state;
     const auto is_coming = [&](const std::string& key) {
-      const auto version = key.starts_with("SecretManagerSecretVersion/") ? state.object(key) : std::nullopt;
+      const auto version = key.starts_with("SecretManagerSecretVersion/") ? state.object(key) : nullptr;
       return version && !is_deleting(*version) && !version->findings().seen();
     };
     const auto& aliases = object_of(find(desired, "spec.versionAliases"));

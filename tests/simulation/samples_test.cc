@@ -100,7 +100,7 @@ class SampleLife {
   void settle() {
     rig_.run(kSettleMs);
     for (const auto& key : keys_) {
-      const auto status = rig_.disk().object(key.text()).value().findings().status();
+      const auto status = or_empty(rig_.disk().object(key.text())).findings().status();
       if (!status.ready()) faults_.insert(fmt::format("{} is {}: {}", key.title(), status.reason(), status.message()));
     }
   }

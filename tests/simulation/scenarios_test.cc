@@ -175,7 +175,7 @@ class Scenario {
 
   void inspect() {
     const auto key = key_at(1);
-    if (words_[0] == "status") return say(rig_.disk().object(key.text()).value().findings().status().fields());
+    if (words_[0] == "status") return say(or_empty(rig_.disk().object(key.text())).findings().status().fields());
     for (const auto& entry : rig_.history(key)) {
       if (text_of(member(&entry, "type")) != "write") continue;
       say(text_of(member(&entry, "summary")));

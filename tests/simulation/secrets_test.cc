@@ -201,9 +201,7 @@ class Planting {
  private:
   static constexpr int kAttempts = 4;
 
-  pb::Status status() const {
-    return watch_.rig.disk().object(key_.text()).value_or(pb::ObjectState()).findings().status();
-  }
+  pb::Status status() const { return or_empty(watch_.rig.disk().object(key_.text())).findings().status(); }
 
   // It is called after each sync, and a write leaves only after that.
   void echo_new_intents() {

@@ -89,10 +89,11 @@ HttpResponse commit(Backend& backend, Submission submission, const Key& key, con
     stamp(event, fork, backend.now_ms());
     fold(fork, event);
   }
-  auto object = load_object({fork, world.catalog, world.settings}, key.text());
-  if (!object) return not_found(key);
-  if (is_dry) object->state.set_resource_version(stored ? stored->state.resource_version() : 0);
-  auto view = form.view(*object);
+  const auto result = fork.object(key.text());
+  if (!result) return not_found(key);
+  auto shown = *result;
+  if (is_dry) shown.set_resource_version(stored ? stored->state.resource_version() : 0);
+  auto view = form.view(load_object({fork, world.catalog, world.settings}, std::move(shown)));
   if (is_dry && !stored) view["metadata"].as_object().erase("resourceVersion");
   auto response = json_response(view, stored ? 200 : 201);
   add_warnings(problems, response);

@@ -101,8 +101,7 @@ std::vector<json::object> stored_events(Backend& backend, const Key& about) {
     const auto key = Key::parse(event.key());
     if (!world.catalog.find(key.kind) || (!about.space.empty() && key.space != about.space)) return true;
     const auto [trail, is_new] = trails.try_emplace(event.key());
-    if (is_new && !event.has_applied())
-      trail->second.uid = world.state.object(event.key()).value_or(pb::ObjectState()).uid();
+    if (is_new && !event.has_applied()) trail->second.uid = or_empty(world.state.object(event.key())).uid();
     trail->second.add(event);
     return true;
   };

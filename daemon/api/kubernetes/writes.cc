@@ -65,8 +65,9 @@ class Write {
 
  private:
   void load() {
-    stored_ = load_object(world_, key_.text());
-    if (!stored_) return;
+    auto stored = load_object(world_, key_.text());
+    if (!stored) return;
+    stored_.emplace(std::move(*stored));
     managers_ = Managers(*stored_);
     last_applied_ = last_applied_for(request_, *stored_);
   }

@@ -51,6 +51,52 @@ TEST(State, ReadsLikeOneMapWhateverIsStoredYet) {
   }
 }
 
+// With room for three of the ten as messages, most are read back from their rows.
+TEST(State, KeepsObjectsAndTheirLinksWhateverIsParsedOrStoredYet) {
+  std::mt19937 random(11);
+  State stored;
+  State state(&stored, 3);
+  state.keep_recent_rows();
+  std::map<std::string, std::string> model;  // what each object refers to
+  std::optional<pb::Commit> in_flight;
+  for (int step = 0; step < 3000; ++step) {
+    const auto key = std::to_string(random() % 10);
+    const auto before = state.object(key);
+    const auto was = or_empty(before).SerializeAsString();
+    if (const auto choice = random() % 10; choice < 5) {
+      model[key] = std::string(1, static_cast<char>('a' + random() % 3));
+      state.change_object(key, [&](pb::ObjectState& object) {
+        object.set_key(key);
+        object.clear_references();
+        object.add_references(model[key]);
+      });
+    } else if (choice < 7 && before) {
+      model.erase(key);
+      state.replace_object(before.get(), nullptr);
+    } else if (choice == 7) {
+      state.shed();
+    } else if (!in_flight) {
+      state.take_rows(in_flight.emplace());
+    } else {
+      for (const auto& row : in_flight->rows())
+        stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+      state.release();
+      in_flight.reset();
+    }
+    ASSERT_EQ(or_empty(before).SerializeAsString(), was) << "an object changed in the hands of its reader";
+    ASSERT_EQ(state.object(key) != nullptr, model.contains(key));
+    if (random() % 4 != 0) continue;
+    std::map<std::string, std::string> listed;
+    state.objects("", [&](const pb::ObjectState& object) { listed[object.key()] = object.references(0); });
+    ASSERT_EQ(listed, model);
+    std::map<std::string, std::string> linked;
+    for (const std::string target : {"a", "b", "c"}) {
+      for (const auto& referrer : state.linked(Link::kRefers, target)) linked[referrer] += target;
+    }
+    ASSERT_EQ(linked, model);
+  }
+}
+
 Fault fault_for(int status, const std::string& body) {
   State state;
   pb::HttpAnswer answer;
