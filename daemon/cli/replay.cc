@@ -97,7 +97,14 @@ void print_text(const Replay& replay, const Arguments& arguments) {
   }
 }
 
-int replay_events(Replay&& replay, const std::function<void(const Journal::VisitEvent&)>& events, const Until& until,
+// It is never freed: that takes a third as long as all the rest, and the process is about to end.
+Replay& lasting_replay(const Tables& stored, bool verify, std::set<std::string> subjects = {}) {
+  static Replay* volatile last = nullptr;
+  last = new Replay(stored, verify, std::move(subjects));
+  return *last;
+}
+
+int replay_events(Replay& replay, const std::function<void(const Journal::VisitEvent&)>& events, const Until& until,
                   const Arguments& arguments) {
   const auto is_within = [&](const auto& point) {
     return std::cmp_less_equal(point.seq(), until.seq) && point.time_ms() <= until.time_ms;
@@ -127,13 +134,13 @@ int run_replay(const Arguments& arguments) {
     const auto events = [&](const Journal::VisitEvent& visit) {
       std::ignore = std::ranges::all_of((*file)->events, visit);
     };
-    return replay_events(Replay((*file)->tables, arguments.verify, (*file)->subjects), events, *until, arguments);
+    return replay_events(lasting_replay((*file)->tables, arguments.verify, (*file)->subjects), events, *until, arguments);
   }
   const auto journal = Journal::open_read_only(arguments.data_dir);
   if (!journal) return fail(journal.error());
   const StoredTables stored(**journal);
   const auto events = [&](const Journal::VisitEvent& visit) { (*journal)->events(visit); };
-  return replay_events(Replay(stored, arguments.verify), events, *until, arguments);
+  return replay_events(lasting_replay(stored, arguments.verify), events, *until, arguments);
 }
 
 }  // namespace kedge

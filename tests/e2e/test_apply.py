@@ -45,6 +45,15 @@ def test_wait_fails_on_a_lasting_error_without_waiting_for_the_rest(kedge, daemo
     assert "timed out" not in said
 
 
+def test_wait_finds_a_lasting_error_far_behind_an_object_that_is_still_at_work(kedge, daemon, sandbox):
+    sandbox.fault(method="PUT", path="/topics/refused", status=400, message="no such region", count=-1)
+    sandbox.fault(path="/topics/stuck", status=503, count=-1)
+    between = [topic(f"fine-{number}") for number in range(200)]
+    said = kedge.apply(topic("stuck"), *between, topic("refused"), flags=["--timeout", "1h"], status=1).err
+    assert "PubSubTopic refused: UpdateFailed" in said
+    assert "timed out" not in said
+
+
 def test_wait_outlasts_a_passing_error(kedge, daemon, sandbox):
     sandbox.fault(method="PUT", status=503)
     kedge.apply(topic("orders"))
