@@ -21,7 +21,8 @@ void reconcile(std::vector<Manifest> manifests, const Catalog& catalog) {
   static const auto kVault = Vault::ephemeral();
   Budgets budgets({.enabled = false});
   Observer nobody;
-  Engine engine(nullptr, catalog, kVault, budgets, nobody);
+  State stored;
+  Engine engine(&stored, catalog, kVault, budgets, nobody);
   pb::Settings settings;
   settings.set_project("demo");
   std::int64_t now_ms = 1'900'000'000'000;
@@ -30,7 +31,11 @@ void reconcile(std::vector<Manifest> manifests, const Catalog& catalog) {
   std::map<std::string, std::string> written;
   for (int poll = 0; poll < kPolls; ++poll) {
     const auto output = engine.poll(++now_ms);
-    if (output.commit) engine.synced();
+    if (output.commit) {
+      for (const auto& row : output.commit->rows())
+        stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+      engine.synced();
+    }
     for (const auto& call : output.calls) {
       const auto& url = call.request.url;
       require(url.starts_with("https://") && url.find_first_of(" \r\n#") == std::string::npos, "a URL stays one");
