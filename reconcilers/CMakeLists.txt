@@ -11,8 +11,8 @@ kedge_library(kedge_schema schema kedge_proto kedge_catalog Boost::json Boost::u
 kedge_library(kedge_core core kedge_schema)
 
 # The generic reconciler and the code of the kinds call each other, so they are one library.
-file(GLOB family_sources CONFIGURE_DEPENDS bigtable/*.cc compute/*.cc iam/*.cc instance/*.cc sql/*.cc storage/*.cc
-  reverse/*.cc)
+file(GLOB family_sources CONFIGURE_DEPENDS bigtable/*.cc compute/*.cc container/*.cc data/*.cc iam/*.cc instance/*.cc
+  networking/*.cc resources/*.cc sql/*.cc storage/*.cc reverse/*.cc)
 target_sources(kedge_core PRIVATE ${family_sources})
 
 # The schema model, and all that `kedge schema` makes of it or into it.

@@ -255,12 +255,14 @@ json::object kinds_view(const Catalog& catalog) {
   json::array kinds;
   for (const auto& name : catalog.names()) {
     const auto& file = catalog.find(name)->file();
+    const auto evidence = evidence_of(file);
     kinds.push_back({{"kind", name},
                      {"group", file.group()},
                      {"versions", json::array(file.versions().begin(), file.versions().end())},
                      {"plural", file.plural()},
                      {"service", catalog.find(name)->api().host()},
                      {"nature", lower(pb::Kind::Nature_Name(file.nature()))},
+                     {"checkedAgainst", json::array(evidence.begin(), evidence.end())},
                      {"builtIn", std::ranges::count(catalog.user_kinds(), name, &pb::Kind::kind) == 0}});
   }
   return {{"kinds", std::move(kinds)}};

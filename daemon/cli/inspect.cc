@@ -77,12 +77,15 @@ int run_kinds(const Arguments& arguments) {
     print_data(kinds, arguments.output);
     return kSuccess;
   }
-  std::vector<std::vector<std::string>> rows = {{"KIND", "GROUP", "VERSIONS", "NATURE"}};
+  std::vector<std::vector<std::string>> rows = {{"KIND", "GROUP", "VERSIONS", "NATURE", "CHECKED-AGAINST"}};
   for (const auto& kind : array_of(find(kinds, "kinds"))) {
-    std::vector<std::string> versions;
-    for (const auto& version : array_of(member(&kind, "versions"))) versions.push_back(text_of(&version));
-    rows.push_back({text_of(member(&kind, "kind")), text_of(member(&kind, "group")),
-                    fmt::to_string(fmt::join(versions, ",")), text_of(member(&kind, "nature"))});
+    const auto words_at = [&](std::string_view key) {
+      std::vector<std::string> words;
+      for (const auto& word : array_of(member(&kind, key))) words.push_back(text_of(&word));
+      return words.empty() ? "-" : fmt::to_string(fmt::join(words, ","));
+    };
+    rows.push_back({text_of(member(&kind, "kind")), text_of(member(&kind, "group")), words_at("versions"),
+                    text_of(member(&kind, "nature")), words_at("checkedAgainst")});
   }
   print_table(rows);
   return kSuccess;

@@ -99,8 +99,10 @@ void print_text(const Replay& replay, const Arguments& arguments) {
 
 // It is never freed: that takes a third as long as all the rest, and the process is about to end.
 Replay& lasting_replay(const Tables& stored, bool verify, std::set<std::string> subjects = {}) {
+  // To parse an object again costs more than to fold an event into it. This many take about 400 MiB.
+  constexpr std::size_t kMostParsed = 128'000;
   static Replay* volatile last = nullptr;
-  last = new Replay(stored, verify, std::move(subjects));
+  last = new Replay(stored, verify, std::move(subjects), kMostParsed);
   return *last;
 }
 
@@ -134,7 +136,8 @@ int run_replay(const Arguments& arguments) {
     const auto events = [&](const Journal::VisitEvent& visit) {
       std::ignore = std::ranges::all_of((*file)->events, visit);
     };
-    return replay_events(lasting_replay((*file)->tables, arguments.verify, (*file)->subjects), events, *until, arguments);
+    return replay_events(lasting_replay((*file)->tables, arguments.verify, (*file)->subjects), events, *until,
+                         arguments);
   }
   const auto journal = Journal::open_read_only(arguments.data_dir);
   if (!journal) return fail(journal.error());

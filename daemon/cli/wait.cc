@@ -135,7 +135,7 @@ int wait_for(Client& client, const json::array& objects, Goal goal, std::int64_t
       waiter.print_awaited();
       return fail(fmt::format("timed out with {}; the daemon goes on", waiter.count()));
     }
-    if (!waiter.is_narrated() && now_ms - counted_ms >= kCountEveryMs) {
+    if (is_thorough && !waiter.is_narrated() && now_ms - counted_ms >= kCountEveryMs) {
       counted_ms = now_ms;
       print_progress(waiter.count());
     }

@@ -40,7 +40,8 @@ Inventory::Inventory(const Catalog& catalog, Scope scope, Budgets& budgets)
   std::set<const Kind*> all;
   for (const auto& name : catalog.names()) {
     const auto* kind = catalog.find(name);
-    if (!kind->is_grant() && kind->file().api_of().empty()) all.insert(kind);
+    const bool is_unasked = kind->file().core() || std::ranges::count(catalog.user_kinds(), name, &pb::Kind::kind) > 0;
+    if (is_unasked && !kind->is_grant() && kind->file().api_of().empty()) all.insert(kind);
   }
   estate.project = scope_.project;
   for (const auto* kind : scope_.kinds) {

@@ -6,14 +6,14 @@
 
 namespace kedge {
 
-Urgency Queue::Line::next_urgency() {
+Urgency Queue::Line::next_urgency(bool with_routine) {
   if (!of(Urgency::kContinuing).empty()) return Urgency::kContinuing;
-  const bool routine_is_due = asked_in_a_row >= kAskedPerRoutine && !of(Urgency::kRoutine).empty();
+  const bool routine_is_due = with_routine && asked_in_a_row >= kAskedPerRoutine && !of(Urgency::kRoutine).empty();
   return routine_is_due || of(Urgency::kAsked).empty() ? Urgency::kRoutine : Urgency::kAsked;
 }
 
 bool Queue::has_room(const Line& line) const {
-  if (line.in_flight >= kMostInLane) return false;
+  if (line.in_flight >= (in_flight_ < kMostInLane ? kMostInLane : kMostInLane / 2)) return false;
   if (in_flight_ < kMostInFlight) return true;
   const auto service = in_flight_to_.find(line.lane.service());
   return service == in_flight_to_.end() || service->second < kReservedForService;
@@ -56,12 +56,13 @@ std::optional<Queue::Turn> Queue::next(std::int64_t now_ms, bool with_routine) {
     if (at == lines_.end()) at = lines_.begin();
     auto& line = at->second;
     if (line.is_empty()) continue;
-    const auto urgency = line.next_urgency();
+    const auto urgency = line.next_urgency(with_routine);
     if ((urgency == Urgency::kRoutine && !with_routine) || !take_turn(line, now_ms)) continue;
     if (urgency != Urgency::kContinuing) line.asked_in_a_row = urgency == Urgency::kAsked ? line.asked_in_a_row + 1 : 0;
     Turn turn{line.of(urgency).front(), line.lane, urgency};
     withdraw(turn.key);
-    last_served_ = at->first;
+    // Or the same lanes could have all the routine turns of each poll.
+    if (with_routine) last_served_ = at->first;
     return turn;
   }
   return std::nullopt;

@@ -23,7 +23,7 @@ enum class Urgency {
 // of the lane's budget.
 class Queue {
  public:
-  static constexpr std::size_t kMostInLane = 128;
+  static constexpr std::size_t kMostInLane = 128;  // while no more are in flight in all; else half
   static constexpr std::size_t kMostInFlight = 256;
   // A service may have this many whatever the others hold, so that a silent one stalls no other.
   static constexpr std::size_t kReservedForService = 16;
@@ -60,7 +60,7 @@ class Queue {
 
     Keys& of(Urgency urgency) { return waiting.at(static_cast<std::size_t>(urgency)); }
     bool is_empty() const { return waiting[0].empty() && waiting[1].empty() && waiting[2].empty(); }
-    Urgency next_urgency();
+    Urgency next_urgency(bool with_routine);
   };
 
   bool has_room(const Line& line) const;

@@ -9,9 +9,6 @@
 namespace kedge {
 namespace {
 
-// To parse an object again costs more than to fold an event into it. This many take about 400 MiB.
-constexpr std::size_t kMostParsed = 128'000;
-
 // In lines such as `modified: intent.http.body: "a" -> "b"`; empty if they are the same.
 std::string difference(const pb::Decided& journaled, const pb::Decided& again) {
   if (journaled.SerializeAsString() == again.SerializeAsString()) return {};
@@ -34,12 +31,12 @@ Catalog catalog_of(const pb::Started& started) {
   return catalog;
 }
 
-Replay::Replay(const Tables& stored, bool verify, std::set<std::string> subjects)
+Replay::Replay(const Tables& stored, bool verify, std::set<std::string> subjects, std::size_t most_parsed)
     : stored_(stored),
       verify_(verify),
       subjects_(std::move(subjects)),
       checkpoint_(stored),
-      state_(&checkpoint_, kMostParsed) {
+      state_(&checkpoint_, most_parsed) {
   start(state_.started());
 }
 

@@ -30,7 +30,8 @@ class Replay {
 
   // Of `stored`, only the checkpoint and the bodies are used until `finish`. With `subjects`, the events are a part of
   // the journal, and only those objects' decisions are made again.
-  Replay(const Tables& stored, bool verify, std::set<std::string> subjects = {});
+  Replay(const Tables& stored, bool verify, std::set<std::string> subjects = {},
+         std::size_t most_parsed = State::kUsualParsed);
 
   // Returns whether all is well so far.
   bool add(const pb::Event& event);

@@ -60,7 +60,8 @@ Verdict learn(Call& call, std::string_view place, const std::string& pattern, st
   std::optional<Parameters> given;
   if (is_hole && !call.kind->is_named_by(key)) {
     given = Parameters{{key, std::string(value)}};
-  } else if (is_hole && value != kEmptyParameter && key != "id" && key != "project" && key != "scope") {
+  } else if (is_hole && value != kEmptyParameter && key != "id" && key != "project" && key != "scope" &&
+             key != kRootKey) {
     const std::string text(value.empty() ? kEmptyParameter : value);
     given = Parameters{{key, boost::replace_all_copy(text, "/", kSlashInParameter)}};
   } else if (value != kEmptyParameter) {
@@ -87,7 +88,7 @@ Verdict read_url(Call& call, const Url& url) {
     if (Verdict verdict = learn(call, key, pattern, value); !verdict) return verdict;
   }
   for (const auto& [key, value] : call.parameters) {
-    if (key == "scope" || !value.contains('/') || !call.kind->is_named_by(key)) continue;
+    if (key == "scope" || key == kRootKey || !value.contains('/') || !call.kind->is_named_by(key)) continue;
     return invalid(fmt::format("the {} \"{}\" must not hold a slash", key, value));
   }
   for (const auto& [key, value] : call.query) {
@@ -165,7 +166,14 @@ Verdict read_body(Call& call, std::string_view text) {
   if (action != Action::kCreate && action != Action::kUpdate) return {};
   Verdict verdict = call.kind->rules.rewrite == nullptr ? Verdict() : call.kind->rules.rewrite(call);
   if (verdict) verdict = take_fills(call);
+  json::object elsewhere;
+  for (const auto& send : call.route->method.send()) {
+    if (const json::value* value = value_at(call.body, send.to())) elsewhere[send.from()] = json::value(*value);
+    erase_at(call.body, send.to(), Prune::kYes);
+  }
+  if (!elsewhere.empty() && !call.route->method.envelope().empty()) object_at(call.body, call.route->method.envelope());
   if (verdict) verdict = open_envelope(call);
+  for (auto& pair : elsewhere) place_at(call.body, pair.key()) = std::move(pair.value());
   if (const std::string& field = call.route->method.unwrap(); !field.empty()) {
     json::object resource;
     place_at(resource, field) = std::move(call.body);
@@ -252,7 +260,7 @@ bool answers_at(const Kind& kind, std::string_view host) {
 std::string_view name_of(Action action) { return kActionNames.at(std::to_underlying(action)); }
 
 bool serves_host(const Kinds& kinds, std::string_view host) {
-  return std::ranges::any_of(kinds, [&](const auto& each) { return answers_at(each.second, host); });
+  return std::ranges::any_of(kinds, [&](const auto& each) { return answers_at(*each.second, host); });
 }
 
 Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, const Url& url) {
@@ -260,9 +268,11 @@ Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, co
   std::string path(url.path);
   for (auto at = path.find("%40"); at != std::string::npos; at = path.find("%40", at)) path.replace(at, 3, "@");
   Call best;
-  for (const auto& [type, kind] : kinds) {
+  for (const auto& entry : kinds) {
+    const Kind& kind = *entry.second;
+    if (!url.host.empty() && !answers_at(kind, url.host)) continue;
     const std::string_view base_path = base_path_in(kind, path);
-    if ((!url.host.empty() && !answers_at(kind, url.host)) || !path.starts_with(base_path)) continue;
+    if (!path.starts_with(base_path)) continue;
     const std::string routed = kind.api.base_path() + path.substr(base_path.size());
     for (const Route& route : kind.routes) {
       auto parameters = route.method.verb() == request.method ? match(route.path, routed) : std::nullopt;

@@ -13,7 +13,7 @@
 
 namespace kedge::sandbox {
 
-using Kinds = std::map<std::string, Kind, std::less<>>;  // by type
+using Kinds = std::map<std::string, const Kind*, std::less<>>;  // by type
 
 struct Call : Request {
   const Kind* kind = nullptr;  // Null if no route matches.

@@ -99,12 +99,10 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
   return reply;
 }
 
-void serve(World& world, Kind added) {
-  const std::string type = added.type;
-  if (auto former = world.kinds.extract(type)) world.replaced_kinds.push_back(std::move(former));
-  const Kind& kind = world.kinds.emplace(type, std::move(added)).first->second;
-  world.store.table(type).index_by(std::bind_front(&Kind::index_keys, &kind));
-  world.store.kinds()[type] = &kind;
+void serve(World& world, const Kind& kind) {
+  world.kinds[kind.type] = &kind;
+  world.store.table(kind.type).index_by(std::bind_front(&Kind::index_keys, &kind));
+  world.store.kinds()[kind.type] = &kind;
 }
 
 Kind part_of(const pb::Api& owner, pb::Api api) {
@@ -119,11 +117,31 @@ Kind part_of(const pb::Api& owner, pb::Api api) {
   return part;
 }
 
+// A kind's own file knows more of a resource than that of a kind which only has it as a part.
+template <class IsKnown>
+void add_kinds(const pb::Api& api, std::deque<Kind>& kinds, IsKnown is_known) {
+  kinds.emplace_back(api);
+  for (const pb::Api& description : api.parts()) {
+    if (Kind part = part_of(api, description); !is_known(part.type)) kinds.push_back(std::move(part));
+  }
+}
+
+// A simulation makes thousands of clouds, which share them. Of two with one type, the later counts.
+const std::deque<Kind>& builtin_served() {
+  static const std::deque<Kind> kKinds = [] {
+    std::deque<Kind> kinds;
+    std::ranges::move(containers(), std::back_inserter(kinds));
+    for (const pb::Api& api : builtin_apis())
+      add_kinds(api, kinds, [&](const std::string& type) { return std::ranges::count(kinds, type, &Kind::type) > 0; });
+    return kinds;
+  }();
+  return kKinds;
+}
+
 }  // namespace
 
 Cloud::Cloud(Clock clock) : clock_(std::move(clock)), world_(std::make_unique<World>()) {
-  for (Kind& kind : containers()) serve(*world_, std::move(kind));
-  for (const pb::Api& api : builtin_apis()) add_api(api);
+  for (const Kind& kind : builtin_served()) serve(*world_, kind);
 }
 
 Cloud::Cloud(Cloud&&) noexcept = default;
@@ -132,12 +150,10 @@ Cloud::~Cloud() = default;
 
 void Cloud::add_api(const pb::Api& api) {
   if (api.host().empty()) return;
-  serve(*world_, Kind(api));
-  for (const pb::Api& description : api.parts()) {
-    Kind part = part_of(api, description);
-    // A kind's own file knows more of a resource than that of a kind which only has it as a part.
-    if (!world_->kinds.contains(part.type)) serve(*world_, std::move(part));
-  }
+  auto& added = world_->added_kinds;
+  const auto first = added.size();
+  add_kinds(api, added, [&](const std::string& type) { return world_->kinds.contains(type); });
+  for (auto next = first; next < added.size(); ++next) serve(*world_, added[next]);
 }
 
 void Cloud::watch(Watcher watcher) { world_->store.watcher = std::move(watcher); }

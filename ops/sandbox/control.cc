@@ -34,7 +34,7 @@ Answer list_resources(World& world, std::string_view prefix) {
   json::object resources;
   for (const auto& entry : world.kinds) {
     const auto visit = [&](const std::string& name, const json::object& resource) {
-      resources[name] = present(by_hand(world, entry.second, name), resource);
+      resources[name] = present(by_hand(world, *entry.second, name), resource);
       return true;
     };
     world.store.table(entry.first).scan(prefix, "", Table::View::kCurrent, visit);
@@ -47,8 +47,9 @@ Answer list_resources(World& world, std::string_view prefix) {
 
 void delete_resources(World& world, std::string_view prefix) {
   for (const auto& [type, kind] : world.kinds) {
-    for (const std::string& name : world.store.table(type).names(prefix)) erase(by_hand(world, kind, name));
+    for (const std::string& name : world.store.table(type).names(prefix)) erase(by_hand(world, *kind, name));
   }
+  std::erase_if(world.store.tombstones, [&](const auto& entry) { return entry.first.second.starts_with(prefix); });
   Table& policies = world.store.table(kPolicyTable);
   for (const std::string& name : policies.names(prefix)) policies.write(name, std::nullopt);
 }
@@ -57,9 +58,9 @@ void delete_resources(World& world, std::string_view prefix) {
 const Kind* kind_of(World& world, const std::string& name, std::string_view host) {
   const Kind* best = nullptr;
   for (const auto& [type, kind] : world.kinds) {
-    if (kind.is_container || !match(kind.api.name(), name)) continue;
-    if (kind.api.host() == host) return &kind;
-    if (best == nullptr || world.store.table(type).find(name) != nullptr) best = &kind;
+    if (kind->is_container || !match(kind->api.name(), name)) continue;
+    if (kind->api.host() == host) return kind;
+    if (best == nullptr || world.store.table(type).find(name) != nullptr) best = kind;
   }
   return best;
 }
@@ -67,7 +68,7 @@ const Kind* kind_of(World& world, const std::string& name, std::string_view host
 Answer handle_policy(World& world, std::string_view method, const std::string& name, json::object body) {
   const std::string owner = name.substr(0, name.size() - kPolicySuffix.size());
   const bool is_there = std::ranges::any_of(world.kinds, [&](const auto& entry) {
-    const Kind& kind = entry.second;
+    const Kind& kind = *entry.second;
     if (kind.is_container) return match(kind.api.name(), owner).has_value();
     return kind.api.has_iam() && world.store.table(kind.type).find(owner) != nullptr;
   });

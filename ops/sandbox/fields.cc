@@ -73,7 +73,7 @@ std::optional<std::string> misfit(const Field& field, json::value& value) {
       break;
     }
     case Field::OBJECT:
-      if (!value.is_object()) return "an object";
+      if (!value.is_object() && is_described(field)) return "an object";
       break;
     default:
       if (!field.values().empty() && std::ranges::find(field.values(), text) == field.values().end()) {

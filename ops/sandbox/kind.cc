@@ -25,7 +25,8 @@ Rules rules_for(std::string_view type) {
   static const RuleBook kBook = [] {
     RuleBook book;
     for (RuleBook (*service)() :
-         {bigtable_rules, compute_rules, instance_rules, pubsub_rules, reservation_rules, sql_rules, storage_rules}) {
+         {bigtable_rules, compute_rules, container_rules, data_rules, instance_rules, networking_rules, pubsub_rules,
+          reservation_rules, resources_rules, sql_rules, storage_rules}) {
       book.merge(service());
     }
     return book;
@@ -51,6 +52,8 @@ std::string operation_name_of(const pb::Api& api) {
       return fmt::format("{}/global/{}", project, last);
     case pb::SQL_ADMIN:
       return fmt::format("{}/{}", project, last);
+    case pb::CONTAINER:
+      return fmt::format("{}/{}", scope, last);
     default:
       return "";
   }
@@ -92,6 +95,8 @@ void add_routes(Kind& kind) {
   kind.add_route(Action::kGet, api.get());
   kind.add_route(Action::kList, plain_method("GET", api.list().path()));
   kind.add_route(Action::kCreate, api.create());
+  for (const pb::Method& create : api.create_when()) kind.add_route(Action::kCreate, create);
+  kind.add_route(Action::kCreate, api.tombstone().revive());
   kind.add_route(Action::kDelete, api.delete_());
 }
 

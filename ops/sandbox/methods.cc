@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/json/parse.hpp>
 #include <utility>
 
 #include "ops/sandbox/document.h"
@@ -37,7 +38,8 @@ Verdict check_parent(const Kind& kind, const Subject& subject) {
 std::string new_id(const Subject& parent) {
   const Kind& kind = parent.kind;
   if (kind.rules.make_id != nullptr) return kind.rules.make_id(parent);
-  if (!kind.api.server_id()) return std::to_string(kMadeIdBase + parent.store.next_serial());
+  if (!kind.api.server_id() || kind.api.has_tombstone() || !kind.api.unique_by().empty())
+    return std::to_string(kMadeIdBase + parent.store.next_serial());
   std::int64_t last = 0;
   parent.store.table(kind.type).scan(parent.name, "", Table::View::kCurrent, [&](const std::string& name, const auto&) {
     last = std::max(last, parse_integer(name.substr(parent.name.size())).value_or(0));
@@ -91,6 +93,8 @@ void complete(const Kind& kind, const Subject& subject, json::object& resource) 
   if (kind.rules.complete != nullptr) {
     kind.rules.complete(subject, resource);
   } else {
+    if (find_field(kind.api.fields(), "selfLink") != nullptr && kind.api.operations() == pb::COMPUTE)
+      resource["selfLink"] = full_link(subject, subject.name);
     pick_values(kind.api.fields(), resource);
   }
 }
@@ -122,6 +126,8 @@ json::object read(Store& store, Call& call, const std::string& name, const json:
 
 Answer get(Store& store, Call& call) {
   const json::object* resource = store.table(call.kind->type).find(call.name, Table::View::kLagging);
+  const auto tombstone = store.tombstones.find({call.kind->type, call.name});
+  if (resource == nullptr && tombstone != store.tombstones.end()) resource = &tombstone->second;
   if (resource == nullptr) return missing(call);
   return read(store, call, call.name, *resource);
 }
@@ -144,8 +150,12 @@ Result<std::size_t> page_size_of(const Call& call) {
   return std::min(*asked, configured == 0 ? kMaxPageSize : configured);
 }
 
-bool is_listed(const Call& call, std::string_view name) {
-  return std::ranges::includes(match(call.kind->api.name(), name).value_or(Parameters()), call.parameters);
+// A parameter that is no part of the name is a field to filter by.
+bool is_listed(const Call& call, std::string_view name, const json::object& resource) {
+  const Parameters own = match(call.kind->api.name(), name).value_or(Parameters());
+  return std::ranges::all_of(call.parameters, [&](const auto& pair) {
+    return (own.contains(pair.first) ? parameter(own, pair.first) : text_at(resource, pair.first)) == pair.second;
+  });
 }
 
 // Compute's listing across zones and regions has its items as {"zones/Z": {"disks": [...]}}.
@@ -176,7 +186,7 @@ Answer list(Store& store, Call& call) {
   json::object scopes;
   std::string_view last;
   const auto visit = [&](const std::string& name, const json::object& resource) {
-    if (!is_listed(call, name)) return true;
+    if (!is_listed(call, name, resource)) return true;
     if (items.size() == *size) {
       page["nextPageToken"] = page_token(last);
       return false;
@@ -204,11 +214,33 @@ Verdict add_query_fields(const Subject& subject, json::object& body) {
   return {};
 }
 
+bool is_rehearsal(const Subject& subject) { return subject.store.moment().writes == Moment::Writes::kDiscarded; }
+
+// Nothing if the call is a plain create, and no tombstone is in its way.
+std::optional<Answer> revive(const Subject& subject) {
+  const pb::Api& api = subject.kind.api;
+  const bool revives = subject.request.path == api.tombstone().revive().path();
+  const auto tombstone = subject.store.tombstones.find({subject.kind.type, subject.name});
+  // Where one call does both, it may be repeated.
+  if (revives && exists(subject) && subject.request.path == api.create().path())
+    return present(subject, subject.before);
+  if (tombstone == subject.store.tombstones.end() || exists(subject)) {
+    if (!revives || subject.request.path == api.create().path()) return std::nullopt;
+    return exists(subject) ? already_exists(fmt::format("{} is not deleted", subject.name)) : not_found(subject.name);
+  }
+  if (!revives) return already_exists(fmt::format("{} is deleted, and its id is still taken", subject.name));
+  json::object resource = tombstone->second;
+  erase_at(resource, api.tombstone().api());
+  if (!is_rehearsal(subject)) subject.store.tombstones.erase(tombstone);
+  return save(subject, std::move(resource));
+}
+
 Answer create(Store& store, Call& call, json::object body) {
   if (const Verdict verdict = settle_id(store, call, call.parameters); !verdict)
     return std::unexpected(verdict.error());
   const Subject subject = subject_of(store, *call.kind, call.parameters, &call);
-  Answer answer = insert(subject, std::move(body));
+  auto revived = revive(subject);
+  Answer answer = revived ? *std::move(revived) : insert(subject, std::move(body));
   if (answer) call.name = subject.name;
   return answer;
 }
@@ -230,6 +262,10 @@ Answer update(const Subject& subject, const pb::Method& method, json::object bod
 Answer destroy(const Subject& subject, const Kind& kind) {
   const Verdict verdict = kind.rules.check_delete == nullptr ? Verdict() : kind.rules.check_delete(subject);
   if (!verdict) return std::unexpected(verdict.error());
+  if (const auto& mark = kind.api.tombstone(); kind.api.has_tombstone() && !is_rehearsal(subject)) {
+    json::object& tombstone = subject.store.tombstones[{kind.type, subject.name}] = subject.before;
+    place_at(tombstone, mark.api()) = json::parse(mark.value());
+  }
   erase(subject);
   return json::object();
 }
@@ -304,6 +340,7 @@ json::object write_unchecked(const Subject& subject, json::object patch) {
   complete(subject.kind, subject, resource);
   apply();  // The patch has the last word, even on the server's own values.
   renew_tokens(subject, resource);
+  subject.store.tombstones.erase({subject.kind.type, subject.name});
   subject.store.table(subject.kind.type).write(subject.name, resource);
   return present(subject, std::move(resource));
 }

@@ -115,9 +115,18 @@ json::object as_sql_admin(const Operation& operation, std::int64_t now_ms) {
   return shown;
 }
 
+json::object as_container(const Operation& operation, std::int64_t now_ms) {
+  json::object shown = with_status(operation, "", now_ms);
+  for (const auto* key : {"kind", "insertTime", "error"}) shown.erase(key);
+  if (const auto& error = operation.error; error && operation.done)
+    shown["error"] = json::object{{"code", rpc_number_of(error->status)}, {"message", error->message}};
+  return shown;
+}
+
 json::object in_its_dialect(const Operation& operation, std::int64_t now_ms) {
   const pb::Dialect dialect = operation.call.kind->api.operations();
   if (dialect == pb::COMPUTE) return as_compute(operation, now_ms);
+  if (dialect == pb::CONTAINER) return as_container(operation, now_ms);
   return dialect == pb::SQL_ADMIN ? as_sql_admin(operation, now_ms) : as_longrunning(operation);
 }
 

@@ -118,6 +118,7 @@ std::vector<Kind> containers() {
     api.mutable_iam();
     Kind& kind = kinds.emplace_back(api);
     kind.is_container = true;
+    kind.type += " as a holder of policies";  // Projects and folders are kinds of their own too.
     for (const char* version : {older, "v3"}) {
       kind.add_route(Action::kGetPolicy, plain_method("POST", fmt::format("/{}/{{name}}:getIamPolicy", version)));
       kind.add_route(Action::kSetPolicy, plain_method("POST", fmt::format("/{}/{{name}}:setIamPolicy", version)));

@@ -133,9 +133,13 @@ using RuleBook = std::map<std::string_view, Rules>;
 
 RuleBook bigtable_rules();
 RuleBook compute_rules();
+RuleBook container_rules();
+RuleBook data_rules();
 RuleBook instance_rules();
+RuleBook networking_rules();
 RuleBook pubsub_rules();
 RuleBook reservation_rules();
+RuleBook resources_rules();
 RuleBook sql_rules();
 RuleBook storage_rules();
 

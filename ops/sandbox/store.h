@@ -98,6 +98,8 @@ class Store {
   std::uint64_t next_serial() { return ++serial_; }
 
   Watcher watcher;
+  // What a get still shows of a deleted resource, by its type and name.
+  std::map<std::pair<std::string, std::string>, boost::json::object> tombstones;
 
  private:
   Moment moment_;

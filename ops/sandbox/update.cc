@@ -105,6 +105,17 @@ Verdict apply_body(const pb::Api& api, const pb::Method& method, const json::obj
     }
     return {};
   }
+  if (!method.send().empty() && method.body() == pb::Method::CHANGED) {
+    for (const auto& member : body) {
+      const auto is_in_it = [&](const std::string& path) { return is_within_path(path, member.key()); };
+      if (std::ranges::none_of(method.fields(), is_in_it))
+        return invalid(fmt::format("{} is changed by another call", std::string_view(member.key())));
+    }
+    for (const std::string& path : method.fields()) {
+      if (value_at(body, path) != nullptr) copy_at(body, after, path);
+    }
+    return {};
+  }
   for (const auto& member : body) {
     const std::string_view name = member.key();
     if (changed_within(api, method, name).empty()) return invalid(fmt::format("{} is changed by another call", name));

@@ -99,6 +99,12 @@ std::optional<Parameters> match(std::string_view pattern, std::string_view text)
       return std::nullopt;
     }
   }
+  if (key == kRootKey) {
+    const auto word = text.substr(0, text.find('/'));
+    if (word != "projects" && word != "folders" && word != "organizations" && word != "billingAccounts")
+      return std::nullopt;
+    start = word.size() + 1;
+  }
   const std::size_t longest = std::min(text.find('/', start), text.size());
   // Only a parameter that shares its segment, as in "{id}:move", can end before the segment does.
   const std::size_t shortest = rest.empty() || rest.starts_with('/') ? longest : 1;

@@ -13,6 +13,9 @@ namespace kedge::sandbox {
 
 using Parameters = std::map<std::string, std::string, std::less<>>;
 
+// The parameter that takes two segments, such as "folders/F".
+inline constexpr std::string_view kRootKey = "root*";
+
 // Empty if there is none.
 std::string_view parameter(const Parameters& parameters, std::string_view key);
 

@@ -43,7 +43,7 @@ struct Repeats {
 // All that a Cloud knows.
 struct World {
   Kinds kinds;
-  std::vector<Kinds::node_type> replaced_kinds;  // Operations may still point at them.
+  std::deque<Kind> added_kinds;  // Even one that has been replaced stays, since operations may point at it.
   Store store;
   Operations operations;
   Projects projects;

@@ -9,7 +9,8 @@ namespace kedge {
 struct BuiltinKind {
   std::string_view kind;
   std::string_view plural;
-  std::string_view text;  // a pb::Kind in protobuf's text format
+  std::string_view short_names;  // as the file has them, each in quotes
+  std::string_view text;         // a pb::Kind in protobuf's text format
 };
 
 std::span<const BuiltinKind> builtin_kinds();

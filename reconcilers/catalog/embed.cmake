@@ -4,13 +4,16 @@ foreach(file ${files})
   file(READ ${file} text)
   cmake_path(GET file STEM kind)
   string(REGEX MATCH "\nplural: \"([a-z0-9]+)\"" _ "${text}")
-  string(APPEND rows "    {\"${kind}\", \"${CMAKE_MATCH_1}\", R\"kind(${text})kind\"},\n")
+  set(plural ${CMAKE_MATCH_1})
+  string(REGEX MATCH "\nshort_names:([^]\n[]*\\[[^]]*]|[^\n]*)" short_names "${text}")
+  string(APPEND rows "    {\"${kind}\", \"${plural}\", R\"(${short_names})\", {text_of_${kind}, sizeof text_of_${kind} - 1}},\n")
+  string(APPEND texts "constexpr char text_of_${kind}[] = R\"kind(${text})kind\";\n")
 endforeach()
-string(SHA256 hash "${rows}")
+string(SHA256 hash "${texts}")
 string(SUBSTRING ${hash} 0 16 hash)
 file(WRITE ${OUTPUT} "#include \"reconcilers/catalog/builtin_kinds.h\"
 namespace kedge {
-constexpr BuiltinKind kKinds[] = {
+${texts}constexpr BuiltinKind kKinds[] = {
 ${rows}};
 std::span<const BuiltinKind> builtin_kinds() { return kKinds; }
 std::string_view builtin_kinds_hash() { return \"${hash}\"; }

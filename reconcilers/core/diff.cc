@@ -28,7 +28,7 @@ struct Place {
   const json::value* value() const { return find(*live, at); }
 };
 
-bool is_object(const Field& field) { return field.api->type() == pb::ApiField::OBJECT; }
+bool is_object(const Field& field) { return field.api->type() == pb::ApiField::OBJECT && !field.spec->free(); }
 
 // Marks of other reconcilers, which they need if the user goes back to them.
 bool is_foreign_label(std::string_view key) { return key == "managed-by-cnrm" || key.starts_with("crossplane-"); }

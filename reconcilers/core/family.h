@@ -32,6 +32,8 @@ struct Context {
   json::object notes;
   Paths obligations;
 
+  bool is_buried = false;  // The look found its tombstone.
+
   const pb::Intent& last_intent() const { return object.state.write().intent(); }
   // Whether that annotation of Config Connector's is "true": "allow-stopping-for-update".
   bool directs(std::string_view annotation) const;
@@ -79,7 +81,7 @@ class Family {
   virtual Intents oblige(Context& /*context*/, const json::object& /*live*/, const Diff* /*diff*/) const { return {}; }
 
   // Whether the manifest's own fields say that the resource is to outlive the object.
-  virtual bool abandons(const Object& /*object*/) const { return false; }
+  virtual bool abandons(const Object& object) const;
 
   // Adds the status fields that are `by_code`.
   virtual void status(const Context& /*context*/, const json::object& /*live*/, json::object& /*fields*/) const {}
@@ -104,7 +106,11 @@ json::object in_api_form(const Context& context, json::object resource);
 // Each folder of code gives its families by the names that kind files have for them, or null.
 const Family* bigtable_family(std::string_view code);
 const Family* compute_family(std::string_view code);
+const Family* container_family(std::string_view code);
+const Family* data_family(std::string_view code);
 const Family* instance_family(std::string_view code);
+const Family* networking_family(std::string_view code);
+const Family* resources_family(std::string_view code);
 const Family* sql_family(std::string_view code);
 const Family* storage_family(std::string_view code);
 

@@ -23,8 +23,12 @@ bool differs(const Identity& a, const Identity& b, const std::string& parameter)
   return normal(parameter, a.parameters.at(parameter)) != normal(parameter, b.parameters.at(parameter));
 }
 
-// What a zone or a scope says besides itself, for references that leave it out.
+// What a root, a zone or a scope says besides itself, for references that leave it out.
 void add_places(Parameters& values) {
+  if (const auto root = values.find(kRoot); root != values.end()) {
+    values.erase("project");
+    if (root->second.starts_with("projects/")) values["project"] = root->second.substr(root->second.find('/') + 1);
+  }
   if (const auto scope = values.find("scope"); scope != values.end()) {
     const auto location = values["location"] = scope->second.substr(scope->second.find('/') + 1);
     if (location != "global") values.try_emplace(scope->second.starts_with("zones/") ? "zone" : "region", location);
@@ -33,6 +37,20 @@ void add_places(Parameters& values) {
     values.try_emplace("region", zone->second.substr(0, zone->second.rfind('-')));
     values.try_emplace("scope", "zones/" + zone->second);
   }
+}
+
+bool has_root(const Kind& kind) { return kind.api().name().contains(kRoot); }
+
+// Where no reference gives it. The object's own annotations go before those of its Namespace.
+std::string implied_root(const World& world, const Object& object, const Policy& policy) {
+  const auto space = load_object(world, Key::of_namespace(object.key.space).text());
+  for (const auto* holder : {&object, space ? &*space : &object}) {
+    for (const std::string word : {"project", "folder", "organization"}) {
+      const auto id = holder->annotation(joined({"cnrm.cloud.google.com/", word, "-id"}));
+      if (!id.empty()) return joined({word, "s/", id});
+    }
+  }
+  return policy.project.empty() ? "" : "projects/" + policy.project;
 }
 
 class Naming {
@@ -51,6 +69,14 @@ class Naming {
       const auto parent = spelt(object, field, *given, pinned ? pinned->parameters : *values);
       if (!parent) return std::unexpected(parent.error());
       for (const auto& name : parameters_in(parent->format)) (*values)[name] = parent->parameters.at(name);
+      if (!has_root(kind)) continue;
+      const auto name = expand(parent->format, parent->parameters);
+      (*values)[std::string(kRoot)] = name.substr(0, name.find('/', name.find('/') + 1));
+    }
+    static const NameTemplate kOnlyRoot("{root*}");
+    if (const auto root = values->find(kRoot); root != values->end() && !kOnlyRoot.match(root->second)) {
+      return std::unexpected(Obstacle{reason::kUpdateFailed,
+                                      quote(root->second) + " is no project, folder or organization", true, "spec"});
     }
     for (const auto& name : kind.resource_name().parameters()) {
       if (!values->contains(name)) return std::unexpected(lacks(name));
@@ -95,6 +121,8 @@ class Naming {
     if (const auto prefix = field_of_prefix ? text_at(object.manifest, field_of_prefix->path) : ""; !prefix.empty())
       values["id"] = prefixed_id(prefix, object.key.text());
     if (!policy.project.empty()) values["project"] = policy.project;
+    if (auto root = has_root(kind) ? implied_root(world_, object, policy) : ""; !root.empty())
+      values[std::string(kRoot)] = std::move(root);
     if (const auto key = provider_config_key(object); !key.empty()) {
       const auto config = load_object(world_, key);
       if (!config)
@@ -114,7 +142,8 @@ class Naming {
   }
 
   static Obstacle lacks(const std::string& parameter) {
-    if (parameter != "project") return {reason::kUpdateFailed, "the manifest gives no " + parameter, true, "spec"};
+    if (parameter != "project" && parameter != kRoot)
+      return {reason::kUpdateFailed, "the manifest gives no " + parameter, true, "spec"};
     return {reason::kUpdateFailed,
             "no project is given: annotate the object or its Namespace with cnrm.cloud.google.com/project-id, or start "
             "kedge with --project",
@@ -135,6 +164,10 @@ class Naming {
                                       fmt::format("{} has no {} yet", title_of(key), status_field), false, field.path});
     }
     const auto identity = known(*target);
+    if (identity && identity->parameters.at("id") == kUnknownId) {
+      return std::unexpected(
+          Obstacle{reason::kDependencyNotReady, title_of(key) + " has no id yet", false, field.path});
+    }
     if (identity)
       return field.spec->reference().value().empty() ? identity->name
                                                      : expand(field.spec->reference().value(), identity->parameters);
@@ -187,7 +220,8 @@ std::expected<Identity, Obstacle> identity_of(const World& world, const Object& 
 
 std::string target_key(const Field& field, const json::value& reference, const Object& from) {
   const auto space = text_of(member(&reference, "namespace"));
-  return Key{field.spec->reference().kind(), space.empty() ? from.key.space : space,
+  const auto kind = text_of(member(&reference, "kind"));
+  return Key{kind.empty() ? field.spec->reference().kind() : kind, space.empty() ? from.key.space : space,
              text_of(member(&reference, "name"))}
       .text();
 }

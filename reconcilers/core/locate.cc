@@ -61,7 +61,7 @@ class Listings {
       return true;
     }
     auto identity = Identity::parse(kind_, name);
-    if (!identity || search_.unique.empty() || !has_unique_values(item)) return false;
+    if (!identity || search_.unique.empty() || !has_unique_values(kind_, item, search_, numbers_)) return false;
     if (search_.keeps_id && identity->parameters.at("id") != place.parameters.at("id")) return false;
     // Our own spelling of the project and the location stays.
     auto parameters = is_wide ? identity->parameters : place.parameters;
@@ -69,15 +69,6 @@ class Listings {
     parameters["id"] = identity->parameters.at("id");
     look_.found(Identity::of(kind_, std::move(parameters)), item);
     return true;
-  }
-
-  bool has_unique_values(const json::object& item) {
-    const auto values = unique_values(kind_, item);
-    return std::ranges::all_of(search_.unique, [&](const auto& wanted) {
-      const auto& value = values.at(wanted.key());
-      return value == wanted.value() ||
-             (value.is_string() && numbers_.same_name(text_of(&value), text_of(&wanted.value())));
-    });
   }
 
   Look& look_;
@@ -176,6 +167,21 @@ void Look::found(Identity identity, json::object resource) {
   sighting.result = Seen::kPresent;
   sighting.identity = std::move(identity);
   sighting.resource = std::move(resource);
+}
+
+bool has_unique_values(const Kind& kind, const json::object& item, const Search& search, ProjectNumbers& numbers) {
+  const auto values = unique_values(kind, item);
+  return std::ranges::all_of(search.unique, [&](const auto& wanted) {
+    const auto& value = values.at(wanted.key());
+    return value == wanted.value() ||
+           (value.is_string() && numbers.same_name(text_of(&value), text_of(&wanted.value())));
+  });
+}
+
+bool is_tombstone(const Kind& kind, const json::object& resource) {
+  const auto& tombstone = kind.api().tombstone();
+  const auto* mark = tombstone.api().empty() ? nullptr : find(resource, tombstone.api());
+  return mark && *mark == *parse_json(tombstone.value());
 }
 
 void locate(Look& look, const Kind& kind, const Search& search, ProjectNumbers& numbers) {

@@ -85,6 +85,9 @@ class Look {
   const Object& object_;
 };
 
+bool has_unique_values(const Kind& kind, const json::object& item, const Search& search, ProjectNumbers& numbers);
+bool is_tombstone(const Kind& kind, const json::object& resource);
+
 // By the kind's `get`, or else its listings.
 void locate(Look& look, const Kind& kind, const Search& search, ProjectNumbers& numbers);
 

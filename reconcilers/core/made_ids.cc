@@ -24,7 +24,8 @@ class MadeIds : public Family {
     const bool is_named = has_id && find(context.object.manifest, "spec.resourceID") != nullptr;
     const bool in_doubt = !is_named && (is_create_in_doubt(context) || lacks_answered_id(context));
     if (has_id && !in_doubt) return Family::look(context, search, look);
-    if (!context.kind.api().has_list()) return in_doubt ? ask_for_id(place, look) : look.absent();
+    if (!context.kind.api().has_list()) return in_doubt ? ask_for_id(place, look) : find_api_answering(context, look);
+    if (!search.unique.empty()) return find_by_fields(context, search, look);
     // Even before a create, a read shows that the API answers, and dates the finding.
     const auto& listing = context.kind.api().list();
     const auto body = look.fetch_all("list", api_url(context.kind, context.object, listing.path(), place.parameters));
@@ -36,6 +37,31 @@ class MadeIds : public Family {
   }
 
  private:
+  // A write follows a read, and here there is nothing of its own to read.
+  static void find_api_answering(const Context& context, Look& look) {
+    const auto project = escape_for_url(context.identity.project());
+    if (look.fetch({"project", "https://cloudresourcemanager.googleapis.com/v3/projects/" + project})) look.absent();
+  }
+
+  void find_by_fields(Context& context, const Search& search, Look& look) const {
+    const auto& kind = context.kind;
+    auto parameters = search.places.front().parameters;
+    auto asked = parameters;
+    for (const auto& pair : search.unique) asked.try_emplace(pair.key(), text_of(&pair.value()));
+    const auto body = look.fetch_all("list", api_url(kind, context.object, kind.api().list().path(), asked));
+    if (!body) return;
+    if (!array_of(find(*body, "unreachable")).empty())
+      return static_cast<void>(look.unknown("the listing is incomplete"));
+    for (const auto& listed : array_of(find(*body, kind.api().list().items()))) {
+      const auto& item = object_of(&listed);
+      if (id_in(item).empty() || is_tombstone(kind, item) || !has_unique_values(kind, item, search, context.numbers))
+        continue;
+      parameters["id"] = id_in(item);
+      return Family::look(context, {.places = {Identity::of(kind, std::move(parameters))}}, look);
+    }
+    look.absent();
+  }
+
   static bool lacks_answered_id(const Context& context) {
     return context.last_intent().purpose() == pb::Intent::CREATE && context.last.result == Outcome::Result::kLanded &&
            made_id(context).empty() && !context.object.state.findings().present();

@@ -29,6 +29,10 @@ std::string operation_path(const Object& object, const json::object& operation) 
       const auto identity = Identity::parse(*object.kind, object.state.findings().name());
       return identity ? fmt::format("projects/{}/operations/{}", identity->project(), name) : "";
     }
+    case pb::CONTAINER: {
+      const auto identity = Identity::parse(*object.kind, object.state.findings().name());
+      return identity ? expand("projects/{project}/locations/{location}/operations/", identity->parameters) + name : "";
+    }
     default:
       return name;
   }

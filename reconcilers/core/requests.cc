@@ -75,13 +75,60 @@ std::string mask_name(const pb::Method& method) {
   return method.mask_name().empty() ? "updateMask" : method.mask_name();
 }
 
-json::object body_of(const Request& request, const Parameters& parameters) {
+json::value zero_of(const pb::ApiField& field) {
+  if (field.shape() == pb::ApiField::LIST || field.shape() == pb::ApiField::SET) return json::array();
+  if (field.shape() == pb::ApiField::MAP || field.type() == pb::ApiField::OBJECT) return json::object();
+  if (field.type() == pb::ApiField::BOOL) return false;
+  if (!field.values().empty()) return json::string(field.values(0));
+  if (field.type() == pb::ApiField::DURATION) return "0s";
+  return field.type() == pb::ApiField::STRING ? json::value("") : json::value(0);
+}
+
+// Takes out of the resource what the call has in other places, and gives each of those with its value.
+json::object take_out_sent(const Kind& kind, const Request& request, json::object& resource) {
+  json::object sent;
+  for (const auto& send : request.method.send()) {
+    if (const auto* value = find(resource, send.from())) {
+      sent[send.to()] = *value;
+    } else if (const auto* field = find_api_field(kind.api().fields(), send.from());
+               field && std::ranges::count(request.mask, send.from()) > 0) {
+      sent[send.to()] = zero_of(*field);
+    }
+  }
+  for (const auto& send : request.method.send()) {
+    auto path = split(send.from(), '.');
+    do {
+      erase(resource, path);
+      path.pop_back();
+    } while (!path.empty() && object_of(find(resource, path)).empty());
+  }
+  return sent;
+}
+
+bool is_directed(const Context& context, const pb::Method::Directive& directive) {
+  if (directive.field().empty()) return context.directs(directive.annotation());
+  const auto* value = find(context.object.manifest, directive.field());
+  return directive.equals().empty() ? is_true(value) : text_of(value) == directive.equals();
+}
+
+const pb::Method& create_method(const pb::Api& api, const json::object& resource) {
+  const auto fits = [&](const pb::Method& method) {
+    const auto* value = find(resource, method.fields(0));
+    return value && (method.when().empty() || parse_json(method.when()).value_or(json::value()) == *value);
+  };
+  const auto found = std::ranges::find_if(api.create_when(), fits);
+  return found == api.create_when().end() ? api.create() : *found;
+}
+
+json::object body_of(const Kind& kind, const Request& request, const Parameters& parameters) {
   const auto& method = request.method;
   auto body = request.body.value_or(json::object());
   if (request.live) carry(method, *request.live, body);
+  const auto sent = take_out_sent(kind, request, body);
   if (!method.unwrap().empty()) body = json::object(object_of(find(body, method.unwrap())));
   if (!method.name_value().empty()) body["name"] = expand(method.name_value(), parameters);
   if (!method.envelope().empty()) body = json::object{{method.envelope(), std::move(body)}};
+  for (const auto& pair : sent) put(body, split(pair.key(), '.'), pair.value());
   for (const auto& fill : method.fill()) {
     if (auto value = expand_value(fill.value(), parameters); !value.empty())
       put(body, split(fill.path(), '.'), json::string(value));
@@ -97,7 +144,7 @@ std::string url_of(const Context& context, const Request& request, const Paramet
   if (method.mask() == pb::Method::IN_QUERY) add(fmt::format("{}={}", mask_name(method), fmt::join(request.mask, ",")));
   for (const auto& [name, value] : request.query) url = with_query(url, name, value);
   for (const auto& directive : method.directives()) {
-    if (context.directs(directive.annotation())) add(directive.parameter() + "=true");
+    if (is_directed(context, directive)) add(directive.parameter() + "=true");
   }
   if (method.request_id()) add(std::string(kRequestId));
   return url;
@@ -192,7 +239,7 @@ class Updates {
   // The API's own field behind a field or a view.
   std::string in_api(const std::string& dotted) const {
     for (const auto& view : kind_.file().views()) {
-      if (covers(view.field().name(), dotted) && !view.of().empty()) return view.of();
+      if (covers(view.in_place() ? view.of() : view.field().name(), dotted) && !view.of().empty()) return view.of();
     }
     return dotted;
   }
@@ -340,7 +387,7 @@ pb::Intent intent_of(const Context& context, const Request& request) {
   auto& call = *intent.mutable_http();
   call.set_method(method.verb());
   call.set_url(url_of(context, request, parameters));
-  json::value body = body_of(request, parameters);
+  json::value body = body_of(context.kind, request, parameters);
   point_at_secrets(context, method, body, call);
   // Google's custom verbs take an empty object, and Compute's take nothing.
   const bool takes_body = method.verb() == "POST" && method.path().contains(':');
@@ -350,7 +397,8 @@ pb::Intent intent_of(const Context& context, const Request& request) {
 }
 
 Request create_request(const Context& context, const Diff& diff) {
-  Request request{.method = context.kind.api().create(), .purpose = pb::Intent::CREATE, .query = diff.query};
+  Request request{
+      .method = create_method(context.kind.api(), diff.resource), .purpose = pb::Intent::CREATE, .query = diff.query};
   auto resource = diff.resource;
   for (const auto& difference : diff.differences) {
     if (difference.field && difference.field->after_create) {

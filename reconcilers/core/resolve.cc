@@ -59,9 +59,26 @@ Selector credentials_selector(const Object& provider_config) {
                                                     : Selector();
 }
 
+// Only if the manifest gives that API field in no other way. The object's annotations go before its Namespace's.
+void add_annotated_references(const World& world, const Object& object, json::object& spec) {
+  const auto& fields = object.kind->spec().fields;
+  const auto is_annotated = [](const Field& field) { return !field.spec->annotation().empty(); };
+  if (std::ranges::none_of(fields, is_annotated)) return;
+  const auto space = load_object(world, Key::of_namespace(object.key.space).text());
+  for (const auto* holder : {&object, space ? &*space : &object}) {
+    for (const auto& field : fields) {
+      const auto gives_it = [&](const Field& other) { return other.api == field.api && spec.contains(other.name()); };
+      const auto value =
+          is_annotated(field) ? holder->annotation("cnrm.cloud.google.com/" + field.spec->annotation()) : "";
+      if (!value.empty() && std::ranges::none_of(fields, gives_it)) spec[field.name()] = {{"external", value}};
+    }
+  }
+}
+
 // As Config Connector has it: spec.labels take the place of metadata.labels, and a key with a prefix is the cluster's.
-json::object desired_part(const Object& object) {
+json::object desired_part(const World& world, const Object& object) {
   json::object desired = {{"spec", object_of(find(object.manifest, "spec"))}};
+  add_annotated_references(world, object, desired["spec"].get_object());
   family_of(*object.kind)->rewrite(desired["spec"].get_object());
   const auto* spec_labels = object.kind->spec_labels();
   if (object.kind->file().labels().empty() || (spec_labels && member(&desired["spec"], spec_labels->name()))) {
@@ -95,7 +112,7 @@ std::optional<Obstacle> state_of_dependency(const World& world, const Object& ta
 }  // namespace
 
 std::expected<Resolved, Obstacle> resolve(const World& world, const Object& object, const Identity& identity) {
-  json::value desired = desired_part(object);
+  json::value desired = desired_part(world, object);
   Resolved resolved;
   std::optional<Obstacle> obstacle;
   visit_indirect(object.kind->root(), desired, [&](const Field& field, json::value& value, const std::string& path) {
@@ -136,7 +153,7 @@ std::vector<std::string> references_of(const World& world, const Object& object,
   if (object.kind && object.kind->is_grant()) {
     std::ranges::move(references_of_grant(object), std::inserter(targets, targets.end()));
   } else if (object.kind) {
-    json::value desired = desired_part(object);
+    json::value desired = desired_part(world, object);
     visit_indirect(object.kind->root(), desired, add);
   }
   targets.erase("");

@@ -41,6 +41,42 @@ void replace_base_path(json::value& value, std::string_view from, std::string_vi
   }
 }
 
+json::object fields_of(const google::protobuf::RepeatedPtrField<pb::StatusField>& wanted, const ApiFields& known,
+                       const Identity& identity, const json::object& resource);
+
+json::value shown_in_status(const pb::StatusField& field, const pb::ApiField* api, const Identity& identity,
+                            const json::value& value, bool is_item) {
+  if (field.fields().empty() || !api) {
+    if (field.as_text()) return json::string(value.is_string() ? text_of(&value) : to_text(value));
+    return api ? from_wire(*api, value) : value;
+  }
+  if (is_item || api->shape() == pb::ApiField::SINGLE)
+    return fields_of(field.fields(), api->fields(), identity, object_of(&value));
+  auto all = value;
+  if (auto* items = all.if_array()) {
+    for (auto& item : *items) item = shown_in_status(field, api, identity, item, true);
+  } else if (auto* entries = all.if_object()) {
+    for (auto& entry : *entries) entry.value() = shown_in_status(field, api, identity, entry.value(), true);
+  }
+  return all;
+}
+
+json::object fields_of(const google::protobuf::RepeatedPtrField<pb::StatusField>& wanted, const ApiFields& known,
+                       const Identity& identity, const json::object& resource) {
+  json::object fields;
+  for (const auto& field : wanted) {
+    if (field.by_code() || !field.lacking().empty()) continue;
+    if (field.api().empty()) {
+      put(fields, split(field.name(), '.'),
+          json::string(expand(field.value().empty() ? "{name}" : field.value(), identity.parameters)));
+    } else if (const auto* value = find(resource, field.api())) {
+      put(fields, split(field.name(), '.'),
+          shown_in_status(field, find_api_field(known, field.api()), identity, *value, false));
+    }
+  }
+  return fields;
+}
+
 }  // namespace
 
 void set_status(pb::Findings& findings, const pb::ObjectState& object, std::string_view reason, std::string message,
@@ -64,18 +100,7 @@ json::object status_fields(const Kind& kind, const Identity& identity, const jso
   json::value shown = resource;
   visit_sensitive(kind.fields(), shown,
                   [](json::value& value, const auto&, const auto&) { value = json::string(kSensitive); });
-  json::object fields;
-  for (const auto& field : kind.file().status()) {
-    if (field.by_code()) continue;
-    if (field.api().empty()) {
-      put(fields, split(field.name(), '.'),
-          json::string(expand(field.value().empty() ? "{name}" : field.value(), identity.parameters)));
-    } else if (const auto* value = find(shown.get_object(), field.api())) {
-      const auto* api = find_api_field(kind.fields(), field.api());
-      put(fields, split(field.name(), '.'), api ? from_wire(*api, *value) : *value);
-    }
-  }
-  return fields;
+  return fields_of(kind.file().status(), kind.fields(), identity, shown.get_object());
 }
 
 void unversion_links(const Object& object, json::object& fields) {

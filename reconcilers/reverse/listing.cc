@@ -19,7 +19,9 @@ const Kind* nearest_parent(const Catalog& catalog, const Kind& kind) {
   const Kind* nearest = nullptr;
   for (const auto& field : kind.spec().fields) {
     const auto* parent = field.spec->reference().parent() ? catalog.find(field.spec->reference().kind()) : nullptr;
-    if (parent && parent != &kind && (!nearest || parent->api().name().size() > nearest->api().name().size()))
+    // The project is given, so it is never sought.
+    if (parent && parent != &kind && parent->name() != "Project" &&
+        (!nearest || parent->api().name().size() > nearest->api().name().size()))
       nearest = parent;
   }
   return nearest;

@@ -65,8 +65,12 @@ std::string Catalog::resolve(std::string_view word) const {
   for (const auto& builtin : builtin_kinds()) {
     if (means(builtin.kind, builtin.plural)) return std::string(builtin.kind);
   }
-  for (const auto& name : names()) {
-    if (std::ranges::count(find(name)->file().short_names(), typed) > 0) return name;
+  for (const auto& file : user_kinds_) {
+    if (std::ranges::count(file.short_names(), typed) > 0) return file.kind();
+  }
+  for (const auto& builtin : builtin_kinds()) {
+    if (builtin.short_names.contains(typed) && std::ranges::count(find(builtin.kind)->file().short_names(), typed) > 0)
+      return std::string(builtin.kind);
   }
   return {};
 }

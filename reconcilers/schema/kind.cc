@@ -148,6 +148,27 @@ void find_versioned(const Field& field, std::vector<const Field*>& found) {
   for (const auto& child : field.fields) find_versioned(child, found);
 }
 
+pb::ApiField* mutable_field(ApiFields& fields, std::string_view dotted) {
+  const auto dot = dotted.find('.');
+  const auto found = std::ranges::find(fields, dotted.substr(0, dot), &pb::ApiField::name);
+  if (found == fields.end()) return nullptr;
+  return dot == std::string_view::npos ? &*found : mutable_field(*found->mutable_fields(), dotted.substr(dot + 1));
+}
+
+ApiFields fields_with_views(const pb::Kind& file) {
+  ApiFields fields;
+  for (const auto& view : file.views()) {
+    if (!view.in_place()) *fields.Add() = view.field();
+  }
+  for (const auto& field : file.api().fields()) {
+    if (!named(fields, field.name())) *fields.Add() = field;
+  }
+  for (const auto& view : file.views()) {
+    if (auto* place = view.in_place() ? mutable_field(fields, view.of()) : nullptr) *place = view.field();
+  }
+  return fields;
+}
+
 std::expected<void, std::string> borrow_api(pb::Kind& file) {
   if (file.api_of().empty()) return {};
   const auto lender = std::ranges::find(builtin_kinds(), file.api_of(), &BuiltinKind::kind);
@@ -191,10 +212,7 @@ std::expected<std::unique_ptr<const Kind>, std::string> Kind::compile(pb::Kind f
   kind->file_ = std::move(file);
   const auto& api = kind->api();
   kind->root_spec_ = root_of(kind->file_);
-  for (const auto& view : kind->file_.views()) *kind->fields_.Add() = view.field();
-  for (const auto& field : api.fields()) {
-    if (!named(kind->fields_, field.name())) *kind->fields_.Add() = field;
-  }
+  kind->fields_ = fields_with_views(kind->file_);
   auto root = join(kind->root_spec_, kind->fields_, &kind->fields_, Field{});
   if (!root) return std::unexpected(root.error());
   kind->root_ = std::move(*root);
@@ -223,6 +241,12 @@ bool Kind::accepts_id(std::string_view id) const { return is_segment(id) && RE2:
 std::string prefixed_id(std::string_view prefix, std::string_view key) {
   constexpr std::size_t kSuffixDigits = 8;
   return std::string(prefix) + to_hex(digest(key)).substr(0, kSuffixDigits);
+}
+
+std::vector<std::string> evidence_of(const pb::Kind& file) {
+  std::vector<std::string> words;
+  for (const auto one : file.checked_against()) words.push_back(lower(pb::Kind::Evidence_Name(one)));
+  return words;
 }
 
 std::expected<pb::Kind, std::string> parse_kind_file(std::string_view text) {

@@ -106,6 +106,9 @@ class Kind {
 // resource is found again whatever is lost.
 std::string prefixed_id(std::string_view prefix, std::string_view key);
 
+// What it was checked against, in lower case.
+std::vector<std::string> evidence_of(const pb::Kind& file);
+
 // Reads protobuf's text format. The error starts with the line.
 std::expected<pb::Kind, std::string> parse_kind_file(std::string_view text);
 

@@ -32,6 +32,11 @@ class KindCheck {
     }
     for (const auto& view : kind.file().views()) {
       if (view.how() != pb::View::BY_CODE) require_api_field("view " + view.field().name(), view.of());
+      require(
+          !view.in_place() || (split(view.of(), '.').back() == view.field().name() && view.how() != pb::View::FIRST &&
+                               view.how() != pb::View::BY_CODE),
+          "view " + view.field().name() + ": one `in_place` has the name of its field, and is not FIRST or BY_CODE");
+      require(view.how() != pb::View::MAPPED || !view.key().empty(), "view " + view.field().name() + ": give `key`");
       for (const auto& word : view.words()) {
         require(parse_json(word.view()) && parse_json(word.api()),
                 "view " + view.field().name() + ": a word is not JSON");
@@ -39,6 +44,10 @@ class KindCheck {
     }
     for (const auto& status : kind.file().status()) {
       if (!status.api().empty()) require_api_field("status " + status.name(), status.api());
+    }
+    if (api_.has_tombstone()) {
+      require_api_field("api.tombstone", api_.tombstone().api());
+      require(parse_json(api_.tombstone().value()).has_value(), "api.tombstone: value is not JSON");
     }
     if (kind.file().has_readiness()) require_api_field("readiness", kind.file().readiness().api());
   }
@@ -87,7 +96,8 @@ class KindCheck {
     require(RE2::FullMatch(path, R"((}@|[\w{}/:?&=.,*-])+)"),
             fmt::format("api.{}: give a path such as {{name}}", place));
     for (const auto& hole : parameters_in(path)) {
-      if (hole != "name" && hole != "collection" && hole != "value")
+      const bool is_unique = place == "list" && api_.server_id() && std::ranges::count(api_.unique_by(), hole) > 0;
+      if (hole != "name" && hole != "collection" && hole != "value" && !is_unique)
         require_parameter(fmt::format("api.{}", place), hole);
     }
   }
@@ -97,6 +107,10 @@ class KindCheck {
             fmt::format("api.{}: {} is not a verb for it", place, quote(method.verb())));
     url(place, method.path());
     for (const auto& field : method.fields()) require_api_field(fmt::format("api.{}", place), field);
+    for (const auto& send : method.send()) {
+      require_api_field(fmt::format("api.{}", place), send.from());
+      require(!send.to().empty(), fmt::format("api.{}: `send` needs `to`", place));
+    }
   }
 
   void calls() {
@@ -124,6 +138,11 @@ class KindCheck {
                 !api_.create().name_value().empty() || std::ranges::any_of(api_.create().fill(), gives_id) ||
                 has_code || api_.server_id(),
             "api.create: must send the id, or a lost answer could make the resource twice");
+    for (const auto& create : api_.create_when()) {
+      method("create_when", create);
+      require(create.fields_size() == 1, "api.create_when: name one field");
+    }
+    if (api_.tombstone().has_revive()) method("tombstone.revive", api_.tombstone().revive());
     for (const auto& update : api_.update()) method("update", update);
     if (api_.has_delete_()) method("delete", api_.delete_());
 
@@ -158,6 +177,10 @@ class KindCheck {
     require(!spec.plain_secret() || field.is_sensitive(), field.path + ": a plain secret needs a sensitive API field");
     require(!spec.takes_slash() || (!spec.parameter().empty() && spec.parameter() != "id"),
             field.path + ": only a parameter other than the id can take a slash");
+    require(spec.annotation().empty() || (depth == 2 && field.is_reference() && field.api),
+            field.path + ": only a reference directly in spec, with an API field, can have an annotation");
+    require(spec.abandons().empty() || (depth == 2 && spec.has_own()),
+            field.path + ": only an `own` field directly in spec can abandon");
     require(!spec.id_prefix() || (depth == 2 && spec.has_own()),
             field.path + ": only an `own` field directly in spec can be an id_prefix");
     const auto has_other_path = [&](const Field* other) { return other->base_path != field.base_path; };
@@ -177,7 +200,8 @@ class KindCheck {
     if (spec.has_guard()) require_api_field(field.path, spec.guard().api());
     if (field.api) {
       require(field.api->key().empty() || field.key() != nullptr, field.path + ": no field maps to the list's key");
-      require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole() || field.is_own,
+      require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole() ||
+                  field.is_own || spec.free(),
               field.path + ": list the object's fields");
     }
     std::set<std::string> seen;
@@ -193,7 +217,7 @@ class KindCheck {
 
   const Kind& kind_;
   const pb::Api& api_;
-  std::set<std::string> given_ = {"project", "id"};
+  std::set<std::string> given_ = {"project", "id", std::string(kRoot)};
   std::string fault_;
 };
 

@@ -31,7 +31,7 @@ std::optional<std::string> required_text(const json::value* parent, const std::s
   return std::nullopt;
 }
 
-std::string why_unknown(const std::string& kind, const Catalog& catalog) {
+std::string why_unknown(const std::string& kind, const std::string& api_version, const Catalog& catalog) {
   if (kind == "ConfigConnector" || kind == "ConfigConnectorContext") {
     return kind + " configures Config Connector itself; in place of actuationMode: Paused, annotate the Namespace " +
            "with kedge/mode: paused";
@@ -39,6 +39,13 @@ std::string why_unknown(const std::string& kind, const Catalog& catalog) {
   auto names = catalog.names();
   names.insert(names.end(), {std::string(kNamespaceKind), std::string(kSecretKind)});
   const auto hint = suggestion(kind, names);
+  // One that differs from ours only in a letter or two may well be a real kind of the same service.
+  if (api_version.contains(".cnrm.cloud.google.com/")) {
+    return fmt::format(
+        "unknown kind {}{}{} If it is a kind of Config Connector's that kedge lacks, `kedge schema import` "
+        "can add it: see docs/importing-a-kind.md",
+        quote(kind), hint, hint.empty() ? "; `kedge kinds` lists those that kedge has." : "");
+  }
   return fmt::format("unknown kind {}{}", quote(kind),
                      hint.empty() ? "; `kedge kinds` lists those that kedge has" : hint);
 }
@@ -219,7 +226,7 @@ std::optional<Key> identify_document(const json::value& document, std::string_vi
   const auto kind = required_text(&document, "", "kind", problems);
   if (!kind) return std::nullopt;
   if (!is_local_kind(*kind) && !catalog.find(*kind)) {
-    problems.error("kind", why_unknown(*kind, catalog));
+    problems.error("kind", why_unknown(*kind, text_of(member(&document, "apiVersion")), catalog));
     return std::nullopt;
   }
   if (const auto version = required_text(&document, "", "apiVersion", problems)) {

@@ -20,6 +20,7 @@ std::optional<std::string> respell(std::string_view text) {
 json::value as_number(const json::value& value) {
   if (const auto* text = value.if_string()) {
     if (const auto number = parse_integer(*text)) return *number;
+    if (auto real = parse_json(*text); real && real->is_double()) return *real;
   }
   return value;
 }
@@ -45,6 +46,7 @@ json::value respelt(const pb::ApiField& field, const json::value* value) {
   }
   if (!value->is_string()) return *value;
   auto text = text_of(value);
+  if (const auto spelt = field.holds_json() ? parse_json(text) : std::nullopt) text = canonical(*spelt);
   if (!field.link().empty()) text.erase(0, text.rfind('/') + 1);
   if (field.type() == pb::ApiField::DURATION) text = normal_duration(text).value_or(text);
   if (field.type() == pb::ApiField::TIMESTAMP) text = normal_timestamp(text).value_or(text);
@@ -96,6 +98,8 @@ bool is_zero(const pb::ApiField& field, const json::value* value) { return respe
 
 json::value to_wire(const pb::ApiField& field, const json::value& value) {
   if (field.type() == pb::ApiField::INT64 && value.is_int64()) return json::string(std::to_string(value.get_int64()));
+  const bool is_number = field.type() == pb::ApiField::INT32 || field.type() == pb::ApiField::NUMBER;
+  if (is_number && !text_of(&value).empty()) return as_number(value);
   // No duration, time or enum is spelt "".
   const bool is_free_text = field.type() == pb::ApiField::STRING && field.values().empty();
   if (value.is_string() && value.get_string().empty() && !is_free_text) return nullptr;

@@ -41,7 +41,8 @@ std::string value_or_empty(std::string_view hole, const Parameters& values) {
 NameTemplate::NameTemplate(std::string text) : text_(std::move(text)), parameters_(parameters_in(text_)) {
   pattern_ = std::make_shared<const RE2>(render(
       text_, [](std::string_view part) { return RE2::QuoteMeta(part); },
-      [](std::string_view hole) {
+      [](std::string_view hole) -> std::string {
+        if (hole == kRoot) return "(" + std::string(kRootPattern) + ")";
         return hole == "scope"    ? "(global|(?:regions|zones)/[a-z0-9-]+)"
                : hole == kAnyPath ? "([^[:cntrl:]]+)"
                                   : "([^/]+)";
@@ -56,7 +57,7 @@ std::optional<Parameters> NameTemplate::match(std::string_view name) const {
   Parameters values;
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     std::string value(groups[i + 1]);
-    if (parameters_[i] != "scope" && parameters_[i] != kAnyPath && !is_segment(value)) return std::nullopt;
+    if (parameters_[i] != "scope" && !parameters_[i].ends_with('*') && !is_segment(value)) return std::nullopt;
     if (values.try_emplace(parameters_[i], value).first->second != value) return std::nullopt;
   }
   return values;
@@ -80,7 +81,8 @@ std::string expand(std::string_view text, const Parameters& values) {
 
 std::string expand_url(std::string_view text, const Parameters& values) {
   const auto in_path = [&](std::string_view hole) {
-    if (hole != "name" && hole != "collection" && hole != "scope") return escape_for_url(value_of(hole, values));
+    if (hole != "name" && hole != "collection" && hole != "scope" && hole != kRoot)
+      return escape_for_url(value_of(hole, values));
     return boost::urls::encode(value_of(hole, values), boost::urls::unreserved_chars + "/@");
   };
   const auto in_query = [&](std::string_view hole) { return escape_for_url(value_or_empty(hole, values)); };

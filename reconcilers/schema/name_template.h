@@ -18,6 +18,11 @@ using Parameters = std::map<std::string, std::string, std::less<>>;
 // The hole of a reference that takes a name of any form, as it is.
 inline constexpr std::string_view kAnyPath = "path*";
 
+// The hole of a name that may lie in a project, a folder, an organization or a billing account. It takes two segments.
+inline constexpr std::string_view kRoot = "root*";
+inline constexpr std::string_view kRootPattern =
+    "(?:projects|folders|organizations|billingAccounts)/[a-zA-Z0-9][-a-zA-Z0-9.:]*";
+
 // Text with holes: "projects/{project}/topics/{id}".
 class NameTemplate {
  public:

@@ -20,6 +20,7 @@ class SpecCheck {
   SpecCheck(const Catalog& catalog, Problems& problems) : catalog_(catalog), problems_(problems) {}
 
   void field(const Field& field, json::value& value, const std::string& path) {
+    if (!field.spec->no_effect().empty()) problems_.warn(path, "has no effect: " + field.spec->no_effect());
     if (!field.spec->refused().empty()) {
       problems_.error(path, "kedge cannot honour this field: " + field.spec->refused());
     } else if (const auto& kind = field.spec->needs_kind(); !kind.empty() && !catalog_.find(kind)) {
@@ -61,8 +62,12 @@ class SpecCheck {
   }
 
   void single(const Field& field, json::value& value, const std::string& path) {
+    if (field.spec->free()) return;
     if (field.is_reference()) {
       reference(field, value, path);
+    } else if (field.spec->as_text()) {
+      if (expect_text(value, path, problems_) && !parse_json(text_of(&value)).value_or(json::value()).is_number())
+        problems_.error(path, quote(text_of(&value)) + " is not a number");
     } else if (field.spec->selects_secret()) {
       check_secret_selector(value, path, problems_);
     } else if (field.spec->plain_secret()) {
@@ -136,7 +141,9 @@ class SpecCheck {
   }
 
   void text(const pb::ApiField& api, const std::string& text, const std::string& path) {
-    if (api.type() == pb::ApiField::DURATION && !normal_duration(text)) {
+    if (api.holds_json() && !parse_json(text)) {
+      problems_.error(path, "is not JSON");
+    } else if (api.type() == pb::ApiField::DURATION && !normal_duration(text)) {
       problems_.error(path, quote(text) + " is not a duration; give seconds, such as \"600s\"");
     } else if (api.type() == pb::ApiField::TIMESTAMP && !normal_timestamp(text)) {
       problems_.error(path, quote(text) + " is not a time such as \"2030-01-31T12:00:00Z\"");
@@ -166,8 +173,10 @@ class SpecCheck {
     if (reference.takes_kind()) known.emplace_back("kind");
     if (!text_fields(value, known, path)) return;
     const auto& given = value.get_object();
-    if (given.contains("kind") && text_at(given, "kind") != reference.kind()) {
-      problems_.error(path + ".kind", "can only be " + reference.kind());
+    std::vector<std::string> kinds = {reference.kind()};
+    kinds.insert(kinds.end(), reference.other_kinds().begin(), reference.other_kinds().end());
+    if (given.contains("kind") && std::ranges::count(kinds, text_at(given, "kind")) == 0) {
+      return problems_.error(path + ".kind", fmt::format("can only be {}", fmt::join(kinds, " or ")));
     }
     if (given.contains("external") == given.contains("name")) {
       problems_.error(path, known.size() == 1 ? "give external" : "give either name or external");
@@ -184,9 +193,9 @@ class SpecCheck {
   }
 
   void reference_by_name(const pb::Reference& reference, const json::object& given, const std::string& path) {
-    if (!catalog_.find(reference.kind())) {
+    if (const auto kind = given.contains("kind") ? text_at(given, "kind") : reference.kind(); !catalog_.find(kind)) {
       problems_.error(path + ".name", fmt::format("refers to a {}, a kind that kedge does not have; use external: {}",
-                                                  reference.kind(), reference.format()));
+                                                  kind, reference.format()));
     } else if (!is_object_name(text_at(given, "name"))) {
       problems_.error(path + ".name", quote(text_at(given, "name")) +
                                           " is not an object's name; a resource's own name goes in external");

@@ -9,6 +9,8 @@ file(GLOB_RECURSE simulator_sources CONFIGURE_DEPENDS simulator/*.cc)
 list(FILTER simulator_sources EXCLUDE REGEX "/main\\.cc$")
 add_library(kedge_simulator STATIC ${simulator_sources})
 target_link_libraries(kedge_simulator PUBLIC kedge_machine)
+set_source_files_properties(simulator/story/hints.cc PROPERTIES
+  COMPILE_DEFINITIONS KEDGE_HINTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/hints")
 foreach(library machine simulator)
   target_precompile_headers(kedge_${library} REUSE_FROM kedge_headers)
 endforeach()

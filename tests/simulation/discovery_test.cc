@@ -16,7 +16,8 @@ bool is_of_type(const json::value& value, const json::object& schema) {
   if (type == "object") return value.is_object();
   if (type == "array") return value.is_array();
   if (type == "boolean") return value.is_bool();
-  if (type == "integer") return value.is_int64();
+  if (type == "integer")
+    return value.is_int64() || (text_at(schema, "format") == "uint32" && parse_integer(text_of(&value)));
   if (type == "number") return value.is_number();
   if (text_at(schema, "format") == "int64") return value.is_int64() || parse_integer(text_of(&value));
   return type == "any" || value.is_string();
@@ -63,8 +64,10 @@ void check_query(const Service& service, const json::object& method, const std::
 
 // A test may make up a kind within a real service, and calls it a widget.
 bool is_real(const std::string& host, const std::string& path) {
-  return !path.contains("/widgets") && (host == "cloudresourcemanager.googleapis.com" ||
-                                        std::ranges::count(sandbox::builtin_apis(), host, &pb::Api::host) > 0);
+  const auto answers_there = [&](const pb::Api& api) {
+    return api.host() == host || api.host() == "{location}-" + host.substr(host.rfind('-') + 1);
+  };
+  return !path.contains("/widgets") && std::ranges::any_of(sandbox::builtin_apis(), answers_there);
 }
 
 Faults faults_of_call(const HttpRequest& request) {
@@ -75,8 +78,9 @@ Faults faults_of_call(const HttpRequest& request) {
   if (!RE2::FullMatch(request.url, kUrl, &host, &path, &query) || !is_real(host, path)) return {};
   const auto* service = Service::at(host, path);
   if (!service) return {"there is no document for " + request.url};
-  // Discovery gives the name of a google.longrunning operation as one segment, although it has many.
-  RE2::Replace(&path, R"(^(/v\d+/operations/).*)", R"(\1ID)");
+  // The name of a google.longrunning operation is the server's to choose.
+  static const RE2 kOperation(R"(/v\d\w*/(admin/)?operations/.*)");
+  if (request.method == "GET" && RE2::FullMatch(path, kOperation)) return {};
   const auto* method = service->method(request.method, path);
   if (!method) return {fmt::format("{} has no {} {}", host, request.method, path)};
   Faults faults;

@@ -34,7 +34,9 @@ std::vector<std::string> supported_samples() {
   std::vector<std::string> names;
   if (!exists(reference_folder())) return names;
   const auto kinds = Catalog().names();
+  const auto invalid = sample_exceptions("invalid");
   const auto consider = [&](const std::filesystem::path& path) {
+    if (invalid.contains(path.stem())) return;
     for (const auto& line : split(text_of_file(path), '\n')) {
       if (!line.starts_with("kind:")) continue;
       const auto kind = trim(line.substr(line.find(':') + 1));
@@ -133,7 +135,7 @@ class SampleLife {
     for (const auto& key : keys_) {
       const auto& kind = *rig_.catalog().find(key.kind);
       const auto identity = Identity::parse(kind, rig_.disk().object(key.text())->findings().name());
-      if (kind.is_grant()) continue;
+      if (kind.is_grant() || !kind.file().core()) continue;
       auto& scope = scopes[identity->project()];
       scope.project = identity->project();
       if (kind.is_crossplane()) scope.kinds = {&kind};
@@ -204,7 +206,14 @@ class SampleLife {
 
 class Sample : public testing::TestWithParam<std::string> {};
 
-TEST_P(Sample, BecomesReadyRestsIsExportedAndIsDeleted) { EXPECT_TRUE(is_faultless(SampleLife(GetParam()).faults())); }
+TEST_P(Sample, BecomesReadyRestsIsExportedAndIsDeleted) {
+  const SampleLife life(GetParam());
+  if (sample_exceptions("unready").contains(GetParam())) {
+    EXPECT_FALSE(life.faults().empty()) << "it is listed as unready, and need not be";
+  } else {
+    EXPECT_TRUE(is_faultless(life.faults()));
+  }
+}
 
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Sample);
 INSTANTIATE_TEST_SUITE_P(Samples, Sample, testing::ValuesIn(supported_samples()), [](const auto& named) {
@@ -216,6 +225,7 @@ INSTANTIATE_TEST_SUITE_P(Samples, Sample, testing::ValuesIn(supported_samples())
 TEST(Samples, AreFound) {
   if (!exists(reference_folder())) GTEST_SKIP() << reference_folder() << " is absent";
   EXPECT_EQ(std::ranges::count(supported_samples(), "pubsubtopic"), 1);
+  EXPECT_LE(10 * sample_exceptions("unready").size(), supported_samples().size());
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ std::string viewed_path(const Trail& trail) {
 
 std::string behind_views(const Kind& kind, const std::string& dotted) {
   for (const auto& view : kind.file().views()) {
-    if (covers(view.field().name(), dotted)) return view.of();
+    if (view.in_place() ? covers(view.of(), dotted) : covers(view.field().name(), dotted)) return view.of();
   }
   return dotted;
 }
@@ -96,7 +96,12 @@ class FieldFacts {
       add("listKey", key->name(), fmt::format("Each item has a `{}` of its own.", key->name()));
     }
     flag("unordered", field_.shape() == pb::ApiField::SET, "Order means nothing.");
-    flag("own", spec_.has_own() && !trail_.at(trail_.size() - 2)->is_own, "kedge reads it; no API field is behind it.");
+    if (const auto& why = spec_.no_effect(); !why.empty())
+      add("noEffect", why, fmt::format("It has no effect: {}.", why));
+    if (const auto& value = spec_.abandons(); !value.empty())
+      add("abandons", value, fmt::format("With `{}`, the resource outlives its object.", value));
+    flag("own", spec_.has_own() && spec_.no_effect().empty() && !trail_.at(trail_.size() - 2)->is_own,
+         "kedge reads it; no API field is behind it.");
   }
 
   void values(const pb::ApiField& api) {
@@ -197,12 +202,22 @@ Facts facts_of(const Kind& kind) {
     facts.push_back({"deleteLoses", json::string(loss), fmt::format("A delete loses {}.", loss)});
   }
   if (api.has_iam()) facts.push_back({"takesGrants", true, "It takes IAM grants."});
+  if (const auto evidence = evidence_of(kind.file()); !evidence.empty()) {
+    std::string sentence = evidence.size() == 1 ? "Checked only against" : "Checked against";
+    for (const auto& word : evidence) {
+      sentence += word == evidence.front() ? " " : word == evidence.back() ? " and " : ", ";
+      sentence += word == "description" ? "its API description" : word == "recording" ? "a recording" : "an emulator";
+    }
+    facts.push_back({"checkedAgainst", array_from(evidence), sentence + "."});
+  }
   return facts;
 }
 
 Facts facts_of(const Kind& kind, const Trail& trail) { return FieldFacts(kind, trail).facts; }
 
 Facts facts_of(const Kind& kind, const pb::StatusField& field) {
+  if (!field.lacking().empty())
+    return {{"lacking", json::string(field.lacking()), fmt::format("Never given: {}.", field.lacking())}};
   if (field.by_code()) return {{"outputOnly", true, "kedge works it out from the resource."}};
   if (!field.api().empty()) return {{"outputOnly", true, "As last read."}};
   const auto& form = field.value().empty() ? kind.api().name() : field.value();

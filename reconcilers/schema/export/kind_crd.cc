@@ -91,6 +91,9 @@ class SpecSchema {
   Schema single(const Field& field) {
     const bool is_object = field.api && field.api->type() == pb::ApiField::OBJECT;
     if (field.is_reference()) return reference(field);
+    if (field.spec->free()) return {.keeps_unknown = true};
+    if (field.spec->as_text())
+      return {.type = kString, .pattern = R"(^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$)"};
     if (field.spec->selects_secret()) return secret_selector_schema();
     if (field.spec->plain_secret()) return Schema::of(kString);
     if (field.is_sensitive()) return secret_schema();
@@ -126,6 +129,8 @@ class SpecSchema {
     if (target.empty()) schema.properties = {{"external", external_schema(field)}};
     if (field.spec->reference().takes_kind()) {
       schema.properties["kind"] = {.type = kString, .description = "The kind that is meant.", .values = {target}};
+      for (const auto& other : field.spec->reference().other_kinds())
+        schema.property("kind")->values.emplace_back(other);
     }
     return schema;
   }
@@ -193,20 +198,31 @@ Schema answer_schema(const pb::ApiField& api, bool is_converted) {
   return shaped(api.shape(), std::move(single));
 }
 
-Schema status_of(const Kind& kind) {
-  auto status = status_schema();
-  status.description = "What kedge last found.";
-  for (const auto& field : kind.file().status()) {
-    auto* schema = &status;
+void add_status_fields(const Kind& kind, const google::protobuf::RepeatedPtrField<pb::StatusField>& fields,
+                       const pb::ApiField* holder, Schema& outer) {
+  for (const auto& field : fields) {
+    auto* schema = &outer;
     for (const auto& name : split(field.name(), '.')) {
       if (schema->type != kObject || schema->is_map()) *schema = Schema::of(kObject);
       schema = &schema->properties[name];
     }
-    const auto* api = find_api_field(kind.fields(), field.api());
-    if (!api) api = find_api_field(kind.api().fields(), field.api());
-    *schema = api ? answer_schema(*api, true) : Schema::of(kString);
-    schema->description = description_of(facts_of(kind, field), api_field_of(kind, field));
+    const auto* api = find_api_field(holder ? holder->fields() : kind.fields(), field.api());
+    if (!api && !holder) api = find_api_field(kind.api().fields(), field.api());
+    if (api && !field.fields().empty()) {
+      auto item = Schema::of(kObject);
+      add_status_fields(kind, field.fields(), api, item);
+      *schema = shaped(api->shape(), std::move(item));
+    } else {
+      *schema = api && !field.as_text() ? answer_schema(*api, true) : Schema::of(kString);
+    }
+    schema->description = description_of(facts_of(kind, field), holder ? field.api() : api_field_of(kind, field));
   }
+}
+
+Schema status_of(const Kind& kind) {
+  auto status = status_schema();
+  status.description = "What kedge last found.";
+  add_status_fields(kind, kind.file().status(), nullptr, status);
   return status;
 }
 

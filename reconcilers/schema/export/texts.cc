@@ -44,6 +44,7 @@ std::string pattern_of(const NameTemplate& spelling) {
     literal += letter;
   }
   Parameters holes = {{"scope", "(global|(regions|zones)/[a-z0-9-]+)"},
+                      {std::string(kRoot), std::string(kRootPattern)},
                       {"project", "([a-z0-9][-a-z0-9.]*:)?[a-z0-9][-a-z0-9]{0,62}"}};
   for (const auto& hole : spelling.parameters()) holes.emplace(hole, hole == kAnyPath ? kAnyText : kSegment);
   const auto link = "//host/" + spelling.text();

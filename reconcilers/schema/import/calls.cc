@@ -87,6 +87,7 @@ class ApiReader {
     if (is_resource(answer)) return pb::SYNCHRONOUS;
     if (has.contains("done") && has.contains("name")) return pb::LONGRUNNING;
     if (has.contains("targetLink") && has.contains("httpErrorStatusCode")) return pb::COMPUTE;
+    if (has.contains("targetLink") && has.contains("clusterConditions")) return pb::CONTAINER;
     return has.contains("targetLink") && has.contains("targetProject") ? pb::SQL_ADMIN : pb::SYNCHRONOUS;
   }
 

@@ -12,6 +12,7 @@
 namespace kedge::importing {
 namespace {
 
+using StatusFields = google::protobuf::RepeatedPtrField<pb::StatusField>;
 using SpecFields = google::protobuf::RepeatedPtrField<pb::SpecField>;
 
 // An object of the manifest, and the API's object behind it.
@@ -25,6 +26,21 @@ struct Level {
 
 const Schema& inside(const Schema& schema) { return schema.each.empty() ? schema : schema.each.front(); }
 
+bool is_number(const pb::ApiField& field) {
+  const auto type = field.type();
+  return field.shape() == pb::ApiField::SINGLE &&
+         (type == pb::ApiField::INT32 || type == pb::ApiField::INT64 || type == pb::ApiField::NUMBER);
+}
+
+// Whether the API's object can stand in a status as it is.
+bool has_same_shape(const Schema& schema, const pb::ApiField& field) {
+  return std::ranges::all_of(schema.properties, [&](const auto& pair) {
+    const auto* inner = find_api_field(field.fields(), pair.first);
+    return inner && inner->type() != pb::ApiField::INT64 && fits(pair.second, *inner) && !is_reference(pair.second) &&
+           has_same_shape(inside(pair.second), *inner);
+  });
+}
+
 class CrdShape {
  public:
   CrdShape(const Crd& crd, const std::vector<MappingEntry>& mapping, Draft& draft)
@@ -33,12 +49,13 @@ class CrdShape {
         draft_(draft),
         service_(crd.kind.substr(0, std::min(crd.group.find('.'), crd.kind.size()))) {}
 
-  void spec(const Schema& schema, bool has_default_project) {
+  void spec(const Schema& schema) {
     const Level top{&schema, draft_.api().mutable_fields(), {}, ""};
     auto wanted = wanted_in(top);
     std::erase_if(wanted, [](const Wanted& each) { return each.name == "resourceID"; });
     auto required = schema.required;
-    if (has_default_project) required.erase("projectRef");
+    // The project may also come from an annotation, the Namespace or the command line.
+    required.erase("projectRef");
     add_name_fields(wanted, required, true, draft_);
     auto offers = offers_in(top);
     std::erase_if(offers, [&](const Offer& offer) {
@@ -47,36 +64,45 @@ class CrdShape {
     fields(top, wanted, offers, *draft_.kind.mutable_spec());
   }
 
-  void status(const Level& level) {
+  void status(const Level& level, StatusFields& out) {
     auto wanted = wanted_in(level);
-    const bool is_top = level.names.empty();
+    const bool is_top = level.names.empty() && !level.is_within;
     std::erase_if(wanted, [&](const Wanted& each) {
       return is_top && (each.name == "conditions" || each.name == "observedGeneration");
     });
     const auto pairs = match_fields(wanted, offers_in(level));
     for (const auto& each : wanted) {
-      Level inner{each.schema, level.fields, level.names, level.api_path};
+      Level inner{each.schema, level.fields, level.names, level.api_path, level.is_within};
       inner.names.push_back(each.name);
       const auto name = fmt::to_string(fmt::join(inner.names, "."));
       const auto pair = pairs.find(each.name);
       auto* field = pair != pairs.end() ? pair->second.field : loosely_for_status(level, each.name);
       const auto path = pair != pairs.end() ? pair->second.path : field ? field->name() : "";
-      if (name == "observedState") {
-        status(inner);
-      } else if (name == "externalRef" || (name == "selfLink" && !field)) {
-        draft_.kind.add_status()->set_name(name);
-      } else if (!field) {
-        draft_.notes.push_back(fmt::format("status.{}: is not matched, and stays empty", name));
-      } else if (!each.schema->properties.empty() && field->shape() == pb::ApiField::SINGLE &&
-                 !field->fields().empty()) {
+      const auto& item = inside(*each.schema);
+      if (name == "observedState" && is_top) {
+        status(inner, out);
+        continue;
+      }
+      const bool is_nested = field && !item.properties.empty() && !field->fields().empty();
+      if (is_nested && field->shape() == pb::ApiField::SINGLE && each.schema->each.empty()) {
         inner.fields = field->mutable_fields();
         inner.api_path += path + ".";
-        status(inner);
-      } else {
-        auto& entry = *draft_.kind.add_status();
-        entry.set_name(name);
-        entry.set_api(level.api_path + path);
+        status(inner, out);
+        continue;
       }
+      auto& entry = *out.Add();
+      entry.set_name(name);
+      if (is_top && (name == "externalRef" || (name == "selfLink" && !field))) continue;
+      if (!field) {
+        entry.set_lacking("no API field is known for it");
+        draft_.notes.push_back(fmt::format("status.{}: is not matched, and stays empty", name));
+        continue;
+      }
+      entry.set_api(level.api_path + path);
+      if (is_reference(*each.schema) && is_one_text(*field)) entry.set_name(name + ".external");
+      entry.set_as_text(each.schema->type == Schema::Type::kString && is_number(*field));
+      if (is_nested && !has_same_shape(item, *field))
+        status({&item, field->mutable_fields(), {}, "", true}, *entry.mutable_fields());
     }
   }
 
@@ -134,7 +160,7 @@ class CrdShape {
       if (const auto pair = pairs.find(each.name); pair != pairs.end()) {
         join(each, pair->second, std::move(inner), spec);
       } else if (!choice(each, inner, offers, spec) && !view(each, inner, offers, spec) &&
-                 !group(each, inner, offers, spec)) {
+                 !respelt(each, inner, offers, spec) && !group(each, inner, offers, spec)) {
         refuse(inner, why_unmatched(level, each), spec);
       }
     }
@@ -174,6 +200,29 @@ class CrdShape {
     join(each, {made->mutable_field(), offer->path, offer->prose}, std::move(inner), spec);
     keep_secrets(made->field(), *offer->field);
     spec.set_api("/" + made->field().name());
+    *draft_.kind.add_views() = std::move(*made);
+    return true;
+  }
+
+  // Text for a number or an object, a truth for an empty object, or seconds and nanos for a duration.
+  bool respelt(const Wanted& each, const Level& inner, const std::vector<Offer>& offers, pb::SpecField& spec) {
+    const auto* offer = each.target ? nullptr : namesake(each, offers);
+    if (!offer || offer->field->output_only()) return false;
+    if (offer->path != each.name) spec.set_api(offer->path);
+    if (each.schema->type == Schema::Type::kString && is_number(*offer->field)) {
+      spec.set_as_text(true);
+      return true;
+    }
+    // A path through a view is not one of the API's.
+    const auto path = inner.api_path + offer->path;
+    auto made = find_api_field(draft_.kind.api().fields(), path) == offer->field
+                    ? view_in_place(*each.schema, path, *offer->field)
+                    : std::nullopt;
+    if (!made) {
+      spec.clear_api();
+      return false;
+    }
+    for (const auto& part : made->field().fields()) spec.add_fields()->set_name(part.name());
     *draft_.kind.add_views() = std::move(*made);
     return true;
   }
@@ -233,7 +282,8 @@ class CrdShape {
       field.clear_type();
       field.set_shape(pb::ApiField::MAP);
     } else if (field.fields().empty() && !field.whole()) {
-      refuse(inner, "this file does not describe what it holds", spec);
+      inner.schema->properties.empty() ? spec.set_free(true)
+                                       : refuse(inner, "this file does not describe what it holds", spec);
     } else if (inner.schema->properties.empty()) {
       field.set_whole(true);
     } else {
@@ -265,11 +315,9 @@ void shape_like_crd(const Crd& crd, const std::vector<MappingEntry>& mapping, Dr
   const Schema nothing;
   const auto& object = crd.stored().schema;
   CrdShape shape(crd, mapping, draft);
-  // Config Connector fills in a projectRef from an annotation before the CRD is asked.
-  const bool has_default_project =
-      crd.labels.contains("cnrm.cloud.google.com/dcl2crd") || (!mapping.empty() && !mapping.front().containers.empty());
-  shape.spec(object.property("spec") ? *object.property("spec") : nothing, has_default_project);
-  if (const auto* status = object.property("status")) shape.status({status, draft.api().mutable_fields(), {}, ""});
+  shape.spec(object.property("spec") ? *object.property("spec") : nothing);
+  if (const auto* status = object.property("status"))
+    shape.status({status, draft.api().mutable_fields(), {}, ""}, *draft.kind.mutable_status());
   const auto* labels = find_api_field(draft.api().fields(), labels_field(draft.api()));
   if (labels && sends_metadata_labels(crd, mapping, *labels)) draft.kind.set_labels(labels->name());
 }

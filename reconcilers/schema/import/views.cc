@@ -59,6 +59,42 @@ std::optional<pb::View> view_for(const Schema& schema, const std::string& path, 
   return view;
 }
 
+std::optional<pb::View> view_in_place(const Schema& schema, const std::string& path, const pb::ApiField& source) {
+  if (source.shape() != pb::ApiField::SINGLE) return std::nullopt;
+  pb::View view;
+  view.set_of(path);
+  view.set_in_place(true);
+  auto& field = *view.mutable_field();
+  field.set_name(source.name());
+  field.set_immutable(source.immutable());
+  field.set_write_only(source.write_only());
+  field.set_one_of(source.one_of());
+  const bool is_object = source.type() == pb::ApiField::OBJECT;
+  if (is_object && schema.type == Schema::Type::kString) {
+    view.set_how(pb::View::JSON_TEXT);
+    field.set_holds_json(true);
+  } else if (is_object && source.whole() && source.fields().empty() && schema.type == Schema::Type::kBoolean) {
+    view.set_how(pb::View::TRANSLATED);
+    field.set_type(pb::ApiField::BOOL);
+    for (const auto& [shown, sent] : {std::pair("true", "{}"), std::pair("false", "null")}) {
+      auto& word = *view.add_words();
+      word.set_view(shown);
+      word.set_api(sent);
+    }
+  } else if (source.type() == pb::ApiField::DURATION && schema.property("seconds") && schema.property("nanos")) {
+    view.set_how(pb::View::SECONDS);
+    field.set_type(pb::ApiField::OBJECT);
+    for (const auto* name : {"nanos", "seconds"}) {
+      auto& part = *field.add_fields();
+      part.set_name(name);
+      part.set_type(pb::ApiField::INT64);
+    }
+  } else {
+    return std::nullopt;
+  }
+  return view;
+}
+
 void keep_secrets(const pb::ApiField& view, pb::ApiField& field) {
   if (view.sensitive()) field.set_sensitive(true);
   for (const auto& inner : view.fields()) {

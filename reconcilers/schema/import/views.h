@@ -15,4 +15,7 @@ std::optional<pb::View> view_for(const Schema& schema, const std::string& path, 
 // Makes sensitive within the API field what is so within its view.
 void keep_secrets(const pb::ApiField& view, pb::ApiField& field);
 
+// For a value that the manifest spells as another type. `path` leads to `source`.
+std::optional<pb::View> view_in_place(const Schema& schema, const std::string& path, const pb::ApiField& source);
+
 }  // namespace kedge::importing

@@ -26,8 +26,9 @@ inline std::set<std::string> names_in(const json::value* array) {
 class Service {
  public:
   // The one that has this path, which starts with a slash. Null if there is no readable document for it.
-  static const Service* at(const std::string& host, const std::string& path) {
+  static const Service* at(std::string host, const std::string& path) {
     static std::map<std::string, Service> services;
+    host.erase(0, host.rfind('-') + 1);  // a location
     std::string version;
     RE2::PartialMatch(path, R"(/(v\d\w*|beta|alpha)/)", &version);
     const auto [entry, is_new] = services.try_emplace(split(host, '.').front() + "." + version + ".json");

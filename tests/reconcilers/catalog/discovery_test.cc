@@ -23,6 +23,8 @@ pb::ApiField::Type type_of(const json::object& schema) {
 
 bool has_type(const pb::ApiField& field, const json::object& schema) {
   if (field.type() == type_of(schema) || text_at(schema, "type") == "any") return true;
+  // It does not fit 32 bits with a sign, and Google takes any whole number as text too.
+  if (field.type() == pb::ApiField::INT64 && text_at(schema, "format") == "uint32") return true;
   if (text_at(schema, "type") != "string") return false;
   // An int64 is text on the wire, what is never compared may stay text, and Compute does not mark its times.
   if (field.type() == pb::ApiField::STRING) return type_of(schema) == pb::ApiField::INT64 || field.output_only();
@@ -43,7 +45,8 @@ class Audit {
       require(is_resource_or_part(listed_by(path)), path + " lists something else");
     }
     for (const auto& field : api_.list().omits()) require_property(resource(), field, "the resource");
-    for (const auto* method : {&api_.create(), &api_.delete_()}) check_write(*method);
+    for (const auto* method : {&api_.create(), &api_.delete_(), &api_.tombstone().revive()}) check_write(*method);
+    for (const auto& create : api_.create_when()) check_write(create);
     for (const auto& update : api_.update()) check_update(update);
     for (const auto& call : api_.calls()) check_call(call);
     if (api_.has_iam()) check_iam();
@@ -62,6 +65,8 @@ class Audit {
       if (field.in_query()) {
         require_parameter(method_of(api_.create()), field.name());  // All in a query is text: no type to compare.
       } else if (field.write_only() && service_.property(read, field.name()).empty()) {
+        const auto& sends = api_.create().send();
+        if (std::ranges::count(sends, field.name(), &pb::Method::Send::from) > 0) continue;
         const auto& sent = sent_by(api_.create());
         check_field(field, service_.property(sent, field.name()).empty() ? request_of(api_.create()) : sent, "", false);
       } else {
@@ -87,7 +92,7 @@ class Audit {
     auto path = api_.base_path() + split(url, '?').front();
     RE2::GlobalReplace(&path, R"(\{name\})", api_.name());
     RE2::GlobalReplace(&path, R"(\{collection\})", api_.name().substr(0, api_.name().rfind('/')));
-    RE2::GlobalReplace(&path, R"(\{scope\})", scope_);
+    RE2::GlobalReplace(&path, R"(\{(scope|root\*)\})", scope_);
     return service_.method(verb, path);
   }
 
@@ -154,14 +159,18 @@ class Audit {
     for (const auto& directive : ours.directives()) require_parameter(theirs, directive.parameter());
     if (!ours.envelope().empty()) require_property(request_of(ours), ours.envelope(), id);
     for (const auto& fill : ours.fill()) require_property(request_of(ours), fill.path(), id);
+    for (const auto& send : ours.send()) require_property(request_of(ours), send.to(), id);
     for (const auto& path : ours.carry()) require_sent(ours, path);
-    const bool starts = text_at(theirs, "response.$ref").ends_with("Operation");
+    // Cloud DNS calls its answer an operation, though the change has been made by then.
+    const auto& answer = service_.resolved(find(theirs, "response"));
+    const bool starts = text_at(theirs, "response.$ref").ends_with("Operation") &&
+                        (find(answer, "properties.done") || find(answer, "properties.targetLink"));
     require(ours.verb() == "GET" || starts == (api_.operations() != pb::SYNCHRONOUS && !ours.synchronous()),
             id + (starts ? " starts an operation" : " is synchronous"));
   }
 
   void require_sent(const pb::Method& method, const std::string& path) {
-    if (path == method.unwrap()) return;
+    if (path == method.unwrap() || std::ranges::count(method.send(), path, &pb::Method::Send::from) > 0) return;
     const auto inner = path.starts_with(method.unwrap() + ".") ? path.substr(method.unwrap().size() + 1) : path;
     require_property(sent_by(method), inner, text_at(method_of(method), "id"));
   }
@@ -173,7 +182,9 @@ class Audit {
     const auto takes = [&](const char* name) { return !service_.parameter(theirs, name).empty(); };
     const auto id = text_at(theirs, "id");
     const bool masks = takes("updateMask") || !service_.property(request_of(ours), "updateMask").empty();
-    require(!masks || ours.mask() != pb::Method::NO_MASK, id + " takes an updateMask");
+    // Compute's is optional: without it, a patch merges.
+    require(!masks || ours.mask() != pb::Method::NO_MASK || api_.operations() == pb::COMPUTE,
+            id + " takes an updateMask");
     // One scope may lack it, and the file has one method for all.
     require(!takes("requestId") || ours.request_id() || !scope_.empty(), id + " takes a requestId");
   }
@@ -207,9 +218,10 @@ class Audit {
                                [&](const auto& update) { return std::ranges::count(update.carry(), path) > 0; });
   }
 
-  bool is_set_by_url(const std::string& path) const {
+  bool is_set_by_its_own_call(const std::string& path) const {
     return std::ranges::any_of(api_.update(), [&](const auto& update) {
-      return update.body() == pb::Method::NONE && std::ranges::count(update.fields(), path) > 0;
+      return (update.body() == pb::Method::NONE || update.verb() == "POST" || !update.send().empty()) &&
+             std::ranges::count(update.fields(), path) > 0;
     });
   }
 
@@ -221,7 +233,7 @@ class Audit {
     if (!declared) return require(false, "the API has no field " + path);
     is_output = is_output || field.output_only();
     require(is_output || !is_true(member(declared, "readOnly")) || path == "name" || is_carried(path) ||
-                is_set_by_url(path),
+                is_set_by_its_own_call(path),
             path + " is read-only");
     const auto& schema = service_.resolved(declared);
     const auto* items = find(schema, "items");
@@ -230,15 +242,18 @@ class Audit {
     const bool is_open = field.type() == pb::ApiField::OBJECT && field.fields().empty();
     require(is_list == (items != nullptr), path + (items ? " is a list" : " is not a list"));
     if (is_open && entries && field.shape() == pb::ApiField::SINGLE) return;
+    if (entries && text_at(service_.resolved(entries), "type") == "any" && field.shape() == pb::ApiField::MAP) return;
     require((field.shape() == pb::ApiField::MAP) == (entries != nullptr),
             path + (entries ? " is a map" : " is not a map"));
     const auto& value = items ? service_.resolved(items) : entries ? service_.resolved(entries) : schema;
-    require(has_type(field, value), path + " is " + pb::ApiField::Type_Name(type_of(value)));
+    require(has_type(field, value) || (is_open && text_at(value, "type") == "array"),
+            path + " is " + pb::ApiField::Type_Name(type_of(value)));
     // Google adds values and fields at any time, so only ours must be among theirs.
     const auto values = names_in(find(value, "enum"));
     // Manifests are checked against the view, where there is one.
     const auto* checked = find_api_field(kind_.fields(), path);
-    require(is_output || !(checked ? *checked : field).values().empty() || values.empty() || values.size() > kLongEnum,
+    require(is_output || !(checked ? *checked : field).values().empty() ||
+                (checked && checked->type() != field.type()) || values.empty() || values.size() > kLongEnum,
             fmt::format("{} is an enum: {}", path, fmt::join(values, ", ")));
     for (const auto& ours : field.values()) {
       require(values.empty() || values.contains(ours), fmt::format("{} has no value {}", path, ours));
@@ -276,9 +291,14 @@ class Discovery : public EachKind {
       const auto* service = Service::at(api.host(), api.base_path());
       if (!service) return {"there is no document for " + api.host() + api.base_path()};
       bool is_served = false;
-      for (const std::string scope : {"", "global", "regions/R", "zones/Z"}) {
+      for (const std::string scope :
+           {"", "global", "regions/R", "zones/Z", "projects/P", "folders/F", "organizations/O"}) {
+        const auto hole = scope.empty()                                                          ? ""
+                          : scope.ends_with('P') || scope.ends_with('F') || scope.ends_with('O') ? "{root*}"
+                                                                                                 : "{scope}";
+        const bool has_hole = api.name().contains("{scope}") || api.name().contains("{root*}");
         Audit audit(kind(), api, *service, scope, faults);
-        if (scope.empty() == api.name().contains("{scope}") || !audit.is_readable()) continue;
+        if (scope.empty() == has_hole || !api.name().contains(hole) || !audit.is_readable()) continue;
         (audit.*check)();
         is_served = true;
       }

@@ -24,9 +24,22 @@ inline std::filesystem::path reference_folder() { return KEDGE_SOURCE_DIR "/../s
 // With values in place of such as ${PROJECT_ID?}.
 inline std::string text_of_sample(const std::filesystem::path& path) {
   auto text = text_of_file(path);
-  RE2::GlobalReplace(&text, R"(\$\{(\w*NUMBER\w*|ORG_ID|FOLDER_ID)\??\})", "123456789012");
+  RE2::GlobalReplace(&text, R"(\$\{(\w*NUMBER\w*|\w*ORG_ID|\w*FOLDER_ID)\??\})", "123456789012");
+  RE2::GlobalReplace(&text, R"(\$\{\w*BILLING\w*\??\})", "012345-6789AB-CDEF01");
   RE2::GlobalReplace(&text, R"(\$\{\w+\??\})", "demo");
   return text;
+}
+
+// The samples that tests/reconcilers/catalog/samples lists as "invalid" or as "unready".
+inline std::set<std::string> sample_exceptions(std::string_view sort) {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(KEDGE_SOURCE_DIR "/tests/reconcilers/catalog/samples")) {
+    std::ifstream file(entry.path());
+    for (std::string name, its_sort, why; file >> name >> its_sort && std::getline(file, why);) {
+      if (its_sort == sort) names.insert(name);
+    }
+  }
+  return names;
 }
 
 using Faults = std::set<std::string>;

@@ -31,7 +31,8 @@ std::string shape_of(std::string url) {
 
 Parameters plain_parameters(const Kind& kind) {
   Parameters parameters;
-  for (const auto& name : kind.resource_name().parameters()) parameters[name] = name == "scope" ? "zones/z1-a" : "x";
+  for (const auto& name : kind.resource_name().parameters())
+    parameters[name] = name == "scope" ? "zones/z1-a" : name == kRoot ? "folders/x" : "x";
   return parameters;
 }
 

@@ -30,7 +30,7 @@ constexpr std::array<Measure, 3> kMeasures = {{{"objects", 10}, {"events", 300},
 using Results = std::map<std::uint64_t, json::object>;  // by seed
 
 Trial trial_of(const Campaign& campaign, std::uint64_t seed) {
-  Trial trial{.seed = seed};
+  Trial trial{.seed = seed, .kinds = campaign.kinds};
   if (!campaign.has_faults) trial.faults.emplace();
   return trial;
 }
@@ -142,7 +142,7 @@ bool run_campaign(const Campaign& campaign) {
   auto tally = blank_tally();
   const auto results = run_seeds(campaign, tally);
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
-  const auto gaps = print_coverage(tally, results);
+  const auto gaps = campaign.kinds.empty() ? print_coverage(tally, results) : std::vector<std::string>();
 
   std::size_t failed = 0;
   std::map<std::string, std::uint64_t> first_seeds;  // by invariant

@@ -14,6 +14,7 @@ struct Campaign {
   bool has_faults = true;
   bool stops_at_failure = false;
   bool shrinks = true;
+  std::vector<std::string> kinds;  // If any are named, nothing else has to be exercised.
 };
 
 // Fails also if the seeds together left something unexercised, or were too small.

@@ -33,6 +33,7 @@ int run_command(int argc, char** argv) {
   app.add_flag("--fail-fast", campaign.stops_at_failure, "Each job stops at its first failure")->needs(many);
   app.add_flag("--transcript", trial.keeps_transcript, "Print all that happens, and do not shrink")->needs(one);
   app.add_flag("!--no-shrink", campaign.shrinks, "Only name the seeds that fail");
+  app.add_option("--kinds", trial.kinds, "Draw only these kinds, and what they refer to")->delimiter(',');
   auto* calm = app.add_flag("!--no-faults", campaign.has_faults, "Let nothing go wrong");
   app.add_option_function<Numbers>(
          "--faults", [&](const Numbers& only) { trial.faults = only; }, "Only these faults")
@@ -50,6 +51,7 @@ int run_command(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kMisuse;
   }
+  campaign.kinds = trial.kinds;
   if (!campaign.has_faults) trial.faults.emplace();
   return (*many ? run_campaign(campaign) : run_trial(trial, campaign.shrinks)) ? 0 : 1;
 }

@@ -44,6 +44,7 @@ Trial shrink(Trial trial) {
 
 std::string arguments_for(const Trial& trial) {
   auto text = fmt::format("--seed {}", trial.seed);
+  if (!trial.kinds.empty()) text += fmt::format(" --kinds {}", fmt::join(trial.kinds, ","));
   if (trial.acts) text += trial.acts->empty() ? " --no-acts" : fmt::format(" --acts {}", fmt::join(*trial.acts, ","));
   if (trial.faults)
     text += trial.faults->empty() ? " --no-faults" : fmt::format(" --faults {}", fmt::join(*trial.faults, ","));

@@ -181,7 +181,7 @@ Report simulate(const Trial& trial) {
   try {
     for (const auto& text : trial.kind_files) machine.define(parse_kind_file(text).value());
     machine.boot();
-    story = make_story(trial.seed, stage);
+    story = make_story(trial.seed, trial.kinds, stage);
     machine.story = story.get();
     perform(trial, *story, machine, report);
   } catch (const Logbook::Violated&) {
@@ -192,6 +192,12 @@ Report simulate(const Trial& trial) {
   }
   report.objects = story ? story->objects() : 0;
   report.events = machine.disk().head().seq();
+  for (const auto& event : machine.events()) {
+    if (const auto& intent = event.decided().intent(); event.decided().has_intent()) {
+      report.writes.insert(fmt::format("{} {} for {}", Key::parse(event.key()).kind,
+                                       pb::Intent::Purpose_Name(intent.purpose()), pb::Cause_Name(intent.cause())));
+    }
+  }
   report.journal = machine.journal_digest();
   return report;
 }

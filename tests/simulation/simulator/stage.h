@@ -57,7 +57,7 @@ class Story {
   virtual const std::vector<std::string>& secrets() const = 0;
 };
 
-std::unique_ptr<Story> make_story(std::uint64_t seed, Stage& stage);
+std::unique_ptr<Story> make_story(std::uint64_t seed, const std::vector<std::string>& kinds, Stage& stage);
 
 // The group and name of all that stories count, so that a zero shows.
 std::vector<std::pair<std::string, std::string>> story_counts(const Catalog& catalog);

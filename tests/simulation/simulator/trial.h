@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct Trial {
   std::optional<std::vector<std::uint64_t>> faults;
   bool keeps_transcript = false;
   std::vector<std::string> kind_files;  // besides the built-in kinds
+  std::vector<std::string> kinds;       // If there are any, only these are drawn, and what they refer to.
 };
 
 using Tally = std::map<std::string, std::map<std::string, std::uint64_t>>;  // by group and name
@@ -28,6 +30,7 @@ struct Report {
   std::uint64_t events = 0;
   std::string journal;  // a digest of the events and the rows
   Tally tally;
+  std::set<std::string> writes;  // that were intended: "PubSubTopic UPDATE for DRIFT"
   std::vector<std::string> transcript;
 };
 

@@ -36,7 +36,7 @@ TEST(Story, DrawsAKindThatItHasNeverSeen) {
   int stories = 0;
   for (std::uint64_t seed = 1; seed <= 100 && stories < 2; ++seed) {
     // The opening acts are enough to tell.
-    Trial trial{.seed = seed, .acts = {{0, 1, 2, 3, 4, 5, 6}}, .kind_files = {kShelfKind}};
+    Trial trial{.seed = seed, .acts = {{0, 1, 2, 3, 4, 5, 6}}, .kind_files = {kShelfKind}, .kinds = {"Shelf"}};
     auto opening = simulate(trial);
     ASSERT_EQ(opening.invariant, "") << "seed " << seed << ": " << opening.what;
     if (!opening.tally["kind"].contains("Shelf")) continue;

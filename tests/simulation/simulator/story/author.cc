@@ -21,6 +21,8 @@ bool is_needed(const Field& field, const Thing& thing) {
          (field.api && field.api->required() && field.spec->create_default().empty());
 }
 
+std::string story_root() { return fmt::format("projects/{}", kStoryProject); }
+
 bool ascends(const Field& field, const Thing& thing) {
   return thing.variant->of(field).ascends || (field.api && field.api->grows_only());
 }
@@ -97,7 +99,8 @@ bool Author::can_draw(const Field& field, const json::object& siblings, const Fi
   const auto is_rival = [&](const Field& other) {
     const bool shares_group =
         field.api && other.api && !field.api->one_of().empty() && field.api->one_of() == other.api->one_of();
-    return &other != &field && siblings.contains(other.name()) && (shares_group || parent.spec->exactly_one());
+    return &other != &field && siblings.contains(other.name()) &&
+           (shares_group || (field.api && other.api == field.api) || parent.spec->exactly_one());
   };
   return std::ranges::none_of(parent.fields, is_rival);
 }
@@ -140,9 +143,9 @@ std::optional<json::value> Author::draw(const Field& field, Thing& thing) {
     json::object map;
     for (auto count = 1 + dice_.below(2); count > 0; --count) {
       const auto* key = dice_.pick(kWords);
-      map[key] = draw_scalar(field);
+      if (auto value = draw_one(field, thing)) map[key] = std::move(*value);
     }
-    return map;
+    return map.empty() ? std::nullopt : std::optional<json::value>(std::move(map));
   } else if (!field.is_list()) {
     return draw_one(field, thing);
   } else {
@@ -166,6 +169,7 @@ bool Author::add_item(const Field& list, json::array& items, Thing& thing) {
 std::optional<json::value> Author::draw_one(const Field& field, Thing& thing) {
   if (field.is_reference()) return draw_reference(field, thing);
   if (field.is_sensitive()) return draw_secret(field);
+  if (field.spec->as_text()) return json::string(to_text(draw_scalar(field)));
   if (field.fields.empty()) return draw_scalar(field);
   auto object = draw_object(field, thing);
   const auto is_lacking = [&](const Field& child) { return is_needed(child, thing) && !object.contains(child.name()); };
@@ -180,6 +184,8 @@ json::value Author::draw_scalar(const Field& field) {
   std::ranges::copy_if(api.values(), std::back_inserter(words),
                        [](const std::string& word) { return !word.contains("UNSPECIFIED"); });
   if (!words.empty()) return json::string(dice_.pick(words));
+  if (api.holds_json()) return "{}";
+  if (api.whole()) return json::object();
   const auto small = static_cast<std::int64_t>(1 + dice_.below(4));
   switch (api.type()) {
     case pb::ApiField::BOOL:
@@ -232,9 +238,10 @@ Thing* Author::find_target(const Thing& thing, std::string_view kind, std::strin
 std::optional<json::value> Author::draw_reference(const Field& field, Thing& thing) {
   const auto& reference = field.spec->reference();
   const auto* kind = cast_.catalog.find(reference.kind());
-  if (!kind || kind->api().server_id() || !reference.status_field().empty()) {
+  // A story keeps to one project.
+  if (!kind || kind->api().server_id() || !reference.status_field().empty() || kind->name() == "Project") {
     if (!is_needed(field, thing)) return std::nullopt;
-    Parameters values = {{"project", std::string(kStoryProject)}};
+    Parameters values = {{"project", std::string(kStoryProject)}, {std::string(kRoot), story_root()}};
     for (const auto& hole : parameters_in(reference.format())) values.emplace(hole, dice_.pick(kWords));
     return json::object{{"external", expand(reference.format(), values)}};
   }
@@ -246,8 +253,8 @@ std::optional<json::value> Author::draw_reference(const Field& field, Thing& thi
   }
   const auto& variant = thing.variant->of(field).target;
   if (!target && (is_editing_ || dice_.chance(70))) target = find_target(thing, kind->name(), variant);
-  const bool may_invent =
-      is_needed(field, thing) || (cast_.things.size() < kMostThings && kind != thing.kind && dice_.chance(30));
+  const bool may_invent = is_needed(field, thing) || (cast_.things.size() < kMostThings && kind != thing.kind &&
+                                                      kind->file().core() && dice_.chance(30));
   if (!target && !is_editing_ && may_invent) target = &invent(*kind, variant);
   if (!target) return std::nullopt;
   thing.targets.push_back(target);
@@ -299,7 +306,7 @@ bool Author::edit_field(const Field& field, json::object& object, Thing& thing, 
   const bool goes_whole = edit == Edit::kRemove && !is_needed(field, thing) && dice_.chance(50);
   if (value && edit != Edit::kForbidden && !goes_whole) {
     if (field.key()) return edit_items(field, value->as_array(), thing, edit);
-    if (!field.fields.empty() && !field.is_list() && !is_drawn_whole)
+    if (!field.fields.empty() && field.shape() == pb::ApiField::SINGLE && !is_drawn_whole)
       return edit_object(field, value->as_object(), thing, edit);
   }
   if (edit == Edit::kRemove) {
@@ -329,20 +336,25 @@ bool Author::edit_items(const Field& list, json::array& items, Thing& thing, Edi
 std::string resource_name_of(Cast& cast, const Thing& thing) {
   if (thing.kind->is_grant())
     return thing.targets.empty() ? fmt::format("projects/{}", kStoryProject) : thing.targets.front()->name();
-  Parameters values = {{"project", std::string(kStoryProject)}, {"id", thing.id}};
+  Parameters values = {{"id", thing.id}};
   for (const auto& field : thing.kind->spec().fields) {
     const auto* value = member(find(thing.wishes.manifest, "spec"), field.name());
     const auto& parameter = field.spec->parameter();
     if (parameter == "scope") {
-      const auto location = text_of(value);
-      values[parameter] = (std::ranges::count(location, '-') == 2 ? "zones/" : "regions/") + location;
+      const auto location = value ? text_of(value) : field.spec->default_parameter();
+      values[parameter] =
+          location == "global" ? location : (std::ranges::count(location, '-') == 2 ? "zones/" : "regions/") + location;
     } else if (!parameter.empty()) {
       values.emplace(parameter, value ? text_of(value) : field.spec->default_parameter());
     } else if (value && field.spec->reference().parent()) {
       const auto* parent = cast.named(text_of(member(value, "name")));
-      values.merge(field.spellings.front().match(parent ? parent->name() : text_of(member(value, "external"))).value());
+      const auto given = parent ? parent->name() : text_of(member(value, "external"));
+      values.merge(field.parse_reference(given).value().parameters);
+      values.emplace(kRoot, given.substr(0, given.find('/', given.find('/') + 1)));
     }
   }
+  values.emplace("project", kStoryProject);
+  values.emplace(kRoot, story_root());
   auto name = thing.kind->api().name();
   for (const auto& [hole, value] : values) boost::replace_all(name, "{" + hole + "}", value);
   return name;

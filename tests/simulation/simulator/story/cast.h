@@ -101,8 +101,9 @@ struct PolicyRecord {
 
 struct Cast {
   Stage& stage;
-  Catalog catalog;           // The stage's is made anew at each start of kedge.
-  std::deque<Thing> things;  // Each comes after those that it refers to.
+  Catalog catalog;                 // The stage's is made anew at each start of kedge.
+  std::vector<const Kind*> kinds;  // to draw from; the story begins with the first
+  std::deque<Thing> things;        // Each comes after those that it refers to.
   std::size_t last_number = 0;
   std::map<std::string, std::string> secrets;  // the value of each Secret
   std::vector<std::string> secret_values;

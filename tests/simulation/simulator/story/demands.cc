@@ -26,7 +26,9 @@ class DemandReader {
   void read_field(const Field& field, const json::value& value, Demand demand) {
     const auto& hint = thing_.variant->of(field);
     if (field.is_group()) return read_fields(field, value.as_object(), demand);
-    if (!field.api || field.create_only || hint.is_hidden || (field.write_only && !field.is_sensitive())) return;
+    if (!field.api || (field.is_own && !thing_.kind->file().core()) || field.create_only || hint.is_hidden ||
+        (field.write_only && !field.is_sensitive()))
+      return;
     if (field.from_top) demand.place.clear();
     for (const auto& key : field.api_path) demand.place.push_back({key});
     const auto& api = *field.api;
@@ -35,17 +37,29 @@ class DemandReader {
                     api.server_picks() || api.grows_only() || hint.stays;
     demand.is_loose &= !api.whole() && api.one_of().empty() && api.voids().empty() && !hint.is_tied;
 
-    if (field.shape() == pb::ApiField::MAP) return read_map(value.as_object(), demand);
+    if (is_reshaped(field, demand.place)) return;
+    if (field.shape() == pb::ApiField::MAP) return read_map(field, value.as_object(), demand);
     if (field.key()) return read_items(field, value.as_array(), demand);
     if (field.is_list() || field.fields.empty()) return add(std::move(demand), in_api_form(field, value));
     read_fields(field, value.as_object(), demand);
   }
 
-  void read_map(const json::object& map, const Demand& outer) {
+  // What a view shows in another shape is not held against the cloud, though it must converge and rest like the rest.
+  bool is_reshaped(const Field& field, const Path& place) const {
+    std::string path;
+    for (const auto& step : place) path += step.item ? "" : path.empty() ? step.key : "." + step.key;
+    const bool is_one_demand = !field.key() && (field.shape() != pb::ApiField::SINGLE || field.fields.empty());
+    return std::ranges::any_of(thing_.kind->file().views(), [&](const pb::View& view) {
+      if (!view.in_place()) return view.how() > pb::View::TRANSLATED && path == view.field().name();
+      return path == view.of() || (is_one_demand && covers(path, view.of()));
+    });
+  }
+
+  void read_map(const Field& field, const json::object& map, const Demand& outer) {
     for (const auto& pair : map) {
       auto demand = outer;
       demand.place.push_back({pair.key()});
-      add(std::move(demand), pair.value());
+      add(std::move(demand), in_api_form(field, pair.value()));
     }
   }
 
@@ -86,7 +100,15 @@ class DemandReader {
     for (const auto& child : field.fields) {
       const auto* value = given.if_contains(child.name());
       if (value && child.is_group()) fill(object, child, value->as_object());
-      if (value && child.api) put(object, child.api_path, in_api_form(child, *value));
+      if (!value || !child.api || child.is_own || thing_.variant->of(child).is_hidden) continue;
+      if (child.write_only && !child.is_sensitive()) continue;
+      if (child.shape() != pb::ApiField::MAP) {
+        put(object, child.api_path, in_api_form(child, *value));
+        continue;
+      }
+      json::object entries;
+      for (const auto& pair : value->as_object()) entries[pair.key()] = in_api_form(child, pair.value());
+      put(object, child.api_path, std::move(entries));
     }
   }
 
@@ -169,6 +191,10 @@ bool satisfies(const json::value* actual, const json::value& wanted) {
            });
   }
   const auto text = plain_text(*actual);
+  if (actual->is_number() && !wanted.is_bool()) {
+    if (const auto number = parse_json(plain_text(wanted)); number && number->is_number())
+      return number->to_number<double>() == actual->to_number<double>();
+  }
   return text == plain_text(wanted) || last_segment(text) == plain_text(wanted);
 }
 

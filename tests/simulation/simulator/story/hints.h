@@ -7,7 +7,7 @@
 #include "reconcilers/schema/json.h"
 #include "reconcilers/schema/kind.h"
 
-// What a kind file cannot say about a valid manifest. A kind needs no hints if any value of the right type will do.
+// What a kind file cannot say about a valid manifest, from the files in tests/simulation/hints.
 namespace kedge::simulator {
 
 struct Hint {

@@ -123,7 +123,7 @@ std::optional<json::object> view_of(const Cast& cast, const Thing& thing) {
   if (text_at(stored, "state") == "DESTROYED") return std::nullopt;
   auto view = stored;
   for (const auto& declared : thing.kind->file().views()) {
-    const auto* value = find(stored, declared.of());
+    const auto* value = declared.in_place() ? nullptr : find(stored, declared.of());
     if (auto shown = value ? declared_view(declared, *value) : json::value(); !shown.is_null())
       view[declared.field().name()] = std::move(shown);
   }

@@ -18,8 +18,13 @@ std::size_t draw_length(std::uint64_t seed) {
 
 class DrawnStory : public Story {
  public:
-  DrawnStory(std::uint64_t seed, Stage& stage) : seed_(seed), cast_{stage} {
+  DrawnStory(std::uint64_t seed, const std::vector<std::string>& kinds, Stage& stage) : seed_(seed), cast_{stage} {
     for (const auto& file : stage.catalog().user_kinds()) cast_.catalog.add(file).value();
+    for (const auto& name : kinds.empty() ? cast_.catalog.names() : kinds) {
+      if (!cast_.kinds.emplace_back(cast_.catalog.find(name))) throw std::runtime_error("there is no kind " + name);
+    }
+    // So that a few hundred seeds in a row leave no kind out.
+    std::ranges::rotate(cast_.kinds, cast_.kinds.begin() + static_cast<std::ptrdiff_t>(seed % cast_.kinds.size()));
     stage.cloud().watch([this](const sandbox::Change& change) { watch_.changed(change); });
     for (const auto acts : {acts_through_kedge(), acts_by_hand()}) {
       for (const auto& act : acts) repertoire_.insert(repertoire_.end(), act.weight, &act);
@@ -56,8 +61,8 @@ class DrawnStory : public Story {
 
 }  // namespace
 
-std::unique_ptr<Story> make_story(std::uint64_t seed, Stage& stage) {
-  return std::make_unique<DrawnStory>(seed, stage);
+std::unique_ptr<Story> make_story(std::uint64_t seed, const std::vector<std::string>& kinds, Stage& stage) {
+  return std::make_unique<DrawnStory>(seed, kinds, stage);
 }
 
 std::vector<std::pair<std::string, std::string>> story_counts(const Catalog& catalog) {

@@ -22,16 +22,17 @@ Thing* pick_kept(Cast& cast, StoryDice& dice) {
 
 // A kind that can lie within something that is there already is the more likely.
 const Kind& pick_kind(Cast& cast, StoryDice& dice) {
+  constexpr std::size_t kCoreBoost = 12;  // The others are many, and mostly run on the same generic code.
+  if (cast.things.empty()) return *cast.kinds.front();
   std::vector<const Kind*> kinds;
-  for (const auto& name : cast.catalog.names()) {
-    const auto* kind = cast.catalog.find(name);
-    if (!kind) continue;
+  for (const auto* kind : cast.kinds) {
     const auto has_target = [&](const Field& field) {
       return field.spec->required() && std::ranges::any_of(cast.things, [&](const Thing& thing) {
                return thing.is_kept() && thing.kind->name() == field.spec->reference().kind();
              });
     };
-    const std::size_t boost = std::ranges::any_of(kind->spec().fields, has_target) ? 3 : 1;
+    const std::size_t boost =
+        (std::ranges::any_of(kind->spec().fields, has_target) ? 3 : 1) * (kind->file().core() ? kCoreBoost : 1);
     for (const auto& variant : variants_of(*kind)) kinds.insert(kinds.end(), variant.weight * boost, kind);
   }
   return *dice.pick(kinds);
@@ -231,7 +232,8 @@ bool pause_awhile(Cast& cast, StoryDice& dice) {
 bool apply_again(Cast& cast, StoryDice& dice) {
   auto* thing = pick_thing(cast, dice, [&](const Thing& one) {
     const auto is_there = [&](const Thing* target) { return target->is_kept(); };
-    return !one.is_kept() && !one.kind->is_grant() && !one.kind->api().server_id() && one.wishes.names.size() == 1 &&
+    return !one.is_kept() && !one.kind->is_grant() && !one.kind->api().server_id() &&
+           !one.kind->api().has_tombstone() && one.wishes.names.size() == 1 &&
            std::ranges::all_of(one.targets, is_there) && !cast.stage.get(one.wishes.key);
   });
   if (!thing) return false;

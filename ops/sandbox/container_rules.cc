@@ -1,0 +1,7 @@
+#include "ops/sandbox/rules.h"
+
+namespace kedge::sandbox {
+
+RuleBook container_rules() { return {}; }
+
+}  // namespace kedge::sandbox
