@@ -9,10 +9,11 @@
 namespace kedge::sandbox {
 namespace {
 
-// Compute answers with full URLs, whichever form it was sent. No service takes the last segment alone.
+// Compute answers with full URLs, whichever form it was sent. The last segment alone will do only where
+// the file spells the link as no more than that.
 Verdict spell_links(const Subject& subject, const Fields& fields, json::object& body) {
   for (const pb::ApiField& field : fields) {
-    json::value* value = field.link().empty() ? nullptr : body.if_contains(field.name());
+    json::value* value = !field.link().contains('/') ? nullptr : body.if_contains(field.name());
     const auto items = value == nullptr    ? std::span<json::value>()
                        : value->is_array() ? std::span(value->get_array().data(), value->get_array().size())
                                            : std::span(value, 1);

@@ -203,9 +203,9 @@ class Audit {
     const auto& iam = api_.iam();
     require(iam.has_get() && iam.has_set(), "iam needs both get and set");
     for (const auto* method : {&iam.get(), &iam.set()}) {
-      require(text_at(method_of(*method), "response.$ref") == "Policy", method->path() + " gives no policy");
+      require(text_at(method_of(*method), "response.$ref").ends_with("Policy"), method->path() + " gives no policy");
     }
-    require(text_at(sent_by(iam.set()), "id") == "Policy", iam.set().path() + " takes no policy there");
+    require(text_at(sent_by(iam.set()), "id").ends_with("Policy"), iam.set().path() + " takes no policy there");
     if (!iam.get_body().empty()) {
       require_property(request_of(iam.get()), "options.requestedPolicyVersion", iam.get().path());
     }
