@@ -33,7 +33,8 @@ json::value declared_view(const pb::View& view, const json::value& value) {
       return items;
     case pb::View::ENTRIES:
       for (const auto& pair : object_of(&value))
-        items.emplace_back(object_of(&pair.value())).as_object()[view.field().key()] = pair.key();
+        items.emplace_back(pair.value().is_object() ? pair.value() : json::value(json::object{{"value", pair.value()}}))
+            .as_object()[view.field().key()] = pair.key();
       return items;
     case pb::View::TRANSLATED:
       for (const auto& word : view.words()) {
@@ -64,7 +65,8 @@ void probe_clusters(const Cast& cast, const Thing& thing, json::object& view) {
 }
 
 bool has_default_route(const Cast& cast, const Thing& network) {
-  const auto routes = stored_under(cast, *network.kind, fmt::format("projects/{}/global/routes/", kStoryProject));
+  const auto routes =
+      stored_under(cast, *network.kind, fmt::format("projects/{}/global/routes/default-route-", kStoryProject));
   return std::ranges::any_of(
       routes, [&](const Stored& route) { return last_segment(text_at(*route.second, "network")) == network.id; });
 }
@@ -92,6 +94,26 @@ std::optional<json::object> view_of_rule(const Cast& cast, const Thing& thing) {
   return view;
 }
 
+// A NAT, a peer or an interface is an item in one of its router's lists. It is not stored apart, so stories do not
+// change it by hand: with no fingerprint, nothing can protect such a change between a read and a write.
+std::optional<json::object> router_member(const Cast& cast, const Thing& thing) {
+  const auto collection = thing.name().substr(0, thing.name().rfind('/'));
+  const auto* router = cast.resource(*thing.kind, collection.substr(0, collection.rfind('/')));
+  for (const auto& item : array_of(router ? find(*router, last_segment(collection)) : nullptr)) {
+    if (text_of(member(&item, "name")) == thing.id) return item.as_object();
+  }
+  return std::nullopt;
+}
+
+void add_declared_views(const Kind& kind, json::object& view) {
+  const auto stored = view;
+  for (const auto& declared : kind.file().views()) {
+    const auto* value = declared.in_place() ? nullptr : find(stored, declared.of());
+    if (auto shown = value ? declared_view(declared, *value) : json::value(); !shown.is_null())
+      view[declared.field().name()] = std::move(shown);
+  }
+}
+
 void demand_plainly(Demands& demands, const std::string& key, json::value value) {
   demands[key] = {.place = {{key}}, .value = std::move(value), .stays = true};
 }
@@ -100,6 +122,13 @@ void demand_plainly(Demands& demands, const std::string& key, json::value value)
 
 std::vector<std::string> stored_names(const Cast& cast, const Thing& thing) {
   std::vector<std::string> names;
+  // It is stored under the number of its project.
+  if (thing.kind->api().host() == "servicenetworking.googleapis.com") {
+    for (const auto& stored : stored_under(cast, *thing.kind, "")) {
+      if (stored.first.ends_with(thing.name().substr(thing.name().find("/global/")))) names.push_back(stored.first);
+    }
+    return names;
+  }
   if (!thing.kind->api().server_id()) {
     std::ranges::copy_if(thing.wishes.names, std::back_inserter(names),
                          [&](const std::string& name) { return cast.resource(*thing.kind, name) != nullptr; });
@@ -108,7 +137,8 @@ std::vector<std::string> stored_names(const Cast& cast, const Thing& thing) {
   // One whose id the server picks is known by what cannot change in it.
   for (const auto& stored : stored_under(cast, *thing.kind, thing.name().substr(0, thing.name().rfind('/') + 1))) {
     const auto fits = [&](const auto& pair) {
-      return !pair.second.field->immutable || is_met(pair.second, *stored.second);
+      const auto& field = *pair.second.field;
+      return !(field.immutable || thing.variant->of(field).is_fixed) || is_met(pair.second, *stored.second);
     };
     if (std::ranges::all_of(thing.wishes.demands, fits)) names.push_back(stored.first);
   }
@@ -117,16 +147,17 @@ std::vector<std::string> stored_names(const Cast& cast, const Thing& thing) {
 
 std::optional<json::object> view_of(const Cast& cast, const Thing& thing) {
   if (thing.kind->file().code() == "bigtable-gc-policy") return view_of_rule(cast, thing);
+  if (thing.kind->file().code() == "router-member") {
+    auto item = router_member(cast, thing);
+    if (item) add_declared_views(*thing.kind, *item);
+    return item;
+  }
   const auto names = stored_names(cast, thing);
   if (names.empty()) return std::nullopt;
   const auto& stored = *cast.resource(*thing.kind, names.front());
   if (text_at(stored, "state") == "DESTROYED") return std::nullopt;
   auto view = stored;
-  for (const auto& declared : thing.kind->file().views()) {
-    const auto* value = declared.in_place() ? nullptr : find(stored, declared.of());
-    if (auto shown = value ? declared_view(declared, *value) : json::value(); !shown.is_null())
-      view[declared.field().name()] = std::move(shown);
-  }
+  add_declared_views(*thing.kind, view);
   view["storedAs"] = names.front();
   probe(cast, thing, view);
   return view;
