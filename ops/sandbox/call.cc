@@ -249,9 +249,11 @@ json::object describe(const CallLog::Entry& entry, std::int64_t n) {
           {"userProject", entry.user_project}};
 }
 
-// A host may start with the location of the resource.
+// A host may hold the location of the resource.
 bool answers_at(const Kind& kind, std::string_view host) {
   const std::string_view own = kind.api.host();
+  if (const auto service = own.substr(0, own.find('.') + 1); own.ends_with(".rep.googleapis.com"))
+    return host.starts_with(service);
   return own.starts_with('{') ? host.ends_with(own.substr(own.find('-') + 1)) : own == host;
 }
 

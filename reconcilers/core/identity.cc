@@ -53,6 +53,21 @@ std::string implied_root(const World& world, const Object& object, const Policy&
   return policy.project.empty() ? "" : "projects/" + policy.project;
 }
 
+// A parent has the last word on the name, so a field that says otherwise would be passed over in silence.
+std::optional<Obstacle> contradiction(const Object& object, const Parameters& values) {
+  for (const auto& field : object.kind->spec().fields) {
+    const auto& name = field.spec->parameter();
+    const auto taken = values.find(name);
+    const auto given = taken == values.end() ? "" : text_at(object.manifest, field.path);
+    if (given.empty() || name == "id" || lower(name == "scope" ? scope_of(given) : given) == lower(taken->second))
+      continue;
+    return Obstacle{reason::kUpdateFailed,
+                    fmt::format("is {}, but the resource's parent lies in {}", quote(given), quote(taken->second)),
+                    true, field.path};
+  }
+  return std::nullopt;
+}
+
 class Naming {
  public:
   explicit Naming(const World& world) : world_(world) {}
@@ -73,6 +88,7 @@ class Naming {
       const auto name = expand(parent->format, parent->parameters);
       (*values)[std::string(kRoot)] = name.substr(0, name.find('/', name.find('/') + 1));
     }
+    if (auto obstacle = contradiction(object, *values)) return std::unexpected(*obstacle);
     static const NameTemplate kOnlyRoot("{root*}");
     if (const auto root = values->find(kRoot); root != values->end() && !kOnlyRoot.match(root->second)) {
       return std::unexpected(Obstacle{reason::kUpdateFailed,

@@ -59,10 +59,11 @@ void point_at_secrets(const Context& context, const pb::Method& method, json::va
 // What is global has no regional host.
 std::string host_for(const Kind& kind, const Parameters& parameters) {
   const auto& host = kind.api().host();
-  if (!host.starts_with('{')) return host;
+  if (!host.contains('{')) return host;
   const auto location = parameters.find("location");
   const bool is_global = location == parameters.end() || location->second == "global";
-  return is_global ? host.substr(host.find('-') + 1) : expand_url(host, parameters);
+  if (!is_global) return expand_url(host, parameters);
+  return host.starts_with('{') ? host.substr(host.find('-') + 1) : host.substr(0, host.find('.')) + ".googleapis.com";
 }
 
 void carry(const pb::Method& method, const json::object& live, json::object& body) {
@@ -365,6 +366,7 @@ pb::Intent intent_of(const Context& context, const Request& request) {
   const auto& method = request.method;
   auto parameters = request.parameters;
   parameters.insert(context.identity.parameters.begin(), context.identity.parameters.end());
+  if (!method.fill().empty()) parameters.try_emplace("object", context.object.key.name);
 
   pb::Intent intent;
   intent.set_purpose(request.purpose);

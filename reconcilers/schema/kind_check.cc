@@ -83,7 +83,8 @@ class KindCheck {
     // A grant calls nothing itself, but with `iam` others could be granted on it.
     if (kind_.is_grant() && !api_.has_iam()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
-    require(RE2::FullMatch(api_.host(), R"((\{location\}-)?([a-z0-9-]+\.)+googleapis\.com)"),
+    require(RE2::FullMatch(api_.host(),
+                           R"(((\{location\}-)?([a-z0-9-]+\.)+|[a-z0-9]+\.\{location\}\.rep\.)googleapis\.com)"),
             "api.host: must end in .googleapis.com");
     require(!api_.host().contains('{') || api_.name().contains("{location}"), "api.host: api.name has no {location}");
     require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");

@@ -64,10 +64,12 @@ void check_query(const Service& service, const json::object& method, const std::
 
 // A test may make up a kind within a real service, and calls it a widget.
 bool is_real(const std::string& host, const std::string& path) {
-  const auto answers_there = [&](const pb::Api& api) {
-    return api.host() == host || api.host() == "{location}-" + host.substr(host.rfind('-') + 1);
-  };
-  return !path.contains("/widgets") && std::ranges::any_of(sandbox::builtin_apis(), answers_there);
+  static const auto kHosts = [] {
+    std::set<std::string> hosts = {"cloudresourcemanager.googleapis.com"};
+    for (const auto& api : sandbox::builtin_apis()) hosts.insert(global_host(api.host()));
+    return hosts;
+  }();
+  return !path.contains("/widgets") && kHosts.contains(global_host(host));
 }
 
 Faults faults_of_call(const HttpRequest& request) {

@@ -109,7 +109,7 @@ class SampleLife {
 
   void rest() {
     rig_.exchanges.clear();
-    rig_.run(resync_ms_ * 7 / 2);
+    rig_.run(resync_ms_ * 5);
     if (rig_.exchanges.size() < 3) faults_.insert("it is not read again");
     for (const auto& [time_ms, request, response, is_write] : rig_.exchanges) {
       if (is_write) faults_.insert(fmt::format("a resync sends {} {} {}", request.method, request.url, request.body));

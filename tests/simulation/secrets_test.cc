@@ -73,6 +73,7 @@ json::value made_up_scalar(const Field& field) {
   if (!field.api) return json::string(made_up_name(parameter == "scope" ? "{zone}" : "{" + parameter + "}"));
   if (!field.api->values().empty()) return json::string(*field.api->values().rbegin());
   if (field.api->type() == pb::ApiField::BOOL) return true;
+  if (field.api->type() == pb::ApiField::DURATION) return "10s";
   return field.api->type() == pb::ApiField::STRING ? json::value("demo") : json::value(10);
 }
 

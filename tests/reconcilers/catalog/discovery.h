@@ -23,12 +23,18 @@ inline std::set<std::string> names_in(const json::value* array) {
   return names;
 }
 
+// Without the location that it may hold.
+inline std::string global_host(std::string host) {
+  RE2::GlobalReplace(&host, R"(^[^.]*-|\.[^.]+\.rep\b)", "");
+  return host;
+}
+
 class Service {
  public:
   // The one that has this path, which starts with a slash. Null if there is no readable document for it.
   static const Service* at(std::string host, const std::string& path) {
     static std::map<std::string, Service> services;
-    host.erase(0, host.rfind('-') + 1);  // a location
+    host = global_host(host);
     std::string version;
     RE2::PartialMatch(path, R"(/(v\d\w*|beta|alpha)/)", &version);
     const auto [entry, is_new] = services.try_emplace(split(host, '.').front() + "." + version + ".json");
@@ -65,7 +71,8 @@ class Service {
     // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every schema lives in the document.
     if (path.empty()) return schema;
     const auto dot = path.find('.');
-    const auto& inner = resolved(member(find(schema, "properties"), path.substr(0, dot)));
+    const auto* own = member(find(schema, "properties"), path.substr(0, dot));
+    const auto& inner = resolved(own ? own : find(schema, "additionalProperties"));
     return dot == std::string_view::npos ? inner : property(inner, path.substr(dot + 1));
   }
 

@@ -183,7 +183,8 @@ class Audit {
     const auto id = text_at(theirs, "id");
     const bool masks = takes("updateMask") || !service_.property(request_of(ours), "updateMask").empty();
     // Compute's is optional: without it, a patch merges.
-    require(!masks || ours.mask() != pb::Method::NO_MASK || api_.operations() == pb::COMPUTE,
+    require(!masks || ours.path().contains("updateMask=") || ours.mask() != pb::Method::NO_MASK ||
+                api_.operations() == pb::COMPUTE,
             id + " takes an updateMask");
     // One scope may lack it, and the file has one method for all.
     require(!takes("requestId") || ours.request_id() || !scope_.empty(), id + " takes a requestId");

@@ -102,8 +102,8 @@ void clear_leftovers(Cast& cast, Thing& thing) {
   }
 }
 
-// kedge cannot read the data of some version of the secret, and so cannot tell whether its own add has landed.
-void identify_version(Cast& cast, Thing& thing) {
+// The server picks the id and its answer was lost, so kedge cannot tell which resource, if any, is its own.
+void settle_lost_create(Cast& cast, Thing& thing) {
   cast.stage.count("invariant", invariant::kWaitsForCause);
   const auto fate = thing.wishes.fate;
   auto manifest = thing.wishes.manifest;
@@ -114,7 +114,8 @@ void identify_version(Cast& cast, Thing& thing) {
       ask_for(cast, thing, manifest);
       return;
     }
-    cast.by_hand(thing.kind, "PATCH", name, {{"state", "DESTROYED"}});
+    thing.kind->api().has_delete_() ? cast.by_hand(thing.kind, "DELETE", name)
+                                    : cast.by_hand(thing.kind, "PATCH", name, {{"state", "DESTROYED"}});
   }
   ask(cast, {.deletions = {&thing}, .abandon = true});
   cast.stage.run(kRoundMs);
@@ -131,7 +132,8 @@ void try_again(Cast& cast, Thing& thing) {
 
 void help(Cast& cast, Thing& thing) {
   const auto complaint = cast.complaint(thing).value_or("");
-  if (complaint.contains("cannot tell whether it is version")) return identify_version(cast, thing);
+  if (complaint.contains("cannot tell whether it is version") || complaint.contains("no answer gave its id"))
+    return settle_lost_create(cast, thing);
   if (complaint.starts_with("DeleteFailed")) clear_leftovers(cast, thing);
   for (auto* target : thing.targets) {
     if (thing.kind->api().lock().empty()) break;
