@@ -1,7 +1,11 @@
-#include "reconcilers/core/family.h"
+#include "reconcilers/data/families.h"
 
 namespace kedge {
 
-const Family* data_family(std::string_view /*code*/) { return nullptr; }
+const Family* data_family(std::string_view code) {
+  if (code == "bigquery-table") return &data::bigquery_table_family();
+  if (code == "firestore-index") return &data::firestore_index_family();
+  return code == "spanner-database" ? &data::spanner_database_family() : nullptr;
+}
 
 }  // namespace kedge

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "reconcilers/core/family.h"
+
+// The code of the kinds of BigQuery's tables, Spanner and Firestore.
+namespace kedge::data {
+
+const Family& bigquery_table_family();
+const Family& firestore_index_family();
+const Family& spanner_database_family();
+
+}  // namespace kedge::data
