@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/sandbox/compute_balancing_rules.h"
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/scalars.h"
 
@@ -89,6 +90,7 @@ Verdict check_unused(const Subject& subject, std::string_view value, std::initia
 RuleBook compute_rules() {
   RuleBook book = compute::network_rules();
   book.merge(compute::disk_rules());
+  book.merge(compute::balancing_rules());
   return book;
 }
 

@@ -1,3 +1,4 @@
+#include "reconcilers/compute/balancing.h"
 #include "reconcilers/compute/compute_family.h"
 
 namespace kedge {
@@ -44,6 +45,9 @@ json::object& spec_in(json::object& desired) {
 }  // namespace compute
 
 const Family* compute_family(std::string_view code) {
+  if (code == "backend-service") return &compute::backend_service_family();
+  if (code == "forwarding-rule") return &compute::forwarding_rule_family();
+  if (code == "instance-group") return &compute::instance_group_family();
   const auto* family = compute::network_family(code);
   return family ? family : compute::disk_family(code);
 }
