@@ -35,11 +35,31 @@ const Target& target_of(const State& state, const std::string& key) {
 }
 
 std::optional<Obstacle> check_same_policy(const pb::Findings& findings, const Wish& wish, const Granting& granting) {
-  if (wish.held.empty() || findings.target() == granting.target) return std::nullopt;
+  if (wish.holds_audit && wish.audit_service != granting.audit_service) {
+    return Obstacle{
+        reason::kUpdateFailed,
+        fmt::format("it cannot change from {}; for another service, use another object", wish.audit_service), true,
+        "spec.service"};
+  }
+  if (wish.holds_nothing() || findings.target() == granting.target) return std::nullopt;
   return Obstacle{reason::kUpdateFailed,
                   fmt::format("its identity cannot change: it grants on {}; for another resource, use another object",
                               Key::parse(findings.target()).name),
                   true, "spec.resourceRef"};
+}
+
+// Both lists hold one service's config, or none.
+pb::Change audit_change(const json::array& wanted, const json::value* live, pb::Cause cause) {
+  const auto logs_in = [](const json::array& configs) {
+    const auto* logs = configs.empty() ? nullptr : member(&configs.front(), "auditLogConfigs");
+    return logs ? to_text(*logs) : "null";
+  };
+  pb::Change change;
+  change.set_path("spec.auditLogConfigs");
+  change.set_from(logs_in(array_of(live)));
+  change.set_to(logs_in(wanted));
+  change.set_cause(cause);
+  return change;
 }
 
 // One granting object. It makes no call: it tells its target what it wants, and reports what the target found.
@@ -62,13 +82,15 @@ class GrantPass {
     const bool is_paused = policy_.mode == Mode::kPaused;
     const bool is_kept = deleting_ && (object_.state.abandon() || (!is_paused && policy_.abandon) ||
                                        own_mode(world_, object_) == Mode::kObserve);
-    if (deleting_ && (is_kept || (wish_.held.empty() && !is_paused))) {
+    if (deleting_ && (is_kept || (wish_.holds_nothing() && !is_paused))) {
       decision_.steps = {Remove{is_kept ? "its grants were abandoned" : "it holds no grant"}};
       return std::move(decision_);
     }
     auto obstacle = deleting_ ? std::nullopt : wish_for_manifest();
     if (deleting_ && only_observes(world_.settings)) obstacle = deletion_held_by_mode();
-    if (deleting_ && !is_paused && !obstacle) wish({}, Stance::kEnforces, std::nullopt);
+    if (deleting_ && !is_paused && !obstacle)
+      wish({}, Stance::kEnforces, wish_.holds_audit ? std::optional<json::array>(std::in_place) : std::nullopt,
+           wish_.audit_service);
     if (is_paused) obstacle = {reason::kPaused, why_paused(), deleting_};
     if (obstacle) {
       wish_.stance = Stance::kHolds;
@@ -101,8 +123,9 @@ class GrantPass {
     const auto& target = target_of(world_.state, findings_.target());
     // That holds even if a later read has failed. Notes from before `seen_seq` have only `served_seq`.
     const auto& standing = target.standing;
-    if ((target.findings().present() ? standing.served_seq : standing.seen_seq) >= wish_.since_seq)
-      wish_.held.insert(wish_.grants.begin(), wish_.grants.end());
+    if ((target.findings().present() ? standing.served_seq : standing.seen_seq) < wish_.since_seq) return;
+    wish_.held.insert(wish_.grants.begin(), wish_.grants.end());
+    wish_.holds_audit = !wish_.audit_service.empty();
   }
 
   std::optional<Obstacle> wish_for_manifest() {
@@ -112,31 +135,32 @@ class GrantPass {
     findings_.set_target(granting->target);
     const bool is_whole = object_.key.kind == "IAMPolicy";
     auto obstacle = granting->obstacle;
-    if (!obstacle && is_whole) obstacle = claim_whole(granting->target);
+    if (!obstacle && is_whole) obstacle = claim(granting->target, "the whole of that policy");
+    if (const auto& service = granting->audit_service; !obstacle && !service.empty())
+      obstacle = claim(granting->target + " audit " + service, "the audit config of " + service + " there");
     if (!obstacle && policy_.mode != Mode::kPaused) {
       obstacle = awaited_dependency(world_, object_, false);
-      if (obstacle && wish_.held.empty()) foresee(*granting, is_whole);
+      if (obstacle && wish_.holds_nothing()) foresee(*granting, is_whole);
     }
     // What it names is safe from other objects even while it cannot act itself.
     if (obstacle || policy_.mode == Mode::kPaused) {
       wish_.grants = granting->grants;
       return obstacle;
     }
-    std::optional<json::array> audit_configs;
-    if (const auto* given = find(object_.manifest, "spec.auditConfigs")) audit_configs.emplace(array_of(given));
     // To adopt a grant is to find it there first.
     const bool only_looks = policy_.mode == Mode::kObserve || (policy_.mode == Mode::kAdopt && !findings_.managed());
-    wish(granting->grants, only_looks ? Stance::kObserves : Stance::kEnforces, std::move(audit_configs));
+    wish(granting->grants, only_looks ? Stance::kObserves : Stance::kEnforces, granting->audit_configs,
+         granting->audit_service);
     wish_.is_whole = is_whole;
     return std::nullopt;
   }
 
-  std::optional<Obstacle> claim_whole(const std::string& target) {
-    const auto claim = "iam/" + target;
+  std::optional<Obstacle> claim(const std::string& part, const std::string& in_words) {
+    const auto claim = "iam/" + part;
     for (const auto& key : world_.state.linked(Link::kClaims, claim)) {
       if (key == object_.state.key() || is_deleting(*world_.state.object(key))) continue;
       decision_.steps = {Wait{now_ms_ + kRivalRetryMs}};
-      return Obstacle{reason::kManagementConflict, title_of(key) + " already stands for the whole of that policy"};
+      return Obstacle{reason::kManagementConflict, title_of(key) + " already stands for " + in_words};
     }
     findings_.clear_claims();
     findings_.add_claims(claim);
@@ -152,13 +176,20 @@ class GrantPass {
     const Outcome none;
     ProjectNumbers numbers(world_.state, object_.state);
     const Context context{world_, object_, *granting.kind, policy_, none, 0, numbers, granting.identity};
-    auto intent = set_policy_intent(context, edited({}, granting.grants, {}), nullptr, std::move(differences), false);
+    auto policy = edited({}, granting.grants, {});
+    const bool audits = !granting.audit_service.empty();
+    if (audits) {
+      policy[kAuditConfigs] = *granting.audit_configs;
+      differences.push_back(
+          {decision_.changes.emplace_back(audit_change(*granting.audit_configs, nullptr, pb::APPLY))});
+    }
+    auto intent = set_policy_intent(context, std::move(policy), nullptr, std::move(differences), audits);
     intent.set_purpose(pb::Intent::CREATE);
     if (is_whole) intent.add_risks("takes access away: any other grant that the policy has by then");
     decision_.steps.emplace_back(std::move(intent));
   }
 
-  void wish(Grants grants, Stance stance, std::optional<json::array> audit_configs) {
+  void wish(Grants grants, Stance stance, std::optional<json::array> audit_configs, std::string audit_service) {
     const auto before = wish_.text();
     const bool is_first_after_dump = object_.state.rebase_seq() > findings_.applied_seq();
     const bool lets_go = !deleting_ && (policy_.keep_on_remove || is_first_after_dump);
@@ -169,6 +200,7 @@ class GrantPass {
     wish_.stance = stance;
     wish_.is_whole &= !deleting_;
     wish_.audit_configs = std::move(audit_configs);
+    wish_.audit_service = std::move(audit_service);
     wish_.asked_seq = object_.state.asked_seq();
     if (wish_.text() != before) wish_.since_seq = world_.state.head().seq();
     findings_.set_applied_seq(object_.state.applied_seq());
@@ -236,7 +268,10 @@ class GrantPass {
     for (const auto& [id, grant] : wish_.is_whole ? standing.surplus : wish_.held) {
       if (standing.surplus.contains(id)) changes.push_back(change_of(grant, false, cause));
     }
-    if (wish_.audit_configs && standing.audit_differs) {
+    if (!wish_.audit_service.empty()) {
+      if (const auto* live = standing.unmet_audits.if_contains(wish_.audit_id()))
+        changes.push_back(audit_change(wish_.audit_configs.value_or(json::array()), live, cause));
+    } else if (wish_.audit_configs && standing.audit_differs) {
       auto& change = changes.emplace_back();
       change.set_path("spec.auditConfigs");
       change.set_to(to_text(*wish_.audit_configs));
@@ -247,7 +282,10 @@ class GrantPass {
         return !wish_.grants.contains(grant.first) && !standing.surplus.contains(grant.first);
       });
     }
-    set_drift(findings_, is_drift && !changes.empty() ? Paths{"bindings"} : Paths{}, now_ms_);
+    set_drift(findings_,
+              is_drift && !changes.empty() ? Paths{wish_.audit_service.empty() ? "bindings" : "spec.auditLogConfigs"}
+                                           : Paths{},
+              now_ms_);
   }
 
   void settle(const pb::Findings& target) {
@@ -259,7 +297,7 @@ class GrantPass {
       wish_.stance = Stance::kEnforces;
       take_hold();
     }
-    if (!find(object_.manifest, "spec.auditConfigs")) wish_.audit_configs.reset();
+    if (wish_.audit_service.empty() && !find(object_.manifest, "spec.auditConfigs")) wish_.audit_configs.reset();
     report(reason::kUpToDate, "The resource is up to date");
     if (object_.kind->file().status().empty()) return;
     json::object fields = parse_object(target.status().fields()).value_or(json::object());
@@ -295,7 +333,11 @@ std::expected<std::string, Obstacle> check_grant(const World& world, const Objec
     past->set_target(granting->target);
     past->set_managed(true);
     past->set_seen(true);
-    past->set_notes(Wish{.grants = granting->grants, .held = granting->grants}.text());
+    past->set_notes(Wish{.grants = granting->grants,
+                         .held = granting->grants,
+                         .audit_service = granting->audit_service,
+                         .holds_audit = !granting->audit_service.empty()}
+                        .text());
   }
   const auto& findings = object.state.findings();
   if (auto obstacle = check_same_policy(findings, Wish::of(findings), *granting)) return std::unexpected(*obstacle);

@@ -132,7 +132,7 @@ class PolicyPass {
       (wish.stance == Stance::kObserves ? observed : wanted).insert(wish.grants.begin(), wish.grants.end());
       if (wish.stance != Stance::kEnforces) wanted.insert(wish.held.begin(), wish.held.end());
     }
-    standing_.audit_differs = false;
+    compare_audit_configs(array_of(find(policy, kAuditConfigs)));
     for (const auto& [shared, state, space, wish] : wishers_) {
       if (wish.stance == Stance::kHolds) continue;
       for (const auto& grant : wish.grants) {
@@ -142,8 +142,6 @@ class PolicyPass {
         if (live.contains(id) && !wanted.contains(id) && !(wish.is_whole && observed.contains(id)))
           standing_.surplus.emplace(id, live.at(id));
       }
-      standing_.audit_differs |= wish.audit_configs && audit_meaning(*wish.audit_configs) !=
-                                                           audit_meaning(array_of(find(policy, kAuditConfigs)));
     }
     json::object still_rejected;
     for (const auto& rejection : standing_.rejected) {
@@ -151,6 +149,47 @@ class PolicyPass {
     }
     standing_.rejected = std::move(still_rejected);
     pass_.findings().mutable_status()->set_fields(to_text(json::object{{"allBindings", bindings_of(live)}}));
+  }
+
+  void compare_audit_configs(const json::array& live) {
+    standing_.audit_differs = false;
+    standing_.unmet_audits.clear();
+    for (const auto& wisher : wishers_) {
+      const auto& wish = wisher.wish;
+      if (wish.stance == Stance::kHolds || !changes_audit_configs(wisher, live)) continue;
+      if (wish.audit_service.empty()) {
+        standing_.audit_differs = true;
+      } else {
+        standing_.unmet_audits[wish.audit_id()] = audit_configs_among(live, {wish.audit_service}, true);
+      }
+    }
+  }
+
+  bool changes_audit_configs(const Wisher& wisher, const json::array& configs) const {
+    return wisher.wish.audit_configs && audit_meaning(as_wished(wisher, configs)) != audit_meaning(configs);
+  }
+
+  // A service that an IAMAuditConfig stands for is left to it: by an IAMPolicy, and by one that is on its way out.
+  json::array as_wished(const Wisher& wisher, const json::array& configs) const {
+    const auto& wish = wisher.wish;
+    Paths taken;
+    for (const auto& other : wishers_) {
+      if (!other.wish.audit_service.empty() && !is_deleting(other.state)) taken.insert(other.wish.audit_service);
+    }
+    if (wish.audit_service.empty()) {
+      auto all = audit_configs_among(*wish.audit_configs, taken, false);
+      std::ranges::copy(audit_configs_among(configs, taken, true), std::back_inserter(all));
+      return all;
+    }
+    const auto names_it = [&](const Wisher& other) {
+      return other.wish.audit_service.empty() && other.wish.audit_configs &&
+             !audit_configs_among(*other.wish.audit_configs, {wish.audit_service}, true).empty();
+    };
+    if (is_deleting(wisher.state) && (taken.contains(wish.audit_service) || std::ranges::any_of(wishers_, names_it)))
+      return configs;
+    auto all = audit_configs_among(configs, {wish.audit_service}, false);
+    std::ranges::copy(*wish.audit_configs, std::back_inserter(all));
+    return all;
   }
 
   bool may_try(const std::string& id, const Wish& wish) {
@@ -199,7 +238,7 @@ class PolicyPass {
           edit.add(change_of(grant, false, wisher.cause()), wisher);
         }
       }
-      if (wish.audit_configs && standing_.audit_differs) add_audit_configs(edit, wisher);
+      add_audit_configs(edit, wisher);
     }
     return edit;
   }
@@ -214,10 +253,13 @@ class PolicyPass {
   }
 
   void add_audit_configs(Edit& edit, const Wisher& wisher) const {
-    edit.audit_configs = wisher.wish.audit_configs;
+    if (!wisher.wish.audit_configs) return;
+    const auto before = edit.audit_configs.value_or(array_of(find(pass_.sighting().resource, kAuditConfigs)));
+    if (!changes_audit_configs(wisher, before)) return;
+    edit.audit_configs.emplace(as_wished(wisher, before));
     pb::Change change;
     change.set_path(std::string(kAuditConfigs));
-    change.set_from(to_text(array_of(find(pass_.sighting().resource, kAuditConfigs))));
+    change.set_from(to_text(before));
     change.set_to(to_text(*edit.audit_configs));
     change.set_cause(wisher.cause());
     edit.add(std::move(change), wisher);

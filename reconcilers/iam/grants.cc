@@ -104,6 +104,14 @@ std::string audit_meaning(const json::array& configs) {
   return fmt::to_string(fmt::join(lines, "\n"));
 }
 
+json::array audit_configs_among(const json::array& configs, const Paths& services, bool is_among) {
+  json::array chosen;
+  for (const auto& config : configs) {
+    if (services.contains(text_of(member(&config, "service"))) == is_among) chosen.push_back(config);
+  }
+  return chosen;
+}
+
 json::object edited(json::object policy, const Grants& added, const Grants& removed) {
   json::array bindings;
   std::map<std::string, std::size_t> places;
@@ -148,6 +156,8 @@ Wish Wish::of(const pb::Findings& findings) {
   Wish wish{.grants = unlisted(find(notes, "grants")),
             .held = unlisted(find(notes, "held")),
             .is_whole = is_true(find(notes, "whole")),
+            .audit_service = text_at(notes, "auditService"),
+            .holds_audit = is_true(find(notes, "holdsAudit")),
             .asked_seq = number_at(notes, "asked"),
             .since_seq = number_at(notes, "since")};
   if (const auto word = text_at(notes, "stance"); word == "enforces" || word == "observes") {
@@ -167,6 +177,8 @@ std::string Wish::text() const {
   notes["grants"] = listed(grants);
   notes["held"] = listed(held);
   if (audit_configs) notes[kAuditConfigs] = *audit_configs;
+  if (!audit_service.empty()) notes["auditService"] = audit_service;
+  if (holds_audit) notes["holdsAudit"] = true;
   return to_text(notes);
 }
 
@@ -179,7 +191,7 @@ bool is_unconfirmed(const pb::ObjectState& object, std::uint64_t upgrade_seq) {
 Standing Standing::of(const json::object& notes) {
   return {number_at(notes, "served"),       number_at(notes, "upgrade"),          unlisted(find(notes, "missing")),
           unlisted(find(notes, "surplus")), is_true(find(notes, "auditDiffers")), object_of(find(notes, "rejected")),
-          number_at(notes, "seen")};
+          number_at(notes, "seen"),         object_of(find(notes, "unmetAudits"))};
 }
 
 void Standing::put_in(json::object& notes) const {
@@ -190,6 +202,8 @@ void Standing::put_in(json::object& notes) const {
   notes["surplus"] = listed(surplus);
   notes["auditDiffers"] = audit_differs;
   notes["rejected"] = rejected;
+  notes.erase("unmetAudits");
+  if (!unmet_audits.empty()) notes["unmetAudits"] = unmet_audits;
 }
 
 const Kind* kind_with_policy(const Catalog& catalog, std::string_view name) {

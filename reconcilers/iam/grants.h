@@ -23,6 +23,9 @@ inline constexpr std::string_view kAuditConfigs = "auditConfigs";
 // Equal for two lists of audit configs that mean the same.
 std::string audit_meaning(const json::array& configs);
 
+// Those of the configs that are, or are not, for one of the services.
+json::array audit_configs_among(const json::array& configs, const Paths& services, bool is_among);
+
 // The policy with those grants added and removed. All else in it stays as it was read.
 json::object edited(json::object policy, const Grants& added, const Grants& removed);
 
@@ -34,12 +37,17 @@ struct Wish {
 
   static Wish of(const pb::Findings& findings);
   std::string text() const;
+  bool holds_nothing() const { return held.empty() && !holds_audit; }
+  // The same for all that ask the same of one service.
+  std::string audit_id() const { return audit_service + "\n" + audit_meaning(audit_configs.value_or(json::array())); }
 
   Stance stance = Stance::kHolds;
   Grants grants;
   Grants held;  // that it has made or adopted. Those that it no longer wants are to go, unless another object does.
   bool is_whole = false;  // Grants that no object wants are to go too.
   std::optional<json::array> audit_configs;
+  std::string audit_service;  // If set, `audit_configs` speak for this service alone.
+  bool holds_audit = false;   // It has made or adopted that service's config.
   std::uint64_t asked_seq = 0;
   std::uint64_t since_seq = 0;  // Only a read after this can answer it.
 };
@@ -60,6 +68,7 @@ struct Standing {
   bool audit_differs = false;
   json::object rejected;       // by a grant's id: {message, lasting, retryMs, seq, tries}
   std::uint64_t seen_seq = 0;  // As `served_seq`, but by a read that found the policy.
+  json::object unmet_audits;   // by Wish::audit_id: what the policy has instead
 };
 
 // The kinds that have a policy, though kedge does not keep their resources; else the catalog's.

@@ -123,7 +123,12 @@ std::expected<Identity, Obstacle> resource_of(const World& world, const Object& 
   if (!identity)
     return std::unexpected(Obstacle{reason::kDependencyNotReady, resource->key.title() + " is not ready",
                                     identity.error().lasting, "spec.resourceRef"});
-  return identity;
+  // A project or a folder spells its name's parameters otherwise as a holder of a policy.
+  auto named = Identity::parse(kind, identity->name);
+  if (!named || identity->parameters.at("id") == kUnknownId)
+    return std::unexpected(
+        Obstacle{reason::kDependencyNotReady, resource->key.title() + " has no id yet", false, "spec.resourceRef"});
+  return resource->kind == &kind ? std::move(*identity) : std::move(*named);
 }
 
 // One key for each policy, however its resource was named.
@@ -141,10 +146,10 @@ class GrantFamily : public Family {
       problems.error("spec.resourceRef", "give either name or external");
     } else if (reference.contains("name") && !is_object_name(text_at(reference, "name"))) {
       problems.error("spec.resourceRef.name", "is not an object's name; a resource's own name goes in external");
-    } else if (reference.contains("name") && text_at(reference, "kind") == "Project") {
-      problems.error("spec.resourceRef.name",
-                     "refers to a Project, a kind that kedge does not have; use external: projects/ID");
     }
+    // With no service, its configs would pass for those of the whole policy.
+    if (find(manifest, "spec.auditLogConfigs") && text_at(manifest, "spec.service").empty())
+      problems.error("spec.service", "give a service such as storage.googleapis.com, or allServices");
     for (const auto* name : {"kedge/ignore-fields", "cnrm.cloud.google.com/unmanaged"}) {
       if (member(find(manifest, "metadata.annotations"), name))
         problems.error(child_path("metadata.annotations", name), "a grant has no fields to leave alone");
@@ -201,9 +206,17 @@ std::expected<Granting, Obstacle> resolve_granting(const World& world, const Obj
                                     "project; refer to an object by name",
                                     true, "spec.resourceRef.external"});
   }
-  if (find(object.manifest, "spec.auditConfigs") && world.catalog.find(kind_name)) {
+  if (const auto* given = find(object.manifest, "spec.auditConfigs")) granting.audit_configs.emplace(array_of(given));
+  if (const auto* logs = find(object.manifest, "spec.auditLogConfigs")) {
+    granting.audit_service = text_at(object.manifest, "spec.service");
+    granting.audit_configs.emplace();
+    if (!array_of(logs).empty())
+      granting.audit_configs->push_back(json::object{{"service", granting.audit_service}, {"auditLogConfigs", *logs}});
+  }
+  if (granting.audit_configs && granting.kind == world.catalog.find(kind_name)) {
     return std::unexpected(Obstacle{reason::kDependencyInvalid, "only a project, a folder or an organization has them",
-                                    true, "spec.auditConfigs"});
+                                    true,
+                                    granting.audit_service.empty() ? "spec.auditConfigs" : "spec.auditLogConfigs"});
   }
   granting.target = policy_key_of(*granting.kind, *identity);
   granting.identity = std::move(*identity);

@@ -8,13 +8,15 @@
 
 namespace kedge {
 
-// What the manifest of an IAMPolicyMember, IAMPartialPolicy or IAMPolicy comes to.
+// What the manifest of a granting object comes to.
 struct Granting {
   const Kind* kind = nullptr;  // of the resource
   Identity identity;
   std::string target;  // the key of its policy
   Grants grants;
   std::optional<Obstacle> obstacle;  // about a member, which `grants` then lacks
+  std::optional<json::array> audit_configs;
+  std::string audit_service;  // of an IAMAuditConfig
 };
 
 std::expected<Granting, Obstacle> resolve_granting(const World& world, const Object& object, const Policy& policy);

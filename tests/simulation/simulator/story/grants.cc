@@ -18,6 +18,11 @@ constexpr std::array kMembers = {"user:ann@example.com", "user:bob@example.com",
 
 bool rules_policy(const Thing& thing) { return thing.kind->spec().child("auditConfigs") != nullptr; }
 
+bool is_audit_config(const Thing& thing) { return thing.kind->spec().child("auditLogConfigs") != nullptr; }
+
+// Each type of log in an audit config counts as a grant that reads "audit SERVICE TYPE".
+bool is_log(const std::string& grant) { return grant.starts_with("audit "); }
+
 json::object binding_for(const std::string& role, bool has_condition) {
   json::object binding = {{"role", role}};
   if (has_condition) binding["condition"] = {{"title", "until"}, {"expression", "request.time.getFullYear() < 2100"}};
@@ -30,6 +35,13 @@ json::object draw_binding(StoryDice& dice) {
 }
 
 void draw_bindings(StoryDice& dice, const Thing& thing, json::object& spec) {
+  if (is_audit_config(thing)) {
+    spec["service"] = fmt::format("service{}.googleapis.com", thing.number);
+    auto& logs = spec["auditLogConfigs"].emplace_array();
+    logs.push_back(json::object{{"logType", dice.chance(50) ? "DATA_READ" : "DATA_WRITE"}});
+    if (dice.chance(50)) logs.push_back(json::object{{"logType", "ADMIN_READ"}});
+    return;
+  }
   if (thing.kind->spec().child("role")) {
     spec.erase("condition");
     for (const auto& pair : draw_binding(dice)) spec[pair.key()] = pair.value();
@@ -55,13 +67,24 @@ Grants grants_in(const json::object& holder) {
   for (const auto& binding : array_of(find(holder, "bindings"))) {
     for (const auto& who : array_of(member(&binding, "members"))) add(binding.as_object(), who);
   }
+  const auto add_logs = [&](const json::object& config) {
+    for (const auto& log : array_of(find(config, "auditLogConfigs")))
+      grants.insert(fmt::format("audit {} {}", text_at(config, "service"), text_of(member(&log, "logType"))));
+  };
+  add_logs(holder);
+  for (const auto& config : array_of(find(holder, "auditConfigs"))) add_logs(config.as_object());
   return grants;
 }
 
 json::object policy_with(const Grants& grants) {
   json::array bindings;
+  std::map<std::string, json::array> logs;
   for (const auto& grant : grants) {
     const auto words = split(grant, ' ');
+    if (is_log(grant)) {
+      logs[words[1]].push_back(json::object{{"logType", words[2]}});
+      continue;
+    }
     auto head = binding_for(words[0], words.size() > 2);
     auto* binding = std::ranges::find_if(bindings, [&](const json::value& other) {
       return other.at("role") == head.at("role") && other.as_object().count("condition") == head.count("condition");
@@ -72,6 +95,10 @@ json::object policy_with(const Grants& grants) {
   }
   json::object policy;
   if (!bindings.empty()) policy["bindings"] = std::move(bindings);
+  json::array configs;
+  for (const auto& [service, types] : logs)
+    configs.push_back(json::object{{"service", service}, {"auditLogConfigs", types}});
+  if (!configs.empty()) policy["auditConfigs"] = std::move(configs);
   return policy;
 }
 
@@ -91,7 +118,9 @@ bool is_wanted(const Cast& cast, const std::string& name, const std::string& gra
 json::object draw_grant(Cast& cast, Author& author, StoryDice& dice, Thing& thing) {
   std::vector<Thing*> holders = {nullptr};  // for the project
   for (auto& other : cast.things) {
-    if (other.is_kept() && other.kind->api().has_iam()) holders.push_back(&other);
+    if (is_audit_config(thing)) break;
+    // A story knows a policy by its resource's name, and so needs that name in advance.
+    if (other.is_kept() && other.kind->api().has_iam() && !other.kind->api().server_id()) holders.push_back(&other);
     if (other.is_kept() && other.kind->is_grant())
       holders.insert(holders.end(), 4, other.targets.empty() ? nullptr : other.targets.front());
   }
@@ -194,7 +223,7 @@ std::string grant_shortfall(const Cast& cast, const Thing& thing) {
       return other.wishes.fate == Wishes::Fate::kAbandoned && other.wishes.given_grants.contains(grant);
     };
     if (!is_wanted(cast, name, grant) &&
-        (rules || (thing.wishes.given_grants.contains(grant) && !any_granter(cast, name, left))))
+        ((rules && !is_log(grant)) || (thing.wishes.given_grants.contains(grant) && !any_granter(cast, name, left))))
       return fmt::format("{} still has {}", name, grant);
   }
   return {};
