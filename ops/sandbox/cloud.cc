@@ -9,6 +9,7 @@
 #include "ops/sandbox/kind_file.h"
 #include "ops/sandbox/methods.h"
 #include "ops/sandbox/policies.h"
+#include "ops/sandbox/resources_rules.h"
 #include "ops/sandbox/versions.h"
 #include "ops/sandbox/world.h"
 
@@ -51,6 +52,7 @@ Answer answer_call(World& world, Call& call, const Fault& fault, const HttpReque
   if (call.kind != nullptr) {
     Answer answer = answer_for_kind(world, call, fault);
     if (answer) show_version(call, *answer);
+    if (answer) show_service_agent(world.store, call, *answer);
     if (!answer && call.kind->is_legacy()) {
       Error& error = answer.error();
       if (error.reason.empty()) error.reason = reason_of(error.code);
@@ -59,7 +61,7 @@ Answer answer_call(World& world, Call& call, const Fault& fault, const HttpReque
     return answer;
   }
   if (const auto project = Projects::asked_for(request.method, url)) return world.projects.get(*project, url);
-  if (Projects::is_search(request.method, url)) return json::object();
+  if (Projects::is_search(request.method, url)) return search_projects(world.store, url);
   if (Projects::is_test_of_permissions(request.method, url))
     return Projects::test_permissions(request.body, world.settings.denied_permissions,
                                       world.settings.untestable_permissions);
@@ -172,7 +174,10 @@ Reply Cloud::handle(const HttpRequest& request) {
   if (!serves_host(world.kinds, host)) url.host = {};
   if (url.path.starts_with(kControlPath)) return {to_response(control(world, request, url))};
 
+  const std::string path = with_tag_binding_id(url.path);
+  url.path = path;
   Call call = parse_call(world.kinds, world.store, request, url);
+  locate_tag_binding(call, host);
   Reply reply = reply_to(world, call, request, url);
   if (call.action == Action::kGetPolicy || call.action == Action::kSetPolicy) call.name += kPolicySuffix;
   reply.action = name_of(call.action);

@@ -20,14 +20,14 @@ bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-std::string number_of(std::string_view id) {
+}  // namespace
+
+std::string Projects::number_of(std::string_view id) {
   if (id.starts_with(kUnnamed) && id.size() == kUnnamed.size() + kNumberDigits) {
     if (const auto digits = id.substr(kUnnamed.size()); is_number(digits)) return std::string(digits);
   }
   return std::to_string(kLeastNumber + stable_hash(id) % (9 * kLeastNumber));
 }
-
-}  // namespace
 
 std::optional<std::string> Projects::asked_for(std::string_view method, const Url& url) {
   if (method != "GET" || (!url.host.empty() && url.host != kHost)) return std::nullopt;

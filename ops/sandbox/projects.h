@@ -10,14 +10,16 @@
 
 namespace kedge::sandbox {
 
-// Resource Manager's projects.get and projects.testIamPermissions. Every project exists, and its number follows from
-// its id.
+// Resource Manager's projects.get and projects.testIamPermissions. To these every project exists, and its number
+// follows from its id. Version 1 of the get is the Project kind's, where that is served.
 class Projects {
  public:
   static constexpr std::string_view kHost = "cloudresourcemanager.googleapis.com";
 
   // The id or number that a request asks about, if it is such a request. `url.host` may be empty.
   static std::optional<std::string> asked_for(std::string_view method, const Url& url);
+
+  static std::string number_of(std::string_view id);
 
   Answer get(const std::string& id_or_number, const Url& url);
 

@@ -76,7 +76,7 @@ CodeRules grant_rules() {
   return {either("spec", "member", "memberFrom"),
           either("spec.bindings.members", "member", "memberFrom", true),
           either("spec.resourceRef", "name", "external"),
-          {"spec.resourceRef", "A Project takes `external`.", never({has("name"), has_value("kind", "Project")})},
+          {"spec.service", "Cannot be empty.", {.min_length = 1}},
           {"spec.resourceRef.name", "The name of an object.", {.pattern = object_name_schema("").pattern}}};
 }
 
@@ -236,10 +236,12 @@ const std::map<std::string, CodeRules, std::less<>>& rules_by_code() {
        {{"spec.location", "A zone or a region.", no(among({"global"}))},
         at_most_one("spec", {"imageRef", "snapshotRef", "sourceDiskRef"})}},
       {"firewall", firewall_rules()},
+      {"folder", {at_most_one("spec", {"folderRef", "organizationRef"})}},
       {"iam", grant_rules()},
       {"image", {at_most_one("spec", {"diskRef", "rawDisk", "sourceImageRef", "sourceSnapshotRef"})}},
       {"instance", instance_rules()},
       {"instance-template", template_rules()},
+      {"project", {at_most_one("spec", {"folderRef", "organizationRef"})}},
       {"secret", secret_rules()},
       {"secret-version",
        {{"spec", "Needs `secretData`, or the `resourceID` of a version.", has_any({"secretData", "resourceID"})}}},
