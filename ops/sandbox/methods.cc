@@ -38,8 +38,8 @@ Verdict check_parent(const Kind& kind, const Subject& subject) {
 std::string new_id(const Subject& parent) {
   const Kind& kind = parent.kind;
   if (kind.rules.make_id != nullptr) return kind.rules.make_id(parent);
-  if (!kind.api.server_id() || kind.api.has_tombstone() || !kind.api.unique_by().empty())
-    return std::to_string(kMadeIdBase + parent.store.next_serial());
+  // Where a resource can go, its id is never given again.
+  if (!kind.api.server_id() || kind.api.has_delete_()) return std::to_string(kMadeIdBase + parent.store.next_serial());
   std::int64_t last = 0;
   parent.store.table(kind.type).scan(parent.name, "", Table::View::kCurrent, [&](const std::string& name, const auto&) {
     last = std::max(last, parse_integer(name.substr(parent.name.size())).value_or(0));

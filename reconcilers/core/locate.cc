@@ -17,6 +17,12 @@ using Seen = Sighting::Result;
 
 constexpr std::size_t kMostPages = 200;
 
+// The versions of Resource Manager have it in different fields.
+std::string number_in(const json::object& project) {
+  const auto name = text_at(project, "name");
+  return name.starts_with("projects/") ? name.substr(name.find('/') + 1) : text_at(project, "projectNumber");
+}
+
 void get(Look& look, const Kind& kind, const Identity& place) {
   Read read{"get", api_url(kind, look.object(), kind.api().get().path(), place.parameters)};
   if (const auto& list = kind.api().list(); list.whole()) {
@@ -88,8 +94,8 @@ bool ProjectNumbers::same(const std::string& a, const std::string& b) {
   Read read{"project " + id, "https://cloudresourcemanager.googleapis.com/v3/projects/" + escape_for_url(id)};
   // A project keeps its number, so an answer of any age will do.
   if (const auto* reading = reading_in(object_, read.slot); reading && is_success(reading->http())) {
-    const auto name = text_at(parse_object(state_.body(reading->http().body())).value_or(json::object()), "name");
-    if (name.starts_with("projects/")) return name == "projects/" + (a_is_number ? a : b);
+    const auto number = number_in(parse_object(state_.body(reading->http().body())).value_or(json::object()));
+    if (!number.empty()) return number == (a_is_number ? a : b);
   }
   if (!wanted_) wanted_ = std::move(read);
   return true;

@@ -6,6 +6,7 @@
 
 #include "reconcilers/core/fold.h"
 #include "reconcilers/core/requests.h"
+#include "reconcilers/core/resolve.h"
 
 namespace kedge {
 namespace {
@@ -24,8 +25,13 @@ class MadeIds : public Family {
     const bool is_named = has_id && find(context.object.manifest, "spec.resourceID") != nullptr;
     const bool in_doubt = !is_named && (is_create_in_doubt(context) || lacks_answered_id(context));
     if (has_id && !in_doubt) return Family::look(context, search, look);
-    if (!context.kind.api().has_list()) return in_doubt ? ask_for_id(place, look) : find_api_answering(context, look);
-    if (!search.unique.empty()) return find_by_fields(context, search, look);
+    if (!context.kind.api().has_list()) {
+      // A finding needs a read, and here there is nothing of its own to read.
+      const auto url = "https://cloudresourcemanager.googleapis.com/v3/projects/" + escape_for_url(place.project());
+      if (look.fetch({"project", url})) in_doubt ? ask_for_id(place, look) : look.absent();
+      return;
+    }
+    if (!search.unique.empty()) return find_by_fields(context, in_doubt ? as_sent(context, search) : search, look);
     // Even before a create, a read shows that the API answers, and dates the finding.
     const auto& listing = context.kind.api().list();
     const auto body = look.fetch_all("list", api_url(context.kind, context.object, listing.path(), place.parameters));
@@ -36,11 +42,34 @@ class MadeIds : public Family {
     look.absent();
   }
 
+  // The last create may still be running, and Google refuses a second one only if it has the same unique values.
+  Writes create(Context& context, const Diff& diff) const override {
+    for (const auto& hole : parameters_in(context.kind.api().list().path())) {
+      if (!context.identity.parameters.contains(hole) && !diff.resource.contains(hole))
+        return std::unexpected(Obstacle{reason::kUpdateFailed, "the manifest gives no " + hole, true, "spec"});
+    }
+    auto intents = Family::create(context, diff);
+    if (!intents || context.kind.api().unique_by().empty() || !is_create_in_doubt(context) ||
+        context.last.result != Outcome::Result::kUnknown)
+      return intents;
+    const auto& last = context.last_intent();
+    auto& again = intents->front();
+    *again.mutable_http() = last.http();
+    *again.mutable_changes() = last.changes();
+    *again.mutable_values() = last.values();
+    again.set_digest(last.digest());
+    return intents;
+  }
+
  private:
-  // A write follows a read, and here there is nothing of its own to read.
-  static void find_api_answering(const Context& context, Look& look) {
-    const auto project = escape_for_url(context.identity.project());
-    if (look.fetch({"project", "https://cloudresourcemanager.googleapis.com/v3/projects/" + project})) look.absent();
+  // A create made what it sent, whatever has become of the manifest since.
+  static Search as_sent(const Context& context, Search search) {
+    const auto body = parse_object(context.last_intent().http().body()).value_or(json::object());
+    const auto& envelope = context.kind.api().create().envelope();
+    for (const auto& sent : unique_values(context.kind, envelope.empty() ? body : object_of(find(body, envelope)))) {
+      if (!sent.value().is_null()) search.unique[sent.key()] = sent.value();
+    }
+    return search;
   }
 
   void find_by_fields(Context& context, const Search& search, Look& look) const {
@@ -48,6 +77,9 @@ class MadeIds : public Family {
     auto parameters = search.places.front().parameters;
     auto asked = parameters;
     for (const auto& pair : search.unique) asked.try_emplace(pair.key(), text_of(&pair.value()));
+    // Its parent is yet to be made, or not given, so nothing lies in it.
+    const auto is_pending = [&](const std::string& hole) { return asked[hole] == kStandIn || asked[hole].empty(); };
+    if (std::ranges::any_of(parameters_in(kind.api().list().path()), is_pending)) return look.absent();
     const auto body = look.fetch_all("list", api_url(kind, context.object, kind.api().list().path(), asked));
     if (!body) return;
     if (!array_of(find(*body, "unreachable")).empty())

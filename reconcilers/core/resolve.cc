@@ -15,8 +15,6 @@
 namespace kedge {
 namespace {
 
-constexpr std::string_view kStandIn = "(known after apply)";
-
 // Which value of which Secret. The Secret's key is empty for a value that is given inline.
 struct Selector {
   std::string secret;
@@ -59,6 +57,25 @@ Selector credentials_selector(const Object& provider_config) {
                                                     : Selector();
 }
 
+// Spells each Secret that is named as a whole as one selector for each of its keys.
+void select_keys(const Field& field, json::value& value) {
+  if (auto* items = value.if_array()) {
+    for (auto& item : *items) select_keys(field, item);
+  } else if (field.spec->names_secret()) {
+    json::object keys;
+    for (const auto& child : field.fields) {
+      auto selector = object_of(&value);
+      selector["key"] = child.name();
+      put(keys, std::array<std::string, 3>{child.name(), "valueFrom", "secretKeyRef"}, std::move(selector));
+    }
+    value = std::move(keys);
+  } else if (auto* object = field.shape() == pb::ApiField::MAP ? nullptr : value.if_object()) {
+    for (auto& pair : *object) {
+      if (const auto* child = field.child(pair.key())) select_keys(*child, pair.value());
+    }
+  }
+}
+
 // Only if the manifest gives that API field in no other way. The object's annotations go before its Namespace's.
 void add_annotated_references(const World& world, const Object& object, json::object& spec) {
   const auto& fields = object.kind->spec().fields;
@@ -79,6 +96,7 @@ void add_annotated_references(const World& world, const Object& object, json::ob
 json::object desired_part(const World& world, const Object& object) {
   json::object desired = {{"spec", object_of(find(object.manifest, "spec"))}};
   add_annotated_references(world, object, desired["spec"].get_object());
+  if (object.kind->has_secrets()) select_keys(object.kind->spec(), desired["spec"]);
   family_of(*object.kind)->rewrite(desired["spec"].get_object());
   const auto* spec_labels = object.kind->spec_labels();
   if (object.kind->file().labels().empty() || (spec_labels && member(&desired["spec"], spec_labels->name()))) {

@@ -9,6 +9,9 @@
 
 namespace kedge {
 
+// In place of what a reference will give once its target exists.
+inline constexpr std::string_view kStandIn = "(known after apply)";
+
 struct Resolved {
   // The labels and the spec, with each reference as the text that the API wants and each secret as its reference in
   // the vault.

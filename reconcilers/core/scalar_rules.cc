@@ -1,6 +1,7 @@
 #include "reconcilers/core/scalar_rules.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 
@@ -34,9 +35,11 @@ bool same_reference(const Field& field, const std::string& desired, const std::s
          numbers.same(ours.at("project"), theirs.at("project"));
 }
 
-// Of a number, a duration, a truth or a collection.
+// Of a number, a duration, a time, a truth or a collection.
 double amount(const json::value& value) {
   if (value.is_number()) return value.to_number<double>();
+  if (google::protobuf::Timestamp time; google::protobuf::util::TimeUtil::FromString(text_of(&value), &time))
+    return static_cast<double>(time.seconds());
   if (value.is_string()) return std::strtod(value.get_string().c_str(), nullptr);
   return is_true(&value) ? 1 : static_cast<double>(array_of(&value).size() + object_of(&value).size());
 }

@@ -28,6 +28,14 @@ json::value each_of(const json::value& value, Convert convert) {
   return items;
 }
 
+json::value wrapped(const json::value& value, std::string_view key) {
+  return each_of(value, [&](const json::value& one) -> json::value { return json::object{{key, one}}; });
+}
+
+json::value unwrapped(const json::value& value, std::string_view key) {
+  return each_of(value, [&](const json::value& one) { return member(&one, key) ? *member(&one, key) : json::value(); });
+}
+
 json::value mapped(const pb::View& view, const json::value& list) {
   json::object entries;
   for (const auto& item : array_of(&list)) {
@@ -68,8 +76,8 @@ json::value as_duration(const json::value& parts) {
 json::value view_of(const pb::View& view, const json::value* value) {
   if (view.how() == pb::View::TRANSLATED) return translated(view, value, true);
   if (!value) return nullptr;
-  if (view.how() == pb::View::WRAPPED)
-    return each_of(*value, [](const json::value& one) -> json::value { return json::object{{"value", one}}; });
+  if (view.how() == pb::View::WRAPPED) return wrapped(*value, "value");
+  if (view.how() == pb::View::UNWRAPPED) return unwrapped(*value, view.value());
   if (view.how() == pb::View::MAPPED) return mapped(view, *value);
   if (view.how() == pb::View::JSON_TEXT) return json::string(canonical(*value));
   if (view.how() == pb::View::SECONDS) return as_seconds(*value);
@@ -96,12 +104,8 @@ json::value api_value_of(const pb::View& view, const pb::ApiField& api, const js
     return items.empty() ? json::value() : json::value(std::move(items));
   }
   if (!shown) return nullptr;
-  if (view.how() == pb::View::WRAPPED) {
-    return each_of(*shown, [](const json::value& one) -> json::value {
-      const auto* inner = member(&one, "value");
-      return inner ? *inner : json::value();
-    });
-  }
+  if (view.how() == pb::View::WRAPPED) return unwrapped(*shown, "value");
+  if (view.how() == pb::View::UNWRAPPED) return wrapped(*shown, view.value());
   if (view.how() == pb::View::MAPPED) return unmapped(view, *shown);
   if (view.how() == pb::View::JSON_TEXT) return parse_json(text_of(shown)).value_or(json::value());
   if (view.how() == pb::View::SECONDS) return as_duration(*shown);

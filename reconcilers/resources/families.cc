@@ -3,7 +3,6 @@
 namespace kedge {
 
 const Family* resources_family(std::string_view code) {
-  if (code == "folder") return &folder_family();
   if (code == "org-policy") return &org_policy_family();
   if (code == "project") return &project_family();
   if (code == "service") return &service_family();

@@ -4,7 +4,6 @@
 
 namespace kedge {
 
-const Family& folder_family();
 const Family& org_policy_family();
 const Family& project_family();
 const Family& service_family();

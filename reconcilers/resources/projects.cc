@@ -1,7 +1,5 @@
-// Folders and projects.
 #include <algorithm>
 
-#include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/resources/families.h"
@@ -9,53 +7,11 @@
 namespace kedge {
 namespace {
 
-// With two, each pass would move it to the other.
-void check_one_parent(const json::object& manifest, Problems& problems) {
-  if (find(manifest, "spec.folderRef") && find(manifest, "spec.organizationRef"))
-    problems.error("spec.organizationRef", "cannot go with folderRef");
-}
-
-class FolderFamily : public Family {
- public:
-  void check(const json::object& manifest, Problems& problems) const override { check_one_parent(manifest, problems); }
-
-  void look(Context& context, const Search& search, Look& look) const override {
-    // A create that got no answer made what it sent, though the manifest may have moved or renamed the folder since.
-    if (is_create_in_doubt(context)) {
-      auto as_sent = search;
-      as_sent.unique =
-          unique_values(context.kind, parse_object(context.last_intent().http().body()).value_or(json::object()));
-      return made_ids_family().look(context, as_sent, look);
-    }
-    const auto parent = text_at(search.unique, "parent");
-    // Its parent is yet to be made, or not given, and Google refuses a listing without one.
-    if (search.places.front().parameters.at("id") == kUnknownId && !context.object.state.findings().create_sent() &&
-        !parent.contains('/'))
-      return look.absent();
-    made_ids_family().look(context, search, look);
-  }
-
-  Writes create(Context& context, const Diff& diff) const override {
-    if (!diff.resource.contains("parent"))
-      return std::unexpected(Obstacle{reason::kUpdateFailed, "give folderRef or organizationRef", true, "spec"});
-    auto intent = intent_of(context, create_request(context, diff));
-    // The last create may still be running, and Google refuses a second one only under the same parent and name.
-    if (is_create_in_doubt(context) && context.last.result == Outcome::Result::kUnknown) {
-      const auto& last = context.last_intent();
-      *intent.mutable_http() = last.http();
-      *intent.mutable_changes() = last.changes();
-      intent.set_digest(last.digest());
-    }
-    return Intents{std::move(intent)};
-  }
-};
-
 // Its display name travels in `name`, its billing account is another service's, and Google does not say that it is
 // absent.
 class ProjectFamily : public Family {
  public:
   void check(const json::object& manifest, Problems& problems) const override {
-    check_one_parent(manifest, problems);
     if (text_of(member(find(manifest, "metadata.annotations"), kAutoCreateNetwork)) != "false") return;
     problems.warn("metadata.annotations", std::string(kNoNetworkRemoval));
   }
@@ -159,11 +115,6 @@ class ProjectFamily : public Family {
 };
 
 }  // namespace
-
-const Family& folder_family() {
-  static const FolderFamily kFamily;
-  return kFamily;
-}
 
 const Family& project_family() {
   static const ProjectFamily kFamily;

@@ -26,6 +26,8 @@ std::string check_path(const Path& path, const Kind& kind) {
   const Field* field = &kind.root();
   bool in_map = false;
   for (const auto& step : path) {
+    // Only the kind's code knows what lies within.
+    if (field->api && field->api->holds_json() && !kind.file().code().empty()) return {};
     if (step.item) {
       if (!field->key() || field->key()->name() != step.key) return to_text(path) + " names no item of a keyed list";
     } else if (field->shape() == pb::ApiField::MAP && !in_map) {

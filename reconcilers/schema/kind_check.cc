@@ -83,9 +83,10 @@ class KindCheck {
     // A grant calls nothing itself, but with `iam` others could be granted on it.
     if (kind_.is_grant() && !api_.has_iam()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
-    require(RE2::FullMatch(api_.host(),
-                           R"(((\{location\}-)?([a-z0-9-]+\.)+|[a-z0-9]+\.\{location\}\.rep\.)googleapis\.com)"),
-            "api.host: must end in .googleapis.com");
+    require(
+        RE2::FullMatch(api_.host(),
+                       R"(((\{(location|region)\}-)?([a-z0-9-]+\.)+|[a-z0-9]+\.\{location\}\.rep\.)googleapis\.com)"),
+        "api.host: must end in .googleapis.com");
     require(!api_.host().contains('{') || api_.name().contains("{location}"), "api.host: api.name has no {location}");
     require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");
     if (kind_.is_grant()) return;
@@ -182,6 +183,8 @@ class KindCheck {
             field.path + ": only a reference directly in spec, with an API field, can have an annotation");
     require(spec.abandons().empty() || (depth == 2 && spec.has_own()),
             field.path + ": only an `own` field directly in spec can abandon");
+    require(!spec.names_secret() || (field.is_group() && std::ranges::all_of(field.fields, &Field::is_sensitive)),
+            field.path + ": only a group of sensitive fields can name a Secret");
     require(!spec.id_prefix() || (depth == 2 && spec.has_own()),
             field.path + ": only an `own` field directly in spec can be an id_prefix");
     const auto has_other_path = [&](const Field* other) { return other->base_path != field.base_path; };

@@ -65,6 +65,8 @@ class SpecCheck {
     if (field.spec->free()) return;
     if (field.is_reference()) {
       reference(field, value, path);
+    } else if (field.spec->names_secret()) {
+      whole_secret(value, path);
     } else if (field.spec->as_text()) {
       if (expect_text(value, path, problems_) && !parse_json(text_of(&value)).value_or(json::value()).is_number())
         problems_.error(path, quote(text_of(&value)) + " is not a number");
@@ -109,6 +111,7 @@ class SpecCheck {
     if (field.spec->exactly_one() && value.get_object().size() != 1 && misspelt.empty()) {
       problems_.error(path, fmt::format("give exactly one of {}", fmt::join(names, ", ")));
     }
+    if (!field.spec->exactly_one()) one_way_each(field, value.get_object(), path);
     for (const auto& child : field.fields) {
       const auto here = child_path(path, child.name());
       if (auto* inner = value.get_object().if_contains(child.name())) {
@@ -116,6 +119,20 @@ class SpecCheck {
       } else if (child.spec->required() && !misspelt.contains(child.name())) {
         problems_.error(here, "is required");
       }
+    }
+  }
+
+  // Of two references that say the same thing, one would be passed over in silence.
+  void one_way_each(const Field& parent, const json::object& given, const std::string& path) {
+    const auto is_root = [](const Field& field) {
+      return field.spec->reference().parent() && std::ranges::count(field.formats.front(), '/') == 1;
+    };
+    std::map<const pb::ApiField*, const Field*> firsts;  // null for the root of the name
+    for (const auto& field : parent.fields) {
+      if (!field.is_reference() || !given.contains(field.name()) || (!field.api && !is_root(field))) continue;
+      if (const auto [first, is_new] = firsts.emplace(field.api, &field);
+          !is_new && first->second->api_path == field.api_path)
+        problems_.error(path, fmt::format("give only one of {} and {}", first->second->name(), field.name()));
     }
   }
 
@@ -202,6 +219,14 @@ class SpecCheck {
     } else if (given.contains("namespace") && !is_namespace_name(text_at(given, "namespace"))) {
       problems_.error(path + ".namespace", quote(text_at(given, "namespace")) + " is not a namespace's name");
     }
+  }
+
+  void whole_secret(json::value& value, const std::string& path) {
+    if (!text_fields(value, {"name", "namespace"}, path)) return;
+    const auto& given = value.get_object();
+    if (!is_object_name(text_at(given, "name")) ||
+        (given.contains("namespace") && !is_namespace_name(text_at(given, "namespace"))))
+      problems_.error(path, "give the name of a Secret, and its namespace if that is another");
   }
 
   void sensitive(json::value& value, const std::string& path) {

@@ -44,6 +44,7 @@ constexpr std::int64_t kStageMs = 600'000;
 using Trail = std::vector<const Field*>;  // from a field of the spec down to a sensitive one
 
 void find_sensitive(const Field& field, Trail& trail, std::vector<Trail>& found) {
+  if (field.spec->names_secret()) return;  // It becomes selectors like the others.
   if (field.is_sensitive()) found.push_back(trail);
   for (const auto& child : field.fields) {
     trail.push_back(&child);
@@ -52,8 +53,9 @@ void find_sensitive(const Field& field, Trail& trail, std::vector<Trail>& found)
   }
 }
 
-// YAML for what a kind's code demands of a spec, beyond the fields that its file marks as required.
+// YAML for what a kind's code or its API demands of a spec, beyond the fields that its file marks as required.
 std::string needs_of(const std::string& kind) {
+  if (kind == "ComputeBackendService" || kind == "ComputeSSLCertificate") return "{location: us-central1}";
   if (kind != "ComputeInstance") return "{}";
   return "{machineType: e2-small, bootDisk: {sourceDiskRef: {external: boot}}, "
          "networkInterface: [{networkRef: {external: default}}]}";

@@ -91,6 +91,11 @@ class FieldFacts {
 
   void shape() {
     flag("sensitive", field_.is_sensitive(), "Sensitive: it is stored encrypted, and never shown.");
+    if (spec_.names_secret()) {
+      std::vector<std::string> keys;
+      std::ranges::transform(field_.fields, std::back_inserter(keys), &Field::name);
+      facts.push_back({"secretKeys", array_from(keys), fmt::format("A Secret with the keys {}.", in_backticks(keys))});
+    }
     if (spec_.exactly_one()) flag("exactlyOne", true, "Takes exactly one of its fields.");
     if (const auto* key = field_.key()) {
       add("listKey", key->name(), fmt::format("Each item has a `{}` of its own.", key->name()));

@@ -52,6 +52,13 @@ Schema secret_selector_schema() {
   return selector;
 }
 
+Schema whole_secret_schema() {
+  auto secret = secret_selector_schema();
+  secret.properties.erase("key");
+  secret.required = {"name"};
+  return secret;
+}
+
 Schema secret_schema() {
   auto secret = sensitive_schema();
   auto& source = *secret.property("valueFrom");
@@ -91,6 +98,7 @@ class SpecSchema {
   Schema single(const Field& field) {
     const bool is_object = field.api && field.api->type() == pb::ApiField::OBJECT;
     if (field.is_reference()) return reference(field);
+    if (field.spec->names_secret()) return whole_secret_schema();
     if (field.spec->free()) return {.keeps_unknown = true};
     if (field.spec->as_text())
       return {.type = kString, .pattern = R"(^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$)"};

@@ -59,6 +59,7 @@ void add_spec_facts(const Field& field, const std::string& outer, Facts& facts) 
   const auto add = [&](std::initializer_list<const char*> lines) {
     for (const auto* line : lines) facts.insert(path + line);
   };
+  if (field.spec->names_secret()) return add({": object", ".name: string", ".name: required", ".namespace: string"});
   if (field.is_reference()) {
     add({": object", ".external: string"});
     if (field.spec->reference().kind().empty()) {

@@ -104,7 +104,11 @@ class Service {
       const auto& method = pair.value().get_object();
       const auto path =
           text_at(document_, "servicePath") + text_at(method, method.contains("flatPath") ? "flatPath" : "path");
-      methods_.emplace_back(split(text_at(method, "httpMethod") + "/" + path, '/'), &method);
+      const auto line = text_at(method, "httpMethod") + "/" + path;
+      methods_.emplace_back(split(line, '/'), &method);
+      // The last parameter of a tag binding's name takes three segments.
+      if (text_at(method, "parameters.name.pattern").ends_with("/.*$"))
+        methods_.emplace_back(split(line + "/{a}/{b}", '/'), &method);
     }
     for (const auto& pair : object_of(find(resource, "resources"))) index(pair.value().get_object());
   }

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "reconcilers/schema/path.h"
+
 namespace kedge {
 namespace {
 
@@ -65,8 +67,11 @@ class Audit {
       if (field.in_query()) {
         require_parameter(method_of(api_.create()), field.name());  // All in a query is text: no type to compare.
       } else if (field.write_only() && service_.property(read, field.name()).empty()) {
-        const auto& sends = api_.create().send();
-        if (std::ranges::count(sends, field.name(), &pb::Method::Send::from) > 0) continue;
+        const auto sends_it = [&](const pb::Method& create) {
+          return std::ranges::any_of(create.send(),
+                                     [&](const auto& send) { return covers(field.name(), send.from()); });
+        };
+        if (sends_it(api_.create()) || std::ranges::any_of(api_.create_when(), sends_it)) continue;
         const auto& sent = sent_by(api_.create());
         check_field(field, service_.property(sent, field.name()).empty() ? request_of(api_.create()) : sent, "", false);
       } else {

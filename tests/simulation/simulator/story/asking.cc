@@ -141,7 +141,8 @@ bool needs_word_to_create(const Thing& thing) {
   const auto& api = thing.kind->api();
   if (thing.has_vanished && (thing.kind->file().nature() != pb::Kind::REPLACEABLE || api.server_id())) return true;
   // Its create may have gone unanswered, out of the story's sight.
-  return api.has_create() && !api.create().request_id();
+  return api.has_create() && (!api.create().request_id() || thing.kind->file().nature() == pb::Kind::RUNS_ONCE ||
+                              thing.kind->file().nature() == pb::Kind::PURCHASE);
 }
 
 }  // namespace

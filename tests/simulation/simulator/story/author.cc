@@ -169,6 +169,7 @@ bool Author::add_item(const Field& list, json::array& items, Thing& thing) {
 std::optional<json::value> Author::draw_one(const Field& field, Thing& thing) {
   if (field.is_reference()) return draw_reference(field, thing);
   if (field.is_sensitive()) return draw_secret(field);
+  if (field.spec->names_secret()) return std::nullopt;  // A story's Secrets have one key each.
   if (field.spec->as_text()) return json::string(to_text(draw_scalar(field)));
   if (field.fields.empty()) return draw_scalar(field);
   auto object = draw_object(field, thing);

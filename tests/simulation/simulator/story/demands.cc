@@ -50,7 +50,11 @@ class DemandReader {
     for (const auto& step : place) path += step.item ? "" : path.empty() ? step.key : "." + step.key;
     const bool is_one_demand = !field.key() && (field.shape() != pb::ApiField::SINGLE || field.fields.empty());
     return std::ranges::any_of(thing_.kind->file().views(), [&](const pb::View& view) {
-      if (!view.in_place()) return view.how() > pb::View::TRANSLATED && path == view.field().name();
+      if (!view.in_place()) {
+        const bool is_probed =
+            view.how() == pb::View::BY_CODE ? thing_.kind->file().core() : view.how() <= pb::View::TRANSLATED;
+        return !is_probed && path == view.field().name();
+      }
       return path == view.of() || (is_one_demand && covers(path, view.of()));
     });
   }
