@@ -262,7 +262,10 @@ std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted) 
   };
   const auto strays = [&](const auto& parameter) { return is_fixed(parameter) && differs(*pinned, wanted, parameter); };
   // To name the id is how a person settles a create whose outcome nobody could tell.
-  if (pinned && pinned->parameters.at("id") == kUnknownId &&
+  const auto& last = object.state.write().intent();
+  const bool is_made_again = api.server_id() && !object.state.findings().present() &&
+                             last.purpose() == pb::Intent::CREATE && last.cause() == pb::DRIFT;
+  if (pinned && (pinned->parameters.at("id") == kUnknownId || is_made_again) &&
       pinned->parameters.at("collection") == wanted.parameters.at("collection"))
     return std::nullopt;
   if (pinned && std::ranges::none_of(object.kind->resource_name().parameters(), strays)) return std::nullopt;

@@ -30,6 +30,10 @@ Search search_for(const Kind& kind, const std::string& pinned_name, const Identi
   Search search{.places = {wanted}, .unique = unique_values(kind, resource)};
   const auto pinned = Identity::parse(kind, pinned_name);
   if (!pinned || pinned->parameters.at("id") == kUnknownId) return search;
+  // The manifest names the id, as it may where a create has not told it.
+  if (kind.api().server_id() && wanted.parameters.at("id") != kUnknownId &&
+      wanted.parameters.at("id") != pinned->parameters.at("id"))
+    return search;
   if (!needs_move(kind, *pinned, wanted)) {
     search.places = {*pinned};
     return search;

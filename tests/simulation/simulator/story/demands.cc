@@ -120,8 +120,11 @@ class DemandReader {
     const auto* target = cast_.named(text_at(reference, "name"));
     if (!target) return last_segment(text_at(reference, "external"));
     const auto& form = field.spec->reference().value();
-    return last_segment(form.empty() ? target->name()
-                                     : expand(form, *target->kind->resource_name().match(target->name())));
+    const auto name =
+        form.empty() ? target->name() : expand(form, *target->kind->resource_name().match(target->name()));
+    // A table goes by PROJECT.DATASET.TABLE.
+    const auto parts = field.parse_reference(name);
+    return last_segment(parts && parts->format.contains("}.{") ? expand(parts->format, parts->parameters) : name);
   }
 
   std::string secret_in(const Field& field, const json::value& value) const {
