@@ -23,6 +23,7 @@ FolderRecord FolderRecord::load(const State& state, const std::string& folder) {
   record.revision = text_at(row, "revision");
   record.files = number_of(find(row, "files"));
   record.objects = number_of(find(row, "objects"));
+  record.known_kinds = number_of(find(row, "knownKinds"));
   for (const auto& pair : object_of(find(row, "leftovers"))) {
     const auto& leftover = object_of(&pair.value());
     record.memory.leftovers[pair.key()] = {static_cast<Leftover::Hold>(number_of(find(leftover, "hold"))),
@@ -46,6 +47,7 @@ void FolderRecord::save(Engine& engine) const {
                                    {"revision", revision},
                                    {"files", files},
                                    {"objects", objects},
+                                   {"knownKinds", known_kinds},
                                    {"leftovers", std::move(leftovers)},
                                    {"pruned", std::move(pruned)},
                                    {"deleted", std::move(deleted)}});

@@ -25,6 +25,7 @@ struct FolderRecord {
   std::string revision;
   std::size_t files = 0;
   std::size_t objects = 0;
+  std::size_t known_kinds = 0;
 };
 
 }  // namespace kedge

@@ -45,6 +45,18 @@ void log_new_leftovers(const FolderMemory& before, const FolderMemory& after) {
   for (const auto& line : split(first_problems(std::move(lines)), '\n')) log_warning(line);
 }
 
+bool adds_objects(const State& state, const Submission& submission) {
+  return std::ranges::any_of(submission.manifests, [&](const Manifest& one) { return !state.object(one.key.text()); });
+}
+
+// What was left out may be another reconciler's still, and an upgrade causes no write by itself.
+pb::Pause pause_for_new_kinds() {
+  pb::Pause pause;
+  pause.set_caller(kCaller);
+  pause.set_reason("kedge now has kinds that it used to leave out of the folder; read `kedge plan`, then resume");
+  return pause;
+}
+
 }  // namespace
 
 Follower::Follower(asio::io_context& io, const Config& config, Backend& backend, const Vault& vault, Hooks hooks)
@@ -135,10 +147,15 @@ Follower::Deleted Follower::take(FolderContent content, const Consent* consent) 
   origin.set_revision(content.revision);
   auto changes =
       changes_for(world, origin, std::move(content.entries), content.left_out_keys, record.memory, seal_, now_ms);
+  const auto known_kinds = world.catalog.names().size();
+  const bool may_take_over = config_.skip_unsupported && record.taken_ms != 0 && record.known_kinds < known_kinds &&
+                             adds_objects(world.state, changes.submission);
   const auto applied = apply(changes, content.documents);
   // Freeing a large folder's documents takes a while too.
   asio::post(worker_, [documents = std::move(content.documents)] {});
   if (!applied) return std::unexpected(applied.error());
+  if (may_take_over) backend_.engine().pause(pause_for_new_kinds(), now_ms);
+  record.known_kinds = known_kinds;
 
   for (const auto& warning : content.warnings) {
     if (!warnings_.contains(warning)) log_warning(warning);

@@ -9,6 +9,7 @@ import yaml
 
 from manifests import TOPICS, commitment, manifest, retaining, topic
 from metrics import sample
+from own_kind import ADMIN, WITH_KIND, admin
 from programs import environment, run, wait_until
 
 
@@ -358,6 +359,24 @@ def test_what_is_left_out_is_never_pruned(kedge, estate):
     estate.daemon.stop()
     estate.serve("--prune")
     estate.await_fault("cache.yaml:2")
+
+
+@pytest.mark.parametrize("sandbox_flags", [WITH_KIND])
+def test_what_was_left_out_is_not_written_by_itself_once_kedge_has_its_kind(kedge, estate):
+    estate.put("all.yaml", topic("orders"), admin(note="hello"))
+    estate.serve("--skip-unsupported")
+    estate.await_objects(["orders"])
+    estate.daemon.stop()
+
+    estate.serve("--skip-unsupported", *WITH_KIND)
+    estate.daemon.await_reason("admin", "Paused")
+    assert "used to leave out" in kedge("pauses").out
+    assert ADMIN not in estate.sandbox.resources()
+    kedge("resume")
+    estate.await_objects(["orders", "admin"])
+
+    estate.put("more.yaml", topic("added"))
+    estate.await_objects(["orders", "admin", "added"])
 
 
 def test_a_change_by_hand_is_put_back(kedge, estate):

@@ -93,7 +93,10 @@ bool edit_and_undo(Cast& cast, StoryDice& dice) {
     const auto* field = pair.second.field;
     return field && (thing->variant->of(*field).ascends || field->api->grows_only());
   };
-  if (std::ranges::any_of(thing->wishes.demands, climbs) || !apply_edit(cast, dice, thing, Author::Edit::kChange))
+  const auto climbs_unseen = [](const auto& hint) { return hint.second.ascends && hint.second.is_hidden; };
+  if (std::ranges::any_of(thing->wishes.demands, climbs) ||
+      std::ranges::any_of(thing->variant->fields, climbs_unseen) ||
+      !apply_edit(cast, dice, thing, Author::Edit::kChange))
     return false;
   leave_gap(cast, dice);
   return ask_for(cast, *thing, before);
