@@ -33,6 +33,9 @@ class GkeCluster : public GkeFamily {
   void prepare(const Context& context, const json::object* live, json::object& desired,
                Ownership& ownership) const override {
     GkeFamily::prepare(context, live, desired, ownership);
+    // Without them every address could reach the control plane. `protects` would also keep each field within.
+    if (!find(desired, kNetworksInSpec))
+      std::erase_if(ownership.owned, [](const std::string& path) { return covers(kNetworksInSpec, path); });
     const auto& location = context.identity.parameters.at("location");
     auto zones = array_of(find(desired, "spec.nodeLocations"));
     if (zones.empty() || std::ranges::count(location, '-') < 2 || std::ranges::count(zones, json::value(location)) > 0)
@@ -95,17 +98,14 @@ class GkeCluster : public GkeFamily {
   static constexpr const char* kIpEnabled = "controlPlaneEndpointsConfig.ipEndpointsConfig.enabled";
   static constexpr const char* kAuthorizedNetworks =
       "controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig";
+  static constexpr const char* kNetworksInSpec = "spec.masterAuthorizedNetworksConfig";
   static constexpr const char* kPodRanges = "ipAllocationPolicy.additionalPodRangesConfig";
 
   bool adjust(Request& request) const override {
     auto& body = *request.body;
     const auto& field = request.method.fields(0);
     if (field == kPodRanges) add_or_remove_pod_ranges(request);
-    if (has_no_ip_endpoints(body)) {
-      put(body, split(kIpEndpoints, '.'), json::object{{"enabled", false}});
-    } else if (std::ranges::count(request.witnesses, kAuthorizedNetworks) > 0 && !find(body, kAuthorizedNetworks)) {
-      put(body, split(kAuthorizedNetworks, '.'), json::object{{"enabled", false}});
-    }
+    if (has_no_ip_endpoints(body)) put(body, split(kIpEndpoints, '.'), json::object{{"enabled", false}});
     // Enforcement starts after its add-on, and stops before it.
     return field == "networkPolicy" && !is_true(find(body, "networkPolicy.enabled"));
   }
