@@ -8,5 +8,6 @@ namespace kedge::data {
 const Family& bigquery_table_family();
 const Family& firestore_index_family();
 const Family& spanner_database_family();
+const Family& spanner_instance_family();
 
 }  // namespace kedge::data
