@@ -50,8 +50,9 @@ bool adds_objects(const State& state, const Submission& submission) {
 }
 
 // What was left out may be another reconciler's still, and an upgrade causes no write by itself.
-pb::Pause pause_for_new_kinds() {
+pb::Pause pause_for_new_kinds(std::int64_t now_ms) {
   pb::Pause pause;
+  pause.set_since_ms(now_ms);
   pause.set_caller(kCaller);
   pause.set_reason("kedge now has kinds that it used to leave out of the folder; read `kedge plan`, then resume");
   return pause;
@@ -154,7 +155,7 @@ Follower::Deleted Follower::take(FolderContent content, const Consent* consent) 
   // Freeing a large folder's documents takes a while too.
   asio::post(worker_, [documents = std::move(content.documents)] {});
   if (!applied) return std::unexpected(applied.error());
-  if (may_take_over) backend_.engine().pause(pause_for_new_kinds(), now_ms);
+  if (may_take_over) backend_.engine().pause(pause_for_new_kinds(now_ms), now_ms);
   record.known_kinds = known_kinds;
 
   for (const auto& warning : content.warnings) {

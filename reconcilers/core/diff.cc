@@ -123,6 +123,8 @@ class Differ {
     const auto text = text_of(&value);
     if (field.api->link().empty() || text.empty() || text.contains('/')) return to_wire(*field.api, value);
     auto parameters = identity_.parameters;
+    if (const auto at = parameters.find("location"); at != parameters.end())
+      parameters.try_emplace("region", region_of(at->second));
     parameters["value"] = text;
     return json::string(expand(field.api->link(), parameters));
   }

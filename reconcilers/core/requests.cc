@@ -62,11 +62,7 @@ std::string host_for(const Kind& kind, const Parameters& parameters) {
   if (!host.contains('{')) return host;
   const auto location = parameters.find("location");
   const bool is_global = location == parameters.end() || location->second == "global";
-  if (!is_global) {
-    const auto& place = location->second;
-    const auto region = scope_of(place).starts_with("zones/") ? place.substr(0, place.rfind('-')) : place;
-    return expand_url(host, {{"location", place}, {"region", region}});
-  }
+  if (!is_global) return expand_url(host, {{"location", location->second}, {"region", region_of(location->second)}});
   return host.starts_with('{') ? host.substr(host.find('-') + 1) : host.substr(0, host.find('.')) + ".googleapis.com";
 }
 

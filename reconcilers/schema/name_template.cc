@@ -100,6 +100,10 @@ std::string scope_of(std::string_view location) {
   return (RE2::FullMatch(location, kZone) ? "zones/" : "regions/") + std::string(location);
 }
 
+std::string region_of(std::string_view location) {
+  return std::string(scope_of(location).starts_with("zones/") ? location.substr(0, location.rfind('-')) : location);
+}
+
 std::string escape_for_url(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 std::string_view relative_name(std::string_view link) {

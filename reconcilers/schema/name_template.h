@@ -52,6 +52,8 @@ std::string expand_url(std::string_view text, const Parameters& values);
 std::string expand_value(std::string_view text, const Parameters& values);
 // "global", "regions/R" or "zones/Z".
 std::string scope_of(std::string_view location);
+// The region of a zone; any other location as it is.
+std::string region_of(std::string_view location);
 std::string escape_for_url(std::string_view text);
 
 // In a resource's name, it stands for a slash within a parameter that takes one.

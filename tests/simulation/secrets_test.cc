@@ -83,6 +83,10 @@ json::value made_up_scalar(const Field& field) {
 void make_up(const Field& field, std::span<const Field* const> trail, const json::value& planted, json::value& value) {
   if (field.is_list() && !value.is_array()) value = json::array(1);
   auto& single = field.is_list() ? value.get_array().front() : value;
+  if (field.spec->names_secret()) {
+    single = json::object{{"name", "login"}};
+    return;
+  }
   if (field.fields.empty() || field.is_reference()) {
     if (single.is_null()) single = field.is_sensitive() ? planted : made_up_scalar(field);
     return;
@@ -147,6 +151,8 @@ class Planting {
     for (const auto& pair : values) watch_.watch_for(text_of(&pair.value()));
     auto text = fmt::format("== Secret vault\nstringData: {}\n== {} subject\nspec: {}\n", to_text(values), kind_.name(),
                             to_text(spec));
+    if (text.contains(R"({"name":"login"})"))
+      text.insert(0, "== Secret login\nstringData: {username: somebody, password: made-up-password}\n");
     if (kind_.is_crossplane())
       text.insert(0, "== ProviderConfig default\nspec: {projectID: demo, credentials: {source: InjectedIdentity}}\n");
     const auto manifests = short_manifests(text, watch_.rig.catalog());
