@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <span>
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/projects.h"
@@ -13,6 +14,9 @@ namespace kedge::sandbox {
 namespace {
 
 constexpr std::string_view kProjectType = "cloudresourcemanager.googleapis.com/projects/{id}";
+constexpr std::string_view kEnabledServiceType = "serviceusage.googleapis.com/projects/{project}/services/{id}";
+constexpr std::string_view kDefaultNetworkType = "compute.googleapis.com/projects/{project}/global/networks/{id}";
+constexpr std::string_view kDefaultRuleType = "compute.googleapis.com/projects/{project}/global/firewalls/{id}";
 constexpr std::string_view kAgentType = "serviceusage.googleapis.com/projects/{project}/serviceIdentities/{id}";
 constexpr std::string_view kRegionalBindingType =
     "{location}-cloudresourcemanager.googleapis.com/locations/{location}/tagBindings/{id}";
@@ -21,6 +25,7 @@ constexpr std::string_view kRegionalBindingType =
 void complete_project(const Subject& subject, json::object& project) {
   const bool is_sent = subject.request.action == Action::kCreate || subject.request.action == Action::kUpdate;
   copy_at(is_sent ? subject.request.siblings : subject.before, project, "name");
+  project.emplace("createTime", format_time(Seconds::from_ms(subject.store.moment().now_ms)));
   project["projectId"] = parameter(subject.parameters, "id");
   project["projectNumber"] = Projects::number_of(parameter(subject.parameters, "id"));
 }
@@ -40,6 +45,35 @@ Answer link_billing_account(const Subject& subject) {
   if (!account.empty() && !account.starts_with("billingAccounts/")) return invalid("that is no billing account's name");
   info["billingEnabled"] = !account.empty();
   return save(subject, std::move(info));
+}
+
+// By their types. The service comes first.
+std::vector<std::pair<std::string_view, std::string>> what_compute_brings(std::string_view project) {
+  std::vector<std::pair<std::string_view, std::string>> all = {
+      {kEnabledServiceType, fmt::format("{}/services/compute.googleapis.com", project)},
+      {kDefaultNetworkType, fmt::format("{}/global/networks/default", project)}};
+  for (const std::string_view what : {"icmp", "internal", "rdp", "ssh"})
+    all.emplace_back(kDefaultRuleType, fmt::format("{}/global/firewalls/default-allow-{}", project, what));
+  return all;
+}
+
+// Only in a project that the sandbox has made. Any other is taken to have one without its being stored.
+void add_default_network(const Subject& subject, const json::object& /*service*/) {
+  const std::string_view project = leading_segments(subject.name, 2);
+  const auto all = what_compute_brings(project);
+  if (exists(subject) || subject.name != all.front().second || !subject.store.table(kProjectType).find(project)) return;
+  for (const auto& [type, name] : std::span(all).subspan(1)) {
+    const Subject brought = other(subject, type, name);
+    if (exists(brought)) return;
+    amend(brought, type == kDefaultNetworkType ? json::object{{"autoCreateSubnetworks", true}} : json::object());
+  }
+}
+
+// All else stays, so that a test sees what a caller has left behind.
+void drop_default_network(const Subject& subject) {
+  for (const auto& [type, name] : what_compute_brings(subject.name)) {
+    if (const Subject brought = other(subject, type, name); exists(brought)) erase(brought);
+  }
 }
 
 // No service depends on another here.
@@ -118,11 +152,15 @@ Answer search_projects(Store& store, const Url& url) {
 }
 
 RuleBook resources_rules() {
-  return {{kProjectType, {.siblings = {"name"}, .complete = complete_project, .check_write = check_project_parent}},
+  return {{kProjectType,
+           {.siblings = {"name"},
+            .complete = complete_project,
+            .check_write = check_project_parent,
+            .on_delete = drop_default_network}},
           {"cloudbilling.googleapis.com/projects/{id}/billingInfo",
            {.methods = {{"get", get_billing_info}, {"create", link_billing_account}}}},
-          {"serviceusage.googleapis.com/projects/{project}/services/{id}",
-           {.methods = {{"disable with dependents", disable_service}}}},
+          {kEnabledServiceType,
+           {.on_write = add_default_network, .methods = {{"disable with dependents", disable_service}}}},
           {kAgentType, {.complete = complete_service_agent, .methods = {{"create", generate_service_agent}}}},
           {"cloudresourcemanager.googleapis.com/tagBindings/{id}", tag_binding_rules()},
           {"orgpolicy.googleapis.com/{root*}/policies/{id}", {.rewrite = read_policy_mask}},

@@ -3,6 +3,7 @@
 namespace kedge {
 
 const Family* resources_family(std::string_view code) {
+  if (code == "notification-channel") return &notification_channel_family();
   if (code == "org-policy") return &org_policy_family();
   if (code == "project") return &project_family();
   if (code == "service") return &service_family();

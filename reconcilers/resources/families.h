@@ -4,6 +4,7 @@
 
 namespace kedge {
 
+const Family& notification_channel_family();
 const Family& org_policy_family();
 const Family& project_family();
 const Family& service_family();

@@ -2,6 +2,7 @@
 
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
+#include "reconcilers/resources/default_network.h"
 #include "reconcilers/resources/families.h"
 
 namespace kedge {
@@ -11,11 +12,6 @@ namespace {
 // absent.
 class ProjectFamily : public Family {
  public:
-  void check(const json::object& manifest, Problems& problems) const override {
-    if (text_of(member(find(manifest, "metadata.annotations"), kAutoCreateNetwork)) != "false") return;
-    problems.warn("metadata.annotations", std::string(kNoNetworkRemoval));
-  }
-
   void look(Context& context, const Search& search, Look& look) const override {
     const auto& place = search.places.front();
     auto project = look.fetch({"get", api_url(context.kind, context.kind.api().get().path(), place.parameters)});
@@ -28,7 +24,11 @@ class ProjectFamily : public Family {
       if (const auto account = text_at(*billing, "billingAccountName"); !account.empty())
         (*project)[kBillingAccount] = account;
     }
+    // Compute Engine cannot be enabled without billing, and no read of it is to hold up the link.
+    const bool awaits_billing = find(context.desired, "spec.billingAccountRef") && !project->contains(kBillingAccount);
+    const bool is_active = !is_tombstone(context.kind, *project);
     look.found(place, std::move(*project));
+    if (is_active && !awaits_billing) default_network::read(context, look);
   }
 
   void to_view(const Context& /*context*/, json::object& resource) const override {
@@ -37,6 +37,7 @@ class ProjectFamily : public Family {
   }
 
   void to_api(const Context& /*context*/, json::object& resource) const override {
+    resource.erase(default_network::kRemains);
     const auto parent = text_at(resource, "parentName");
     if (const auto end = parent.find("s/"); end != std::string::npos)
       resource["parent"] = {{"type", parent.substr(0, end)}, {"id", parent.substr(end + 2)}};
@@ -44,11 +45,11 @@ class ProjectFamily : public Family {
 
   Writes create(Context& context, const Diff& diff) const override {
     if (context.is_buried) return Family::create(context, diff);
-    if (context.object.annotation(kAutoCreateNetwork) == "false")
-      return std::unexpected(Obstacle{reason::kUpdateFailed, std::string(kNoNetworkRemoval)});
     auto request = create_request(context, diff);
     (*request.body)["name"] = text_at(diff.resource, "name");
-    return then_billing(context, nullptr, diff, {intent_of(context, request)});
+    auto intent = intent_of(context, request);
+    default_network::oblige_create(context, intent);
+    return then_billing(context, nullptr, diff, {std::move(intent)});
   }
 
   Writes update(Context& context, const json::object& live, const Diff& diff) const override {
@@ -65,12 +66,13 @@ class ProjectFamily : public Family {
     return then_billing(context, &live, diff, std::move(intents));
   }
 
+  // Updates go first, since one of them may be the link to a billing account that works.
+  Intents oblige(Context& context, const json::object& live, const Diff* diff) const override {
+    return diff && diff->differences.empty() ? default_network::removal(context, live) : Intents();
+  }
+
  private:
   static constexpr std::string_view kBillingAccount = "billingAccount";
-  static constexpr std::string_view kAutoCreateNetwork = "cnrm.cloud.google.com/auto-create-network";
-  static constexpr std::string_view kNoNetworkRemoval =
-      "kedge does not remove a default network, so it creates no project with auto-create-network: \"false\"; enforce "
-      "the constraint compute.skipDefaultNetworkCreation on the parent, and drop the annotation";
 
   static bool is_billing(const Difference& difference) { return difference.api_field == kBillingAccount; }
 
