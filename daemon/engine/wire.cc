@@ -101,12 +101,27 @@ void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::Htt
     if (!text.empty())
       value = json::string(keep_secret(state, vault, field.base64() ? from_base64(text).value_or(text) : text));
   };
+  const auto seal_resource = [&](json::value& resource) {
+    visit_sensitive(kind.api().fields(), resource, seal);
+    // A secret that is sent in another place may come back there.
+    for (const auto& send : kind.api().create().send()) {
+      const auto* field = find_api_field(kind.api().fields(), send.from());
+      const auto* echoed = field && field->sensitive() ? find(object_of(&resource), send.to()) : nullptr;
+      if (!echoed) continue;
+      auto value = *echoed;
+      seal(value, "", *field);
+      put(resource.get_object(), split(send.to(), '.'), std::move(value));
+    }
+  };
   // The resource may be the body, an operation's result, or an item of a listing.
   for (const auto& key : {std::string("response"), kind.api().list().items()}) {
-    if (auto* inner = body.if_contains(key)) visit_sensitive(kind.api().fields(), *inner, seal);
+    auto* inner = body.if_contains(key);
+    if (!inner) continue;
+    inner->is_array() ? static_cast<void>(std::ranges::for_each(inner->get_array(), seal_resource))
+                      : seal_resource(*inner);
   }
   json::value whole = std::move(body);
-  visit_sensitive(kind.api().fields(), whole, seal);
+  seal_resource(whole);
   body = std::move(whole.get_object());
 
   // Only where the API speaks freely: a short secret could also be a part of a name that must still compare.

@@ -86,6 +86,10 @@ std::optional<Obstacle> awaited_consent(const Pass& pass, const Diff& diff) {
     const auto advice = "annotate the object with kedge/allow-destroy: " + change.path();
     if (change.harm() == pb::Risk::DESTROYS_DATA)
       return Obstacle{reason::kNeedsConsent, "This would destroy data. To allow it, " + advice};
+    if (difference.needs_consent && (!difference.field || !difference.field->spec->no_repair()))
+      return Obstacle{
+          reason::kNeedsConsent,
+          fmt::format("The change of {} may break what relies on it. To allow it, {}", change.path(), advice)};
     if (difference.needs_consent) {
       return Obstacle{
           reason::kNeedsConsent,

@@ -279,13 +279,18 @@ std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted) 
 std::optional<Obstacle> check_fence(const World& world, const Object& object, const Identity& identity) {
   const auto& fences = world.settings.fences();
   const auto fence = std::ranges::find(fences, object.key.space, &pb::Settings::Fence::namespace_);
-  if (fence == fences.end() || std::ranges::count(fence->projects(), identity.project()) > 0) return std::nullopt;
+  if (fence == fences.end()) return std::nullopt;
+  // The object's project is also among the parameters of a name that lies in none, such as a folder's.
+  const auto segments = split(identity.name, '/');
+  const auto word = std::ranges::find(segments, "projects");
+  const auto project = segments.end() - word > 1 ? *std::next(word) : "";
+  if (std::ranges::count(fence->projects(), project) > 0) return std::nullopt;
+  const auto what = project.empty() ? "what lies in no project" : "the project " + quote(project);
   const auto who = object.key.space.empty() ? "a Crossplane object" : "the namespace " + object.key.space;
-  return Obstacle{
-      reason::kUpdateFailed,
-      fmt::format("{} may not touch the project {}; the daemon's config allows it {}", who, quote(identity.project()),
-                  fence->projects().empty() ? "none" : fmt::to_string(fmt::join(fence->projects(), ", "))),
-      true, "metadata"};
+  return Obstacle{reason::kUpdateFailed,
+                  fmt::format("{} may not touch {}; the daemon's config allows it {}", who, what,
+                              fence->projects().empty() ? "none" : fmt::to_string(fmt::join(fence->projects(), ", "))),
+                  true, "metadata"};
 }
 
 bool needs_move(const Kind& kind, const Identity& current, const Identity& wanted) {

@@ -58,7 +58,7 @@ void give_up(Outcome& outcome, std::string why) {
 }
 
 void follow(Outcome& outcome, const State& state, const Object& object, const json::object& accepted) {
-  static const RE2 kPath(R"([\w:-][\w.:-]*(/[\w:-][\w.:-]*)*)");
+  static const RE2 kPath(R"re([\w:-][\w.:-]*(/[\w:(-][\w.:()@-]*)*)re");
   const auto path = operation_path(object, accepted);
   if (!RE2::FullMatch(path, kPath)) return give_up(outcome, "the answer names no operation");
   const auto accepted_ms = outcome.time_ms;

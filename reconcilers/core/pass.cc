@@ -85,6 +85,12 @@ bool is_taken_back(const Context& context) {
   });
 }
 
+// Nothing lets the API tell this create from an earlier one, whose operation may not show until it ends.
+bool would_make_another(const pb::Api& api, const pb::Intent& intent) {
+  return intent.purpose() == pb::Intent::CREATE && intent.starts_operation() && api.server_id() &&
+         api.unique_by().empty() && !api.create().request_id();
+}
+
 }  // namespace
 
 Pass::Pass(const World& in, const Object& of, std::int64_t at_ms, const Lent& lent)
@@ -374,7 +380,9 @@ void Pass::write(std::vector<pb::Intent> intents) {
   // While a write is tried again, its last error says more than its purpose.
   if (first.failures() == 0) report(is_deleting(object.state) ? reason::kDeleting : reason::kUpdating, describe(first));
   // One that landed after it would undo it.
-  const bool waits = doubt_ && doubt_->digest != to_hex(first.digest()) && outwait_doubt();
+  const bool may_be_undone = doubt_ && doubt_->digest != to_hex(first.digest());
+  const bool may_double = doubt_ && doubt_->creates && would_make_another(kind.api(), first);
+  const bool waits = (may_be_undone || may_double) && outwait_doubt(may_double);
   if (!waits && now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
   // A write that got no answer may have started an operation that still runs.
   if (last.result == Result::kUnknown && !is_success(object.state.write().answer().http()) &&

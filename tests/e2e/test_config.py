@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from manifests import PROJECT, TOPICS, in_project, retaining, topic
+from manifests import PROJECT, TOPICS, in_project, manifest, retaining, topic
 from metrics import sample
 from programs import wait_until
 from token_server import USER, USER_TOKEN, TokenServer
@@ -74,6 +74,17 @@ def test_a_namespace_touches_only_its_projects(kedge, sandbox):
     assert sandbox.calls() == []
     kedge.apply(topic("ledger", namespace="payments", annotations=in_project("payments-prod")))
     assert list(sandbox.resources()) == ["projects/payments-prod/topics/ledger"]
+
+
+def test_a_namespace_with_projects_touches_no_other_project_and_no_folder(kedge, sandbox):
+    kedge.serve("--config", kedge.file({"namespaces": {"payments": {"projects": [PROJECT]}}}))
+    group, parent = "resourcemanager.cnrm.cloud.google.com/v1beta1", {"external": "123"}
+    project = manifest(group, "Project", "another", "payments", folderRef=parent)
+    project["spec"]["name"] = "Another"
+    assert 'may not touch the project "another"' in kedge.apply(project, status=1).err
+    folder = manifest(group, "Folder", "team", "payments", displayName="Team", folderRef=parent)
+    assert "may not touch what lies in no project" in kedge.apply(folder, status=1).err
+    assert sandbox.calls() == []
 
 
 def test_crossplane_objects_touch_only_their_projects(kedge, sandbox):

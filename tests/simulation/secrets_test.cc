@@ -354,6 +354,24 @@ TEST(CrossplaneSecrets, MadeUpPasswordReachesTheApiAndNothingElse) {
   EXPECT_TRUE(is_faultless(faults));
 }
 
+TEST(ChannelSecrets, StayHiddenWhereTheyComeBackAsLabels) {
+  WatchedRig watch;
+  const auto secret = to_hex(digest("token"));
+  watch.watch_for(secret);
+  watch.rig.intercept = [&](const HttpRequest& request) -> std::optional<HttpResponse> {
+    const json::object channel = {
+        {"name", "projects/demo/notificationChannels/7"}, {"type", "slack"}, {"labels", {{"auth_token", secret}}}};
+    return request.url.ends_with("/7") ? std::optional(HttpResponse{.status = 200, .body = to_text(channel)})
+                                       : std::nullopt;
+  };
+  const auto text = "== MonitoringNotificationChannel chat\nspec: {type: slack, resourceID: \"7\"}\n";
+  watch.plan_and_submit({.manifests = short_manifests(text, watch.rig.catalog()).value()});
+  watch.rig.run(1000);
+  ASSERT_TRUE(watch.rig.disk().object("MonitoringNotificationChannel/default/chat")->findings().present());
+  watch.search_everywhere();
+  EXPECT_THAT(watch.places(), testing::IsEmpty());
+}
+
 // Kedge has no reason to hide a label, so each search must find one, in each form.
 TEST(LeakWatch, FindsWhatIsNotHidden) {
   const std::string secret = "\"" + to_hex(digest("label"));
