@@ -19,6 +19,7 @@ add_executable(kedge-simulate simulator/main.cc)
 target_link_libraries(kedge-simulate PRIVATE kedge_simulator CLI11::CLI11)
 
 kedge_test(simulator_test simulator_checks kedge_simulator)
+kedge_suites(simulator_test Builtin/Life)
 add_test(NAME Simulator.RepeatsASeedInAnotherProcess COMMAND sh -c
   "one=$($0 --seed 1 --transcript) && two=$($0 --seed 1 --transcript) && [ \"$one\" = \"$two\" ]"
   $<TARGET_FILE:kedge-simulate>)

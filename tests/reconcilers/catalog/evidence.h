@@ -30,14 +30,12 @@ inline std::string text_of_sample(const std::filesystem::path& path) {
   return text;
 }
 
-// The samples that tests/reconcilers/catalog/samples lists as "invalid" or as "unready".
+// The samples that sample-exceptions.txt lists as "invalid" or as "unready".
 inline std::set<std::string> sample_exceptions(std::string_view sort) {
   std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(KEDGE_SOURCE_DIR "/tests/reconcilers/catalog/samples")) {
-    std::ifstream file(entry.path());
-    for (std::string name, its_sort, why; file >> name >> its_sort && std::getline(file, why);) {
-      if (its_sort == sort) names.insert(name);
-    }
+  std::ifstream file(KEDGE_SOURCE_DIR "/tests/reconcilers/catalog/sample-exceptions.txt");
+  for (std::string name, its_sort, why; file >> name >> its_sort && std::getline(file, why);) {
+    if (its_sort == sort) names.insert(name);
   }
   return names;
 }

@@ -29,6 +29,10 @@ std::string shape_of(std::string url) {
   return url;
 }
 
+std::string value_for(const std::string& parameter, const std::string& text) {
+  return parameter == "scope" ? scope_of(text) : parameter == kRoot ? "folders/" + text : text;
+}
+
 Parameters plain_parameters(const Kind& kind) {
   Parameters parameters;
   for (const auto& name : kind.resource_name().parameters())
@@ -56,7 +60,7 @@ TEST(Names, StayTextInEveryCall) {
     auto parameters = plain_parameters(kind);
     const auto plain = Identity::of(kind, parameters);
     for (const auto& text : kMeaningful) {
-      parameters[parameter] = parameter == "scope" ? scope_of(text) : text;
+      parameters[parameter] = value_for(parameter, text);
       const auto odd = Identity::of(kind, parameters);
       for (const auto& path : paths_of(kind.api())) {
         const auto url = api_url(kind, path, odd.parameters);
@@ -73,7 +77,7 @@ TEST(Names, AreNotTakenWithAPartThatIsNoSegment) {
     auto parameters = plain_parameters(kind);
     EXPECT_TRUE(Identity::parse(kind, expand(kind.api().name(), parameters)));
     for (const auto& text : kNoSegments) {
-      parameters[parameter] = parameter == "scope" ? scope_of(text) : text;
+      parameters[parameter] = value_for(parameter, text);
       EXPECT_FALSE(Identity::parse(kind, expand(kind.api().name(), parameters))) << quote(text);
     }
   });
