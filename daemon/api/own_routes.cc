@@ -263,6 +263,7 @@ json::object kinds_view(const Catalog& catalog) {
                      {"service", catalog.find(name)->api().host()},
                      {"nature", lower(pb::Kind::Nature_Name(file.nature()))},
                      {"checkedAgainst", json::array(evidence.begin(), evidence.end())},
+                     {"core", file.core()},
                      {"builtIn", std::ranges::count(catalog.user_kinds(), name, &pb::Kind::kind) == 0}});
   }
   return {{"kinds", std::move(kinds)}};

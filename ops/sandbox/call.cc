@@ -227,7 +227,7 @@ auto fit_of(const Call& call) {
   const auto in_query = [&](const auto& pair) { return call.query.contains(pair.first); };
   return std::tuple(!is_labelled(route) || route.handler != nullptr, route.literals, call.verdict.has_value(),
                     std::ranges::all_of(route.query, in_query), route.query.size(),
-                    std::ranges::any_of(fields, is_sent), fields.empty());
+                    std::ranges::any_of(fields, is_sent), fields.empty(), !call.kind->yields);
 }
 
 constexpr std::array kActionNames = {"get",  "list",  "create", "update", "delete", "move",

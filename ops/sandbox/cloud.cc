@@ -133,8 +133,12 @@ const std::deque<Kind>& builtin_served() {
   static const std::deque<Kind> kKinds = [] {
     std::deque<Kind> kinds;
     std::ranges::move(containers(), std::back_inserter(kinds));
-    for (const pb::Api& api : builtin_apis())
-      add_kinds(api, kinds, [&](const std::string& type) { return std::ranges::count(kinds, type, &Kind::type) > 0; });
+    const auto is_known = [&](const std::string& type) { return std::ranges::count(kinds, type, &Kind::type) > 0; };
+    for (const auto& [api, is_core] : builtin_apis()) {
+      const auto first = kinds.size();
+      add_kinds(api, kinds, is_known);
+      for (auto next = first; next < kinds.size(); ++next) kinds[next].yields = !is_core;
+    }
     return kinds;
   }();
   return kKinds;

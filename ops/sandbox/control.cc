@@ -60,7 +60,10 @@ const Kind* kind_of(World& world, const std::string& name, std::string_view host
   for (const auto& [type, kind] : world.kinds) {
     if (kind->is_container || !match(kind->api.name(), name)) continue;
     if (kind->api.host() == host) return kind;
-    if (best == nullptr || world.store.table(type).find(name) != nullptr) best = kind;
+    const auto rank = [&](const Kind& one) {
+      return std::pair(world.store.table(one.type).find(name) != nullptr, !one.yields);
+    };
+    if (best == nullptr || rank(*kind) > rank(*best)) best = kind;
   }
   return best;
 }

@@ -67,6 +67,7 @@ struct Kind {
   std::string other_base_path;  // of the version of the API that alone has some of its fields; may be empty
   Rules rules;
   std::vector<Route> routes;
+  bool yields = false;        // to another kind that has the same form of name, where no host tells them apart
   bool is_container = false;  // Every one exists, and none is stored.
 };
 

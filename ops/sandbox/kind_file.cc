@@ -57,13 +57,13 @@ std::expected<pb::Api, std::string> parse_api(std::string_view kind_file) {
   return api;
 }
 
-const std::vector<pb::Api>& builtin_apis() {
-  static const std::vector<pb::Api> kApis = [] {
-    std::vector<pb::Api> apis;
+const std::vector<BuiltinApi>& builtin_apis() {
+  static const std::vector<BuiltinApi> kApis = [] {
+    std::vector<BuiltinApi> apis;
     for (const BuiltinKind& kind : builtin_kinds()) {
       auto api = parse_api(kind.text);
       if (!api) throw std::logic_error("a built-in kind cannot be served: " + api.error());
-      if (!api->host().empty()) apis.push_back(*std::move(api));
+      if (!api->host().empty()) apis.push_back({*std::move(api), kind.text.contains("\ncore: true\n")});
     }
     return apis;
   }();

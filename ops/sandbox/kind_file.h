@@ -13,6 +13,10 @@ namespace kedge::sandbox {
 // own, and there is then nothing to serve.
 std::expected<pb::Api, std::string> parse_api(std::string_view kind_file);
 
-const std::vector<pb::Api>& builtin_apis();
+struct BuiltinApi {
+  pb::Api api;
+  bool is_core = false;
+};
+const std::vector<BuiltinApi>& builtin_apis();
 
 }  // namespace kedge::sandbox

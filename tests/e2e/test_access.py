@@ -243,7 +243,7 @@ def test_a_namespaced_credential_is_refused_all_that_lies_outside(kedge, estate)
 
 def test_a_namespaced_credential_can_skip_what_kedge_lacks_and_is_told_where_a_slip_is(kedge, daemon):
     shop = Remote(kedge, "--namespace", "shop")
-    dump = kedge.file(topic("orders"), manifest("redis.cnrm.cloud.google.com/v1beta1", "RedisInstance", "cache"))
+    dump = kedge.file(topic("orders"), manifest("redis.cnrm.cloud.google.com/v1beta1", "RedisCluster", "cache"))
     body = {"namespace": "shop", "documents": list(yaml.safe_load_all(dump.read_text()))}
     assert shop.api("POST", f"{OWN}/apply", body)[0] == 422
     assert f"{dump}:" in shop.kedge("apply", "-f", dump, status=1).err

@@ -157,9 +157,9 @@ def test_a_gateway_with_nothing_behind_it_is_no_answer(kedge):
     assert found(report, "credentials", "ok") == ""
 
 
-def test_each_built_in_kind_with_calls_of_its_own_lists_permissions():
+def test_each_core_kind_with_calls_of_its_own_lists_permissions():
     texts = {path.stem: path.read_text() for path in (ROOT / "reconcilers/catalog").rglob("*.txtpb")}
-    with_calls = [kind for kind, text in texts.items() if "\napi {" in text]
+    with_calls = [kind for kind, text in texts.items() if "\napi {" in text and "\ncore: true" in text]
     assert len(with_calls) > 30
     assert [kind for kind in with_calls if "\n  permissions: [" not in texts[kind]] == []
     assert '"cloudkms.locations.list"' in texts["KMSKeyRing"]

@@ -195,7 +195,8 @@ def answer_from(world, method, url):
 
 @pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings are absent")
 def test_recorded_answers_give_manifests_that_plan_no_change(kedge):
-    kinds = [kind["kind"] for kind in kedge("kinds", "-o", "json").json["kinds"] if "Policy" not in kind["kind"]]
+    core = [kind["kind"] for kind in kedge("kinds", "-o", "json").json["kinds"] if kind["core"]]
+    kinds = [kind for kind in core if "Policy" not in kind]
     kinds = [kind for kind in kinds + ["ComputeResourcePolicy"] if (RECORDINGS / kind).is_dir()]
     # Cases share a project unless they have a resource in common.
     worlds = []

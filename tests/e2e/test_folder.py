@@ -341,7 +341,7 @@ def test_what_is_left_out_is_never_pruned(kedge, estate):
     estate.put_topics(["orders", "edited", "old"])
     estate.serve("--prune", "--prune-share", "100%", "--skip-unsupported")
     estate.await_objects(["orders", "edited", "old"])
-    cache = manifest("redis.cnrm.cloud.google.com/v1beta1", "RedisInstance", "cache")
+    cache = manifest("redis.cnrm.cloud.google.com/v1beta1", "RedisCluster", "cache")
     estate.put("cache.yaml", cache)
     leaving = topic("edited")
     leaving["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z"
@@ -349,9 +349,9 @@ def test_what_is_left_out_is_never_pruned(kedge, estate):
     estate.put("old.yaml", manifest("pubsub.gcp.upbound.io/v1beta1", "Topic", "new"), topic("added"))
     estate.await_waiting(["old"])
     estate.await_objects(["orders", "edited", "old", "added"])
-    assert "cache.yaml:2: RedisInstance cache: kedge does not have this kind" in kedge("folder").out
+    assert "cache.yaml:2: RedisCluster cache: kedge does not have this kind" in kedge("folder").out
     assert len(estate.status()["leftOut"]) == 3
-    assert estate.daemon.log.count("RedisInstance cache") == 1
+    assert estate.daemon.log.count("RedisCluster cache") == 1
     assert "DELETE" not in estate.methods()
     kedge("prune", "--yes", "--wait")
     assert set(estate.sandbox.resources()) == {TOPICS + name for name in ["orders", "edited", "added"]}
@@ -369,6 +369,7 @@ def test_what_was_left_out_is_not_written_by_itself_once_kedge_has_its_kind(kedg
     estate.daemon.stop()
 
     estate.serve("--skip-unsupported", *WITH_KIND)
+    wait_until(lambda: "admin" in estate.daemon.conditions(), "the folder to be taken")
     estate.daemon.await_reason("admin", "Paused")
     assert "used to leave out" in kedge("pauses").out
     assert ADMIN not in estate.sandbox.resources()

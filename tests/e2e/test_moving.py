@@ -207,15 +207,15 @@ def test_what_is_unsupported_is_left_out_with_all_that_needs_it(kedge, daemon, s
 
     left_out = [
         of_group("iam", "IAMServiceAccountKey", "key"),
-        of_group("biglake", "BigLakeTable", "lake"),
+        of_group("bigquery", "BigQueryJob", "load"),
         of_group("core", "ConfigConnectorContext", "context", actuationMode="Paused"),
         manifest("gcp.upbound.io/v1beta1", "ProviderConfig", "upbound", projectID="x"),
-        of_group("bigquery", "BigQueryDataset", "sales", projectRef={"name": "shop"}),
-        of_group("pubsub", "PubSubSchema", "schema", type="AVRO", projectRef={"name": "shop"}),
+        of_group("apigee", "ApigeeEnvgroup", "group", organizationRef={"name": "shop"}),
+        of_group("pubsub", "PubSubSchema", "schema", type="AVRO", newerField=1),
         topic("typed", schemaSettings={"schemaRef": {"name": "schema"}}),
         subscription("reader", "typed"),
         grant("on-typed", kind="PubSubTopic", name="typed"),
-        grant("on-spanner", kind="SpannerInstance", external="projects/p/instances/i"),
+        grant("on-attestor", kind="BinaryAuthorizationAttestor", external="projects/p/attestors/a"),
     ]
     file = kedge.file(listed([as_dumped(document) for document in [*left_out, topic("orders")]]))
     assert "IAMServiceAccountKey" in kedge("apply", "-f", file, status=1).err

@@ -66,7 +66,7 @@ void check_query(const Service& service, const json::object& method, const std::
 bool is_real(const std::string& host, const std::string& path) {
   static const auto kHosts = [] {
     std::set<std::string> hosts = {"cloudresourcemanager.googleapis.com"};
-    for (const auto& api : sandbox::builtin_apis()) hosts.insert(global_host(api.host()));
+    for (const auto& builtin : sandbox::builtin_apis()) hosts.insert(global_host(builtin.api.host()));
     return hosts;
   }();
   return !path.contains("/widgets") && kHosts.contains(global_host(host));
