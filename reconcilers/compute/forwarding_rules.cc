@@ -44,7 +44,7 @@ std::expected<std::string, Obstacle> offered_attachment(const Context& context) 
     const auto status = parse_object(database ? database->state.findings().status().fields() : "");
     const auto type = text_at(given, "connectionType");
     for (const auto& item : array_of(status ? find(*status, offer.status) : nullptr)) {
-      const auto attachment = text_of(member(&item, "serviceAttachment"));
+      auto attachment = text_of(member(&item, "serviceAttachment"));
       if (!attachment.empty() && text_of(member(&item, "connectionType")) == type) return attachment;
     }
     return std::unexpected(

@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 
+#include "reconcilers/instance/scopes.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
@@ -14,31 +15,6 @@ namespace {
 
 constexpr std::array kGkeDefaultScopes = {"storage-ro",         "logging-write",   "monitoring",
                                           "service-management", "service-control", "trace-append"};
-
-// Manifests may use gcloud's aliases, and the API takes only URLs.
-json::string gke_scope_url(const std::string& scope) {
-  static const std::map<std::string, std::string> kAliases = {{"cloud-source-repos", "source.full_control"},
-                                                              {"cloud-source-repos-ro", "source.read_only"},
-                                                              {"compute-ro", "compute.readonly"},
-                                                              {"compute-rw", "compute"},
-                                                              {"logging-write", "logging.write"},
-                                                              {"monitoring-read", "monitoring.read"},
-                                                              {"monitoring-write", "monitoring.write"},
-                                                              {"service-control", "servicecontrol"},
-                                                              {"service-management", "service.management.readonly"},
-                                                              {"sql", "sqlservice"},
-                                                              {"sql-admin", "sqlservice.admin"},
-                                                              {"storage-full", "devstorage.full_control"},
-                                                              {"storage-ro", "devstorage.read_only"},
-                                                              {"storage-rw", "devstorage.read_write"},
-                                                              {"trace", "trace.append"},
-                                                              {"trace-append", "trace.append"},
-                                                              {"trace-ro", "trace.readonly"},
-                                                              {"userinfo-email", "userinfo.email"}};
-  if (scope.contains('/')) return json::string(scope);
-  const auto alias = kAliases.find(scope);
-  return json::string("https://www.googleapis.com/auth/" + (alias == kAliases.end() ? scope : alias->second));
-}
 
 // Of "1.30.5-gke.1014001" or a prefix of that. "latest" and "-" have none.
 std::vector<std::int64_t> gke_version_numbers(const std::string& version) {
@@ -74,7 +50,7 @@ void spell_out_cleared_flags(const Kind& kind, Request& request) {
 void GkeFamily::rewrite(json::object& spec) const {
   for (const auto* path : {"nodeConfig.oauthScopes", "clusterAutoscaling.autoProvisioningDefaults.oauthScopes"}) {
     json::array urls;
-    for (const auto& scope : array_of(find(spec, path))) urls.emplace_back(gke_scope_url(text_of(&scope)));
+    for (const auto& scope : array_of(find(spec, path))) urls.emplace_back(scope_url(text_of(&scope)));
     if (!urls.empty()) put(spec, split(path, '.'), std::move(urls));
   }
 }
@@ -145,7 +121,7 @@ Writes GkeFamily::update(Context& context, const json::object& live, const Diff&
 void GkeFamily::add_default_scopes(const Context& context, json::object& resource) const {
   if (find(context.desired, "spec.nodeConfig")) return;
   json::array urls;
-  for (const auto* scope : kGkeDefaultScopes) urls.emplace_back(gke_scope_url(scope));
+  for (const auto* scope : kGkeDefaultScopes) urls.emplace_back(scope_url(scope));
   put(resource, split(layout_.node_config + ".oauthScopes", '.'), std::move(urls));
 }
 

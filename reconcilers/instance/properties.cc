@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 
+#include "reconcilers/instance/scopes.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
@@ -15,34 +16,6 @@ namespace {
 
 constexpr std::string_view kScriptKey = "startup-script";
 constexpr std::string_view kScriptField = "metadataStartupScript";
-
-// gcloud's short names, where they are not simply the end of the scope's URL.
-constexpr auto kScopeAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"cloud-source-repos", "source.full_control"},
-    {"cloud-source-repos-ro", "source.read_only"},
-    {"compute-ro", "compute.readonly"},
-    {"compute-rw", "compute"},
-    {"logging-write", "logging.write"},
-    {"monitoring-read", "monitoring.read"},
-    {"monitoring-write", "monitoring.write"},
-    {"service-control", "servicecontrol"},
-    {"service-management", "service.management.readonly"},
-    {"sql", "sqlservice"},
-    {"sql-admin", "sqlservice.admin"},
-    {"storage-full", "devstorage.full_control"},
-    {"storage-ro", "devstorage.read_only"},
-    {"storage-rw", "devstorage.read_write"},
-    {"trace", "trace.append"},
-    {"useraccounts-ro", "cloud.useraccounts.readonly"},
-    {"useraccounts-rw", "cloud.useraccounts"},
-    {"userinfo-email", "userinfo.email"},
-});
-
-std::string scope_url(const std::string& scope) {
-  if (scope.contains('/')) return scope;
-  const auto* alias = std::ranges::find_if(kScopeAliases, [&](const auto& pair) { return pair.first == scope; });
-  return fmt::format("https://www.googleapis.com/auth/{}", alias == kScopeAliases.end() ? scope : alias->second);
-}
 
 // A predefined type by the name of the custom one that equals it; any other as it is.
 std::string as_custom(const std::string& type) {

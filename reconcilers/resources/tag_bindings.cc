@@ -2,6 +2,7 @@
 // is both of those, escaped as one segment.
 #include "reconcilers/core/requests.h"
 #include "reconcilers/resources/families.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -24,7 +25,7 @@ class TagBindingFamily : public Family {
       auto binding = object_of(&item);
       if (text_at(binding, "tagValue") != value) continue;
       if (!find(context.object.manifest, "spec.resourceID") || parameters.at("id") == kUnknownId)
-        parameters["id"] = escape_for_url(parent + "/" + value);
+        parameters["id"] = escape_for_url(joined({parent, "/", value}));
       binding["parent"] = parent;  // The server has its own spelling.
       context.notes["bound"] = {{"parent", parent}, {"tagValue", value}};
       return look.found(Identity::of(context.kind, std::move(parameters)), std::move(binding));

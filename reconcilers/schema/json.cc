@@ -21,7 +21,7 @@ json::value sorted(const json::value& value, const json::storage_ptr& scratch) {
     return items;
   }
   const auto* object = value.if_object();
-  if (!object) return json::value(value, scratch);
+  if (!object) return json::value(value, scratch);  // NOLINT(modernize-return-braced-init-list): that is an array.
   boost::container::small_vector<const json::key_value_pair*, 16> pairs;
   for (const auto& pair : *object) pairs.push_back(&pair);
   std::ranges::sort(pairs, {}, [](const auto* pair) { return std::string_view(pair->key()); });

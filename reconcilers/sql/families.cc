@@ -23,8 +23,8 @@ constexpr std::string_view kHeldByInstance = "heldByInstance";
 std::vector<pb::ObjectState> instance_objects(const Context& context, const std::string& name) {
   std::vector<pb::ObjectState> objects;
   for (const auto& key : referred_to_by(context.world.state, context.object.state)) {
-    auto other = context.world.state.object(key);
-    if (other && other->findings().name() == name) objects.push_back(std::move(*other));
+    const auto other = context.world.state.object(key);
+    if (other && other->findings().name() == name) objects.push_back(*other);
   }
   return objects;
 }
