@@ -21,6 +21,15 @@ Rows rows_of(const Tables& tables, const std::string& prefix, std::size_t most) 
   return rows;
 }
 
+// Begins a commit, or stores the one in flight.
+void advance_commit(State& state, State& stored, std::optional<pb::Commit>& in_flight) {
+  if (!in_flight) return state.take_rows(in_flight.emplace());
+  for (const auto& row : in_flight->rows())
+    stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+  state.release();
+  in_flight.reset();
+}
+
 TEST(State, ReadsLikeOneMapWhateverIsStoredYet) {
   std::mt19937 random(7);
   State stored;
@@ -34,13 +43,8 @@ TEST(State, ReadsLikeOneMapWhateverIsStoredYet) {
     } else if (choice < 7) {
       model.erase(key);
       state.put(pb::LINKS, key, std::nullopt);
-    } else if (!in_flight) {
-      state.take_rows(in_flight.emplace());
     } else {
-      for (const auto& row : in_flight->rows())
-        stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
-      state.release();
-      in_flight.reset();
+      advance_commit(state, stored, in_flight);
     }
     Rows expected;
     for (const auto& row : model) {
@@ -75,13 +79,8 @@ TEST(State, KeepsObjectsAndTheirLinksWhateverIsParsedOrStoredYet) {
       state.replace_object(before.get(), nullptr);
     } else if (choice == 7) {
       state.shed();
-    } else if (!in_flight) {
-      state.take_rows(in_flight.emplace());
     } else {
-      for (const auto& row : in_flight->rows())
-        stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
-      state.release();
-      in_flight.reset();
+      advance_commit(state, stored, in_flight);
     }
     ASSERT_EQ(or_empty(before).SerializeAsString(), was) << "an object changed in the hands of its reader";
     ASSERT_EQ(state.object(key) != nullptr, model.contains(key));
