@@ -9,6 +9,7 @@
 #include "ops/sandbox/compute_rules.h"
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox::compute {
 namespace {
@@ -22,7 +23,6 @@ constexpr std::string_view kForwardingRuleType =
     "compute.googleapis.com/projects/{project}/{scope}/forwardingRules/{id}";
 constexpr std::string_view kInstanceGroupType =
     "compute.googleapis.com/projects/{project}/zones/{zone}/instanceGroups/{id}";
-constexpr std::string_view kReservedAddressType = "compute.googleapis.com/projects/{project}/{scope}/addresses/{id}";
 
 // A call that only global resources have spells its scope out, so the route has not learnt it.
 Verdict take_global_scope(Request& request) {
@@ -91,7 +91,7 @@ void complete_forwarding_rule(const Subject& subject, json::object& rule) {
     rule["portRange"] = fmt::format("{0}-{0}", port);
   const std::string address(text_at(rule, "IPAddress"));
   if (address.empty() || address.contains("/addresses/")) {
-    const json::object* reserved = linked(subject, kReservedAddressType, address);
+    const json::object* reserved = linked(subject, kAddressType, address);
     rule["IPAddress"] = reserved != nullptr ? std::string(text_at(*reserved, "address"))
                                             : fmt::format("203.0.113.{}", 1 + stable_hash(subject.name) % 254);
   }

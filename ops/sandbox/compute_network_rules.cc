@@ -6,14 +6,12 @@
 #include "ops/sandbox/compute_rules.h"
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox::compute {
 namespace {
 
-constexpr std::string_view kNetworkType = "compute.googleapis.com/projects/{project}/global/networks/{id}";
 constexpr std::string_view kRouteType = "compute.googleapis.com/projects/{project}/global/routes/{id}";
-constexpr std::string_view kFirewallType = "compute.googleapis.com/projects/{project}/global/firewalls/{id}";
-constexpr std::string_view kAddressType = "compute.googleapis.com/projects/{project}/{scope}/addresses/{id}";
 constexpr std::string_view kSubnetworkType =
     "compute.googleapis.com/projects/{project}/regions/{region}/subnetworks/{id}";
 

@@ -7,11 +7,11 @@
 
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/rules.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox {
 namespace {
 
-constexpr std::string_view kTableParents = "bigquery.googleapis.com/projects/{project}/datasets/{id}";
 constexpr std::string_view kBigQueryTables =
     "bigquery.googleapis.com/projects/{project}/datasets/{dataset}/tables/{id}";
 constexpr std::string_view kSpannerInstances = "spanner.googleapis.com/projects/{project}/instances/{id}";
@@ -137,7 +137,7 @@ Verdict check_firestore_index(const Subject& subject, const json::object& after)
 RuleBook data_rules() {
   RuleBook book;
   book[kBigQueryTables] = {
-      .parent = std::string(kTableParents), .complete = complete_bigquery_table, .check_write = check_bigquery_table};
+      .parent = std::string(kDatasets), .complete = complete_bigquery_table, .check_write = check_bigquery_table};
   book[kSpannerDatabases] = {.parent = std::string(kSpannerInstances),
                              .siblings = {"databaseDialect", "encryptionConfig", "extraStatements"},
                              .complete = complete_spanner_database,

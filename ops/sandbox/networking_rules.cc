@@ -8,11 +8,11 @@
 #include "ops/sandbox/compute_rules.h"
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox {
 namespace {
 
-constexpr std::string_view kVpcType = "compute.googleapis.com/projects/{project}/global/networks/{id}";
 constexpr std::string_view kPeeringType =
     "compute.googleapis.com/projects/{project}/global/networks/{network}/peerings/{id}";
 constexpr std::string_view kArmorType = "compute.googleapis.com/projects/{project}/{scope}/securityPolicies/{id}";
@@ -47,7 +47,7 @@ void list_peerings(const Subject& subject, const json::object* now) {
     return peerings;
   };
   for (const std::string& name : {own, peer}) {
-    const json::object* stored = subject.store.table(kVpcType).find(name);
+    const json::object* stored = subject.store.table(kNetworkType).find(name);
     if (stored == nullptr) continue;
     json::object network = *stored;
     network.erase("peerings");
@@ -62,7 +62,7 @@ void list_peerings(const Subject& subject, const json::object* now) {
       listed.emplace_back(std::move(peering));
     }
     if (!listed.empty()) network["peerings"] = std::move(listed);
-    subject.store.table(kVpcType).write(name, std::move(network));
+    subject.store.table(kNetworkType).write(name, std::move(network));
   }
 }
 
@@ -212,7 +212,7 @@ Verdict check_policy_is_detached(const Subject& subject) {
 RuleBook networking_rules() {
   RuleBook book;
   book[kPeeringType] = {
-      .parent = std::string(kVpcType),
+      .parent = std::string(kNetworkType),
       .complete = complete_peering,
       .on_write = [](const Subject& subject, const json::object& after) { list_peerings(subject, &after); },
       .on_delete = [](const Subject& subject) { list_peerings(subject, nullptr); },

@@ -9,14 +9,13 @@
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/projects.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox {
 namespace {
 
 constexpr std::string_view kProjectType = "cloudresourcemanager.googleapis.com/projects/{id}";
 constexpr std::string_view kEnabledServiceType = "serviceusage.googleapis.com/projects/{project}/services/{id}";
-constexpr std::string_view kDefaultNetworkType = "compute.googleapis.com/projects/{project}/global/networks/{id}";
-constexpr std::string_view kDefaultRuleType = "compute.googleapis.com/projects/{project}/global/firewalls/{id}";
 constexpr std::string_view kAgentType = "serviceusage.googleapis.com/projects/{project}/serviceIdentities/{id}";
 constexpr std::string_view kRegionalBindingType =
     "{location}-cloudresourcemanager.googleapis.com/locations/{location}/tagBindings/{id}";
@@ -51,9 +50,9 @@ Answer link_billing_account(const Subject& subject) {
 std::vector<std::pair<std::string_view, std::string>> what_compute_brings(std::string_view project) {
   std::vector<std::pair<std::string_view, std::string>> all = {
       {kEnabledServiceType, fmt::format("{}/services/compute.googleapis.com", project)},
-      {kDefaultNetworkType, fmt::format("{}/global/networks/default", project)}};
+      {kNetworkType, fmt::format("{}/global/networks/default", project)}};
   for (const std::string_view what : {"icmp", "internal", "rdp", "ssh"})
-    all.emplace_back(kDefaultRuleType, fmt::format("{}/global/firewalls/default-allow-{}", project, what));
+    all.emplace_back(kFirewallType, fmt::format("{}/global/firewalls/default-allow-{}", project, what));
   return all;
 }
 
@@ -65,7 +64,7 @@ void add_default_network(const Subject& subject, const json::object& /*service*/
   for (const auto& [type, name] : std::span(all).subspan(1)) {
     const Subject brought = other(subject, type, name);
     if (exists(brought)) return;
-    amend(brought, type == kDefaultNetworkType ? json::object{{"autoCreateSubnetworks", true}} : json::object());
+    amend(brought, type == kNetworkType ? json::object{{"autoCreateSubnetworks", true}} : json::object());
   }
 }
 

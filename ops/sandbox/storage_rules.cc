@@ -9,6 +9,7 @@
 #include "ops/sandbox/projects.h"
 #include "ops/sandbox/rules.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox {
 namespace {
@@ -19,7 +20,6 @@ constexpr std::string_view kKeyRings = "cloudkms.googleapis.com/projects/{projec
 constexpr std::string_view kCryptoKeys =
     "cloudkms.googleapis.com/projects/{project}/locations/{location}/keyRings/{ring}/cryptoKeys/{id}";
 constexpr std::string_view kBuckets = "storage.googleapis.com/projects/{project}/buckets/{id}";
-constexpr std::string_view kDatasets = "bigquery.googleapis.com/projects/{project}/datasets/{id}";
 constexpr std::string_view kSecrets = "secretmanager.googleapis.com/projects/{project}/secrets/{id}";
 constexpr std::string_view kVersions = "secretmanager.googleapis.com/projects/{project}/secrets/{secret}/versions/{id}";
 
