@@ -149,6 +149,11 @@ MessageReader::Progress MessageReader::parse(std::size_t new_bytes) {
   std::string_view bytes(buffer_.data() + begin_, end_ - begin_);
   const Progress progress = parser_->feed(bytes);
   begin_ = end_ - bytes.size();
+  // A connection that waits for its next use keeps no buffer.
+  if (progress == Progress::kDone && !has_unparsed()) {
+    buffer_ = std::vector<char>();
+    begin_ = end_ = 0;
+  }
   return progress;
 }
 
