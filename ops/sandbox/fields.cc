@@ -194,7 +194,7 @@ struct Normaliser {
     for (json::object* inner : objects_in(field, resource)) {
       object(field.fields(), *inner, join_path(parent, field.name()), was_sent);
     }
-    if (is_group && is_empty(resource[field.name()])) resource.erase(field.name());
+    if (is_group && is_empty(resource[field.name()]) && !(was_sent && field.required())) resource.erase(field.name());
   }
 
   // Whether it lacks its `present_when` field. If that is required, the rest may not be dropped in silence.

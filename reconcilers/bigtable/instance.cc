@@ -131,7 +131,13 @@ void note_copies(json::object& cluster, const json::array& tables) {
   cluster["holdsAll"] = holds_all;
 }
 
-std::optional<Obstacle> awaited_copy(const json::array& live, const json::array& staying) {
+std::optional<Obstacle> awaited_copy(const json::value& leaving, const json::array& live, const json::array& staying) {
+  // The API does not say what becomes of a create that is still running when its cluster is deleted.
+  if (text_of(member(&leaving, "state")) == "CREATING") {
+    return Obstacle{reason::kUpdating,
+                    fmt::format("Waiting for the cluster {} to be created before it is removed", cluster_id(leaving)),
+                    false};
+  }
   bool has_copy = false;
   for (const auto& cluster : live) {
     if (!cluster_in(staying, cluster_id(cluster))) continue;
@@ -166,7 +172,7 @@ class ClusterWrites {
     }
     for (const auto& cluster : before) {
       if (cluster_in(wanted, cluster_id(cluster))) continue;
-      if (auto obstacle = intents.empty() ? awaited_copy(before, wanted) : std::nullopt)
+      if (auto obstacle = intents.empty() ? awaited_copy(cluster, before, wanted) : std::nullopt)
         return std::unexpected(std::move(*obstacle));
       intents.push_back(intent_of(context_, request(api_.delete_(), cluster)));
     }
@@ -277,6 +283,8 @@ class Instances : public Family {
                         fmt::format("Its clusters are unknown, since their listing could not reach {}", quote(failed)),
                         false});
     }
+    // An instance has a cluster from its first moment to its last, so this listing is from before or after.
+    if (clusters.empty()) return look.wait({reason::kUpdating, "Waiting for its clusters to be listed", false});
     context.notes.erase("zones");
     note_zones(context, clusters);
 

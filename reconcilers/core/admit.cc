@@ -196,8 +196,11 @@ class Admitter {
 
   void draft_deletion(const Key& key) {
     auto& verdict = open_verdict(key);
-    verdict.result = before_.state.object(key.text()) ? Verdict::Result::kDeleting : Verdict::Result::kNotFound;
-    if (verdict.result == Verdict::Result::kDeleting) try_out(deletion_of(key));
+    const auto stored = before_.state.object(key.text());
+    verdict.result = stored ? Verdict::Result::kDeleting : Verdict::Result::kNotFound;
+    if (!stored) return;
+    if (!stored->findings().target().empty()) leaving_[stored->findings().target()].push_back(stored);
+    try_out(deletion_of(key));
   }
 
   // The event says so, lest the resource be deleted after all once the mode has changed.
@@ -219,9 +222,7 @@ class Admitter {
     const auto object = load_object(after_, draft_.object(event.key()));
     std::optional<Identity> identity;
     if (manifest.kind && manifest.kind->is_grant()) {
-      const auto target = check_grant(after_, object, submission_.as_past ? applied.mutable_inherited() : nullptr);
-      if (!target) problems.error(target.error().path, target.error().message);
-      if (target && !target->empty()) granted_on_.insert(*target);
+      name_grant(object, applied, problems);
     } else if (manifest.kind) {
       identity = identify_or_report(object, problems);
     }
@@ -230,6 +231,16 @@ class Admitter {
     if (identity) claim(object, *identity, applied, problems);
     if (applied.inherited().ByteSizeLong() == 0) applied.clear_inherited();
     try_out(event);
+  }
+
+  void name_grant(const Object& object, pb::Applied& applied, Problems& problems) {
+    const auto target = check_grant(after_, object, submission_.as_past ? applied.mutable_inherited() : nullptr);
+    if (!target) return problems.error(target.error().path, target.error().message);
+    if (target->empty()) return;
+    granted_on_.insert(*target);
+    if (before_.state.object(object.state.key())) return;
+    for (const auto& old : leaving_[*target])
+      inherit_grants(after_, object, old->findings(), *applied.mutable_inherited());
   }
 
   void claim(const Object& object, const Identity& identity, pb::Applied& applied, Problems& problems) const {
@@ -398,7 +409,9 @@ class Admitter {
   std::vector<std::pair<std::size_t, pb::Event>> applied_;  // with the index of each one's manifest
   std::vector<pb::Event> asked_;
   std::map<std::string, std::string> heirs_;
-  std::set<std::string> granted_on_;  // A grant needs no handing over: it stays while any object wants it.
+  // Both go by a policy's key. An old granting object is deleted as usual, since it may hold more than its heir takes.
+  std::set<std::string> granted_on_;
+  std::map<std::string, std::vector<SharedObject>> leaving_;
 };
 
 }  // namespace

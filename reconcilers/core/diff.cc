@@ -97,7 +97,8 @@ class Differ {
       whole(field, desired, place);
     } else {
       fields(field, desired, place);
-      if (object_of(find(*place.target, place.at)).empty()) erase(*place.target, place.at);
+      if (!object_of(find(*place.target, place.at)).empty()) return;
+      desired&& field.api->required() ? put(*place.target, place.at, json::object()) : erase(*place.target, place.at);
     }
   }
 

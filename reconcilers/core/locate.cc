@@ -123,7 +123,9 @@ std::optional<json::object> Look::fetch(Read read) {
     sighting.next = std::move(read);
     return std::nullopt;
   }
-  if (is_first) sighting.began_ms = reading->time_ms() - reading->took_ms();
+  const auto sent_ms = reading->time_ms() - reading->took_ms();
+  if (is_first) sighting.began_ms = sighting.ended_ms = sent_ms;
+  sighting.longest_gap_ms = std::max(sighting.longest_gap_ms, sent_ms - sighting.ended_ms);
   sighting.ended_ms = reading->time_ms();
   sighting.seq = reading->seq();
   ++sighting.reads;

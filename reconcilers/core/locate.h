@@ -53,6 +53,7 @@ struct Sighting {
 
   std::int64_t began_ms = 0;  // when the first of its reads was sent
   std::int64_t ended_ms = 0;
+  std::int64_t longest_gap_ms = 0;  // from one answer to the sending of the next read
   std::uint64_t seq = 0;
   std::uint32_t reads = 0;
 };

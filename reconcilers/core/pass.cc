@@ -364,6 +364,19 @@ bool Pass::is_futile(pb::Intent intent) const {
          (intent.failures() > 0 && (intent.failures() > kMostRepeats || last.fault.is_lasting(intent.failures() - 1)));
 }
 
+// A look that was broken off, as by a restart, is as old as its first part. And a parent may come with children of its
+// own, so one that was missing before the parent was ready is looked for again.
+bool Pass::is_fresh_for(const pb::Intent& intent) const {
+  if (std::max(now_ms - sighting_.ended_ms, sighting_.longest_gap_ms) > kFreshMs) return false;
+  return intent.purpose() != pb::Intent::CREATE ||
+         std::ranges::none_of(object.state.references(), [&](const std::string& key) {
+           const auto target = world.state.object(key);
+           const auto& found = or_empty(target).findings();
+           return found.status().ready() && sighting_.began_ms < found.status().since_ms() &&
+                  context.identity.name.starts_with(found.name() + "/");
+         });
+}
+
 void Pass::write(std::vector<pb::Intent> intents) {
   auto& first = intents.front();
   if (first.digest() == last_intent().digest() && back_off()) return;
@@ -383,7 +396,7 @@ void Pass::write(std::vector<pb::Intent> intents) {
   const bool may_be_undone = doubt_ && doubt_->digest != to_hex(first.digest());
   const bool may_double = doubt_ && doubt_->creates && would_make_another(kind.api(), first);
   const bool waits = (may_be_undone || may_double) && outwait_doubt(may_double);
-  if (!waits && now_ms - sighting_.ended_ms > kFreshMs) return then(sighting_.first);
+  if (!waits && !is_fresh_for(first)) return then(sighting_.first);
   // A write that got no answer may have started an operation that still runs.
   if (last.result == Result::kUnknown && !is_success(object.state.write().answer().http()) &&
       findings().shown_write() < last_intent().number())

@@ -83,6 +83,7 @@ class Pass {
   void count_tries(pb::Intent& intent) const;
   void report_failure(std::string_view call, const std::string& message, bool lasting);
   bool is_own_write() const { return object.state.write().seq() > context.asked_seq; }
+  bool is_fresh_for(const pb::Intent& intent) const;
   bool goes_round(const pb::Intent& intent) const;
   std::string seed(std::uint64_t seq) const { return object.state.uid() + std::to_string(seq); }
 

@@ -344,4 +344,19 @@ std::expected<std::string, Obstacle> check_grant(const World& world, const Objec
   return granting->target;
 }
 
+void inherit_grants(const World& world, const Object& heir, const pb::Findings& old, pb::Findings& inherited) {
+  const auto granting = resolve_granting(world, heir, policy_of(world, heir));
+  if (!granting || granting->target != old.target()) return;
+  const auto theirs = Wish::of(old);
+  auto ours = Wish::of(inherited);
+  for (const auto& grant : granting->grants) {
+    if (theirs.held.contains(grant.first) ||
+        (theirs.stance == Stance::kEnforces && theirs.grants.contains(grant.first)))
+      ours.held.insert(grant);
+  }
+  if (ours.held.empty()) return;
+  inherited.set_target(granting->target);
+  inherited.set_notes(ours.text());
+}
+
 }  // namespace kedge

@@ -29,4 +29,8 @@ std::vector<std::string> references_of_grant(const Object& object);
 // object would have found.
 std::expected<std::string, Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past);
 
+// For a rename: the new object's findings get those of its grants that the old one holds, so that they stay whatever
+// the new one's mode is, or becomes before the policy is read.
+void inherit_grants(const World& world, const Object& heir, const pb::Findings& old, pb::Findings& inherited);
+
 }  // namespace kedge

@@ -38,7 +38,7 @@ void Rig::carry(const HttpRequest& request, Respond respond) {
 std::optional<Machine::Crash> Rig::crash_at(const Moment& moment) {
   const bool has_sent = moment.step == Moment::Step::kSend;
   const bool is_asked = crash_if && moment.is_after && (has_sent || moment.step == Moment::Step::kSync);
-  return is_asked && crash_if(has_sent ? &exchanges.back() : nullptr) ? std::optional(Crash()) : std::nullopt;
+  return is_asked && crash_if(has_sent ? &exchanges.back() : nullptr) ? std::optional(Crash{down_ms}) : std::nullopt;
 }
 
 void Rig::violate(std::string_view invariant, std::string what) { ADD_FAILURE() << invariant << ": " << what; }

@@ -29,6 +29,7 @@ class Rig : public Machine {
 
   // Asked after each sync and each call that reaches the cloud (null for a sync). If it says yes, kedge is restarted.
   std::function<bool(const Exchange*)> crash_if;
+  std::int64_t down_ms = 0;  // after such a crash
   // It may answer a call in the cloud's place.
   std::function<std::optional<HttpResponse>(const HttpRequest&)> intercept;
 

@@ -89,6 +89,7 @@ class Scenario {
   void set_up(const std::string& body) {
     const auto& verb = words_[0];
     if (verb == "crash-after") {
+      rig_.down_ms = parse_duration_ms(words_[3]).value_or(0);
       rig_.crash_if = [this, method = words_[1], part = words_[2],
                        done = false](const Rig::Exchange* exchange) mutable {
         if (done || !exchange || exchange->request.method != method || !exchange->request.url.contains(part))

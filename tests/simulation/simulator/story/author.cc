@@ -33,6 +33,14 @@ bool can_change(const Field& field, const Thing& thing) {
          field.spec->parameter().empty();
 }
 
+// Whether something within the value, at any depth, cannot change.
+bool holds_fixed(const Field& field, const json::value* value, const Thing& thing) {
+  return std::ranges::any_of(field.fields, [&](const Field& child) {
+    const auto* inner = member(value, child.name());
+    return inner && (!can_change(child, thing) || holds_fixed(child, inner, thing));
+  });
+}
+
 json::value numbered(const json::value& value, const Thing& thing) {
   return *parse_json(boost::replace_all_copy(to_text(value), "{n}", std::to_string(thing.number)));
 }
@@ -311,8 +319,7 @@ bool Author::edit_field(const Field& field, json::object& object, Thing& thing, 
       return edit_object(field, value->as_object(), thing, edit);
   }
   if (edit == Edit::kRemove) {
-    const auto is_bound = [&](const Field& child) { return !can_change(child, thing) && member(value, child.name()); };
-    if (is_needed(field, thing) || ascends(field, thing) || std::ranges::any_of(field.fields, is_bound)) return false;
+    if (is_needed(field, thing) || ascends(field, thing) || holds_fixed(field, value, thing)) return false;
     return object.erase(field.name()) > 0;
   }
   if (!value && ascends(field, thing)) return false;

@@ -142,6 +142,7 @@ void help(Cast& cast, Thing& thing) {
   }
   if (!thing.is_kept()) return unlock(cast, thing);
   if (complaint.contains("not stopped again until the manifest changes")) try_again(cast, thing);
+  if (complaint.contains("default root user")) relent(cast, thing, "settings.activationPolicy", "NEVER", "ALWAYS");
   if (complaint.contains("protected")) relent(cast, thing, "deletionProtection", "PROTECTED", "UNPROTECTED");
   if (!complaint.starts_with("NeedsConsent") && !complaint.contains("kedge/recreate")) return;
   const auto manifest = with_consent(cast, thing);

@@ -38,11 +38,13 @@ const Kind& pick_kind(Cast& cast, StoryDice& dice) {
   return *dice.pick(kinds);
 }
 
-// Two things for one resource could not be judged apart. `apply_again` is what brings an object back.
-bool follows_another(const Cast& cast, const Thing& thing) {
+// Two things for one resource could not be judged apart. `apply_again` is what brings an object back. kedge refuses a
+// twin at once only if it has worked out what the first one stands for.
+bool follows_another(Cast& cast, const Thing& thing) {
   if (thing.kind->is_grant() || thing.kind->api().server_id()) return false;
   return std::ranges::any_of(cast.things, [&](const Thing& other) {
-    return !other.is_kept() && other.kind == thing.kind && other.name() == thing.name();
+    return &other != &thing && other.kind == thing.kind && other.name() == thing.name() &&
+           (!other.is_kept() || !other.view || cast.complaint(other));
   });
 }
 
