@@ -12,7 +12,7 @@ kedge_library(kedge_core core kedge_schema)
 
 # The generic reconciler and the code of the kinds call each other, so they are one library.
 file(GLOB family_sources CONFIGURE_DEPENDS bigtable/*.cc compute/*.cc container/*.cc data/*.cc iam/*.cc instance/*.cc
-  networking/*.cc resources/*.cc sql/*.cc storage/*.cc reverse/*.cc)
+  networking/*.cc postgres/*.cc resources/*.cc sql/*.cc storage/*.cc reverse/*.cc)
 target_sources(kedge_core PRIVATE ${family_sources})
 
 # The schema model, and all that `kedge schema` makes of it or into it.

@@ -119,7 +119,7 @@ void exchange(const Channel& /*channel*/, const FixedToken& token, const Granted
 void exchange(const Channel& channel, const ServiceAccountKey& account, Granted done) {
   done = with_context("cannot get a token with the key of " + account.email, std::move(done));
   const auto assertion = assertion_of(account, channel.clock());
-  if (!assertion) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "OpenSSL cannot sign with it"}));
+  if (!assertion) return done(std::unexpected(CallFailure{CallFailure::Kind::kRefused, "OpenSSL cannot sign with it"}));
   send_form(channel, post_to(channel, account.token_url, kOAuthUrl),
             {{"grant_type", "urn:ietf:params:oauth:grant-type:jwt-bearer"}, {"assertion", *assertion}}, {*assertion},
             std::move(done));

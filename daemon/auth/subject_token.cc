@@ -37,7 +37,7 @@ Text subject_from_file(const SubjectSource& source) {
 // Another try may work: the issuer may not have written the token yet.
 TokenCache::Result or_not_sent(const Text& token, const std::string& subject) {
   if (token) return *token;
-  return std::unexpected(HttpFailure{HttpFailure::Kind::kNotSent, subject + " " + token.error()});
+  return std::unexpected(CallFailure{CallFailure::Kind::kNotSent, subject + " " + token.error()});
 }
 
 }  // namespace

@@ -14,7 +14,7 @@
 namespace kedge::auth {
 namespace {
 
-using Kind = HttpFailure::Kind;
+using Kind = CallFailure::Kind;
 using std::chrono::seconds;
 
 constexpr seconds kUsualLifetime = std::chrono::hours(1);
@@ -52,7 +52,7 @@ std::string quotable(std::string_view text, Secrets secrets) {
 }
 
 // Only the fields that are meant for people are quoted, never a whole body.
-HttpFailure refusal(const HttpResponse& response, const Secrets& secrets) {
+CallFailure refusal(const HttpResponse& response, const Secrets& secrets) {
   const auto body = parse_json_object(response.body).value_or(boost::json::object());
   const std::string code = text_field(body, "error");
   const std::string detail = text_field(body, "error_description");
@@ -68,14 +68,14 @@ HttpFailure refusal(const HttpResponse& response, const Secrets& secrets) {
   return {transient ? Kind::kNotSent : Kind::kRefused, message};
 }
 
-std::expected<boost::json::object, HttpFailure> answer_with_token(const HttpResult& result, const Secrets& secrets,
+std::expected<boost::json::object, CallFailure> answer_with_token(const HttpResult& result, const Secrets& secrets,
                                                                   std::string_view field) {
   const auto body = accepted_body(result, secrets);
   if (!body) return std::unexpected(body.error());
   auto answer = parse_json_object(*body);
-  if (!answer) return std::unexpected(HttpFailure{Kind::kNotSent, "the answer " + answer.error()});
+  if (!answer) return std::unexpected(CallFailure{Kind::kNotSent, "the answer " + answer.error()});
   if (const std::string token = text_field(*answer, field); token.empty() || !ascii::is_visible(token)) {
-    return std::unexpected(HttpFailure{Kind::kNotSent, fmt::format("the answer holds no usable {}", field)});
+    return std::unexpected(CallFailure{Kind::kNotSent, fmt::format("the answer holds no usable {}", field)});
   }
   return std::move(*answer);
 }
@@ -97,10 +97,10 @@ seconds plausible(seconds lifetime, seconds longest) {
 
 }  // namespace
 
-std::expected<std::string, HttpFailure> accepted_body(const HttpResult& result, const Secrets& secrets) {
+std::expected<std::string, CallFailure> accepted_body(const HttpResult& result, const Secrets& secrets) {
   if (!result) {
     const Kind kind = result.error().kind == Kind::kRefused ? Kind::kRefused : Kind::kNotSent;
-    return std::unexpected(HttpFailure{kind, result.error().message});
+    return std::unexpected(CallFailure{kind, result.error().message});
   }
   if (result->status / 100 != 2) return std::unexpected(refusal(*result, secrets));
   return result->body;

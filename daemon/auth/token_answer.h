@@ -16,7 +16,7 @@ namespace kedge::auth {
 using Secrets = std::vector<std::string>;
 
 // The body of a 2xx.
-std::expected<std::string, HttpFailure> accepted_body(const HttpResult& result, const Secrets& secrets);
+std::expected<std::string, CallFailure> accepted_body(const HttpResult& result, const Secrets& secrets);
 
 // OAuth's access_token and expires_in.
 GrantResult read_oauth_answer(const HttpResult& result, const Secrets& secrets);

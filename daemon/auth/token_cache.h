@@ -19,7 +19,7 @@ struct Grant {
   std::chrono::seconds lifetime{};
 };
 
-using GrantResult = std::expected<Grant, HttpFailure>;
+using GrantResult = std::expected<Grant, CallFailure>;
 using Granted = std::function<void(GrantResult)>;
 // Asks for a new token and calls back once, possibly at once.
 using Fetch = std::function<void(Granted)>;
@@ -27,7 +27,7 @@ using Fetch = std::function<void(Granted)>;
 // The current token of one identity. It has no timer: use near the end of a token's life is what starts a refresh.
 class TokenCache : public std::enable_shared_from_this<TokenCache> {
  public:
-  using Result = std::expected<std::string, HttpFailure>;
+  using Result = std::expected<std::string, CallFailure>;
   using Done = std::function<void(const Result&)>;
 
   TokenCache(Fetch fetch, WallClock clock);
@@ -58,7 +58,7 @@ class TokenCache : public std::enable_shared_from_this<TokenCache> {
   Period usable_;
   bool fetching_ = false;
   std::vector<Done> waiting_;
-  HttpFailure failure_;
+  CallFailure failure_;
   Period pause_;
   Period rejection_window_;
   int rejections_ = 0;

@@ -56,8 +56,8 @@ class CachedTokens final : public Tokens {
 
   void authorise(const Principal& principal, Done done) override {
     if (!is_account(principal.service_account)) {
-      return done(std::unexpected(HttpFailure{
-          HttpFailure::Kind::kRefused, "the service account to impersonate must be an e-mail address or a unique id"}));
+      return done(std::unexpected(CallFailure{
+          CallFailure::Kind::kRefused, "the service account to impersonate must be an e-mail address or a unique id"}));
     }
     Headers headers;
     const std::string& project = principal.quota_project.empty() ? quota_project_ : principal.quota_project;

@@ -38,7 +38,7 @@ struct Principal {
 // Finds credentials in Google's order and keeps access tokens fresh. Use it from the thread that runs the client.
 class Tokens {
  public:
-  using Done = std::function<void(std::expected<Headers, HttpFailure>)>;
+  using Done = std::function<void(std::expected<Headers, CallFailure>)>;
 
   // Reads files but calls nobody. The error names the file and what is wrong with it.
   static std::expected<std::unique_ptr<Tokens>, std::string> load(HttpClient& client, AuthOptions options);

@@ -68,7 +68,7 @@ Client::Answered Client::call(HttpRequest request) {
   });
   io_->restart();
   io_->run();
-  if (!result && result.error().kind == HttpFailure::Kind::kLost) {
+  if (!result && result.error().kind == CallFailure::Kind::kLost) {
     return std::unexpected(Refusal{fmt::format("the daemon at {} did not answer, and may or may not have acted: {}",
                                                place_, result.error().message)});
   }

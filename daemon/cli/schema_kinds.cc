@@ -16,7 +16,7 @@
 namespace kedge {
 namespace {
 
-// Every kind that has a schema: those of the catalog, and those that are defined as protobuf messages.
+// The schema of each kind of the catalog: from a protobuf message if it has one, and else from its file.
 class Definitions {
  public:
   static std::expected<Definitions, std::string> load(const Arguments& arguments) {
@@ -28,20 +28,17 @@ class Definitions {
 
   std::expected<Crd, std::string> find(std::string_view word) const {
     const auto name = catalog_.resolve(word);
+    if (const auto* crd = typed(name)) return *crd;
     if (const auto* kind = catalog_.find(name)) return checked(crd_of(*kind, catalog_));
     if (!name.empty()) return std::unexpected(name + " stands for nothing in the cloud, and has no schema in kedge");
-    const auto typed = lower(word.substr(0, word.find('.')));
-    for (const auto& crd : typed_) {
-      if (typed == lower(crd.kind) || typed == crd.plural || std::ranges::count(crd.short_names, typed) > 0) return crd;
-    }
-    const auto hint = suggestion(typed, names());
+    const auto hint = suggestion(lower(word.substr(0, word.find('.'))), catalog_.names());
     return std::unexpected("unknown kind " + quote(word) + (hint.empty() ? "; `kedge kinds` lists them" : hint));
   }
 
   // Each once; all, if there is no word.
   std::expected<std::vector<Crd>, std::string> select(const std::vector<std::string>& words) const {
     std::vector<Crd> crds;
-    for (const auto& word : words.empty() ? names() : words) {
+    for (const auto& word : words.empty() ? catalog_.names() : words) {
       auto crd = find(word);
       if (!crd) return std::unexpected(crd.error());
       if (std::ranges::count(crds, crd->kind, &Crd::kind) == 0) crds.push_back(std::move(*crd));
@@ -49,16 +46,17 @@ class Definitions {
     return crds;
   }
 
-  Explanation explanation_of(const Crd& crd) const { return explain(crd, catalog_.find(crd.kind)); }
+  Explanation explanation_of(const Crd& crd) const {
+    return explain(crd, typed(crd.kind) ? nullptr : catalog_.find(crd.kind));
+  }
 
  private:
   explicit Definitions(Catalog catalog) : catalog_(std::move(catalog)) {}
 
-  std::vector<std::string> names() const {
-    auto names = catalog_.names();
-    for (const auto& crd : typed_) names.push_back(crd.kind);
-    std::ranges::sort(names);
-    return names;
+  const Crd* typed(const std::string& kind) const {
+    const auto found = std::ranges::find(typed_, kind, &Crd::kind);
+    const bool is_users = std::ranges::count(catalog_.user_kinds(), kind, &pb::Kind::kind) > 0;
+    return found == typed_.end() || is_users ? nullptr : &*found;
   }
 
   // Kubernetes asks more of these than a kind's file does, and they go into the names of files.

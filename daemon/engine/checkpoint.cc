@@ -43,13 +43,13 @@ void toggle_row(std::string& sum, std::string_view key, std::string_view value) 
 
 std::vector<std::string> bodies_of(const pb::Event& event) {
   return without_empty({event.applied().manifest(), event.applied().inherited().settled().manifest(),
-                        event.decided().findings().settled().manifest(), event.answer().http().body()});
+                        event.decided().findings().settled().manifest(), event.answer().reply().body()});
 }
 
 std::vector<std::string> bodies_of(const pb::ObjectState& object) {
   std::vector hashes = {object.manifest(), object.findings().settled().manifest(),
-                        object.write().answer().http().body()};
-  for (const auto& reading : object.readings()) hashes.push_back(reading.http().body());
+                        object.write().answer().reply().body()};
+  for (const auto& reading : object.readings()) hashes.push_back(reading.reply().body());
   return without_empty(std::move(hashes));
 }
 

@@ -133,7 +133,7 @@ std::optional<std::string> Collections::send_page(const std::string& id) {
   return round.token.empty() ? collection.source.url : with_query(collection.source.url, "pageToken", round.token);
 }
 
-Collections::Work Collections::take_page(const std::string& id, const State& bodies, const pb::HttpAnswer& answer,
+Collections::Work Collections::take_page(const std::string& id, const State& bodies, const pb::Reply& answer,
                                          std::int64_t now_ms, pb::Listed& event) {
   Work work;
   auto& collection = collections_.at(id);

@@ -74,7 +74,7 @@ class Collections {
   // The URL of the page that is sent now. If all members have left, there is none, and the collection may be gone.
   std::optional<std::string> send_page(const std::string& id);
   // `bodies` holds the answer's. It fills in the event.
-  Work take_page(const std::string& id, const State& bodies, const pb::HttpAnswer& answer, std::int64_t now_ms,
+  Work take_page(const std::string& id, const State& bodies, const pb::Reply& answer, std::int64_t now_ms,
                  pb::Listed& event);
 
  private:

@@ -26,18 +26,18 @@ std::string_view host_of(std::string_view url) {
   return url.substr(0, url.find('/'));
 }
 
-std::string_view url_of(const Step& step) {
+std::string called_url(const Step& step) {
   if (const auto* read = std::get_if<Read>(&step)) return read->url;
   const auto* intent = std::get_if<pb::Intent>(&step);
-  return intent ? std::string_view(intent->http().url()) : std::string_view();
+  return intent ? url_of(*intent) : std::string();
 }
 
 bool same(const google::protobuf::MessageLite& a, const google::protobuf::MessageLite& b) {
   return a.SerializeAsString() == b.SerializeAsString();
 }
 
-pb::HttpAnswer failure(pb::HttpAnswer::Failure how, std::string message) {
-  pb::HttpAnswer answer;
+pb::Reply failure(pb::Reply::Failure how, std::string message) {
+  pb::Reply answer;
   answer.set_failure(how);
   answer.set_message(std::move(message));
   return answer;
@@ -49,7 +49,7 @@ bool is_at_rest(const pb::ObjectState& object) {
 }
 
 // Some services answer 403 for a rate limit, and only the body tells.
-bool is_over_quota(const State& state, const pb::HttpAnswer& answer) {
+bool is_over_quota(const State& state, const pb::Reply& answer) {
   return answer.status() == 429 || (answer.status() == 403 && fault_of(state, answer).sort == Fault::Sort::kTransient);
 }
 
@@ -89,7 +89,7 @@ std::expected<void, std::string> Engine::start(pb::Settings settings, std::int64
     is_at_rest(object) ? wake_for_resync(object.key()) : wake(object.key());
   });
   for (const auto& key : open) {
-    record_answer(key, std::nullopt, failure(pb::HttpAnswer::LOST, "kedge stopped before the answer came"), 0, now_ms);
+    record_answer(key, std::nullopt, failure(pb::Reply::LOST, "kedge stopped before the answer came"), 0, now_ms);
     step(key, std::nullopt, true, now_ms);
   }
   return {};
@@ -113,7 +113,7 @@ void Engine::rehearse(const std::string& key, std::int64_t now_ms) {
     const auto& intent = object->write().intent();
     const bool may_owe = !intent.obliges().empty() && intent.purpose() != pb::Intent::CREATE &&
                          outcome_of(state_, load_object(world(), object)).result != Outcome::Result::kFailed;
-    record_answer(key, std::nullopt, failure(may_owe ? pb::HttpAnswer::LOST : pb::HttpAnswer::NOT_SENT, ""), 0, now_ms);
+    record_answer(key, std::nullopt, failure(may_owe ? pb::Reply::LOST : pb::Reply::NOT_SENT, ""), 0, now_ms);
   }
   // A held grant's write is its target's to work out, which that does only once it is allowed.
   const auto& findings = object->findings();
@@ -195,7 +195,7 @@ void Engine::step_some(std::deque<std::string>& keys, int most, std::int64_t now
   }
 }
 
-void Engine::record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http,
+void Engine::record_answer(const std::string& key, const std::optional<Read>& read, pb::Reply reply,
                            std::int64_t took_ms, std::int64_t now_ms) {
   auto current = state_.object(key);
   const auto& object = or_empty(current);
@@ -205,33 +205,33 @@ void Engine::record_answer(const std::string& key, const std::optional<Read>& re
   answer.set_took_ms(took_ms);
   if (read) {
     answer.set_slot(read->slot);
-    http.set_url(read->url);
+    reply.set_url(read->url);
   } else {
     answer.set_intent(object.write().intent().number());
   }
   const auto* last = read ? reading_in(object, read->slot) : nullptr;
-  if (!last || !same(last->http(), http)) *answer.mutable_http() = std::move(http);
+  if (!last || !same(last->reply(), reply)) *answer.mutable_reply() = std::move(reply);
   current.reset();  // or the object would be copied before it is changed
   record(std::move(event), now_ms);
 }
 
-void Engine::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {
+void Engine::answer(std::uint64_t call_id, CallResult result, std::int64_t now_ms) {
   const auto flight = std::move(flights_.extract(call_id).mapped());
   queue_.finish(flight.lane);
   if (collections_.source(flight.key)) return take_page(flight, std::move(result), now_ms);
   targets_[flight.key].in_flight = false;
-  auto http = hear(state_, flight, std::move(result), now_ms);
-  record_answer(flight.key, flight.read, std::move(http), flight.took_ms(now_ms), now_ms);
+  auto reply = hear(state_, flight, std::move(result), now_ms);
+  record_answer(flight.key, flight.read, std::move(reply), flight.took_ms(now_ms), now_ms);
   // `replay --verify` relies on a decision after each answer.
   step(flight.key, std::nullopt, true, now_ms);
 }
 
-pb::HttpAnswer Engine::hear(State& state, const Flight& flight, HttpResult result, std::int64_t now_ms) {
+pb::Reply Engine::hear(State& state, const Flight& flight, CallResult result, std::int64_t now_ms) {
   const auto& kind = *flight.kind;
   const auto sent = kind.has_secrets() ? or_empty(state.object(flight.key)).write().intent().http() : pb::HttpCall();
-  auto http = to_answer(state, vault_, kind, sent, std::move(result), now_ms);
-  observer_.called(flight.host, flight.method, http, is_over_quota(state, http), flight.took_ms(now_ms));
-  return http;
+  auto reply = to_reply(state, vault_, kind, sent, std::move(result), now_ms);
+  observer_.called(flight.host, flight.method, reply, is_over_quota(state, reply), flight.took_ms(now_ms));
+  return reply;
 }
 
 Lane Engine::lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const {
@@ -248,7 +248,7 @@ void Engine::step(const std::string& key, const std::optional<Lane>& turn, bool 
   object ? leave_to_listing(*object, decision, now_ms) : collections_.leave(key);
   const auto& first = decision.steps.front();
   const auto* intent = std::get_if<pb::Intent>(&first);
-  const auto url = url_of(first);
+  const auto url = called_url(first);
   const bool calls = !url.empty() && !(intent && rehearsed_);
 
   // After a restart, an operation that still runs takes its lock again.
@@ -332,8 +332,8 @@ void Engine::launch(const Object& object, const Lane& lane, const Decision& deci
                 .space = decision.space.empty() ? object.key.space : decision.space,
                 .credentials = decision.credentials};
   if (const auto* read = std::get_if<Read>(&step)) return send_read(std::move(flight), *read, now_ms);
-  flight.host = host_of(url_of(step));
-  flight.method = std::get<pb::Intent>(step).http().method();
+  flight.host = host_of(called_url(step));
+  flight.method = method_of(std::get<pb::Intent>(step));
   flight.sent_ms = now_ms;
   flights_[++last_call_id_] = std::move(flight);
   budgets_.hold(lane, now_ms);
@@ -345,12 +345,8 @@ void Engine::send_read(Flight flight, const Read& read, std::int64_t now_ms) {
   flight.host = host_of(read.url);
   flight.method = read.method;
   flight.sent_ms = now_ms;
-  pb::HttpCall call;
-  call.set_method(read.method);
-  call.set_url(read.url);
-  call.set_body(read.body);
   calls_.push_back(
-      {++last_call_id_, flight.space, *to_request(state_, vault_, call), secret(flight.credentials).value_or("")});
+      {++last_call_id_, flight.space, to_request(state_, vault_, read), secret(flight.credentials).value_or("")});
   flights_[last_call_id_] = std::move(flight);
 }
 
@@ -408,7 +404,7 @@ void Engine::send_synced_writes(std::int64_t now_ms) {
     auto& flight = flights_.at(id);
     flight.sent_ms = now_ms;
     budgets_.release(flight.lane, now_ms);
-    auto request = to_request(state_, vault_, state_.object(flight.key)->write().intent().http());
+    auto request = to_request(state_, vault_, state_.object(flight.key)->write().intent());
     if (request) {
       calls_.push_back({id, flight.space, std::move(*request), secret(flight.credentials).value_or("")});
     } else {

@@ -12,11 +12,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "daemon/engine/call.h"
 #include "daemon/engine/collections.h"
 #include "daemon/engine/locks.h"
 #include "daemon/engine/queue.h"
 #include "daemon/engine/version.h"
-#include "daemon/net/http.h"
 #include "reconcilers/core/admit.h"
 #include "reconcilers/core/decide.h"
 #include "reconcilers/core/fold.h"
@@ -29,18 +29,11 @@ class Observer {
  public:
   virtual ~Observer() = default;
   virtual void folded(const pb::Event& /*event*/, const Folded& /*object*/) {}
-  virtual void called(std::string_view /*host*/, std::string_view /*method*/, const pb::HttpAnswer& /*answer*/,
+  virtual void called(std::string_view /*host*/, std::string_view /*method*/, const pb::Reply& /*answer*/,
                       bool /*is_over_quota*/, std::int64_t /*took_ms*/) {}
   virtual void listed(const Kind& /*kind*/, const pb::Listed& /*page*/) {}
   // An object that had calls to make has come to rest. `status` is null if it is gone.
   virtual void reconciled(const Key& /*key*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
-};
-
-struct Call {
-  std::uint64_t id = 0;
-  std::string space;  // the namespace on whose behalf it is made
-  HttpRequest request;
-  std::string credentials;  // those of the object's ProviderConfig, if it has any
 };
 
 // What the engine wants done.
@@ -80,7 +73,7 @@ class Engine {
   void copy_events_to(std::weak_ptr<std::vector<pb::Event>> copies) { copies_ = std::move(copies); }
   bool is_tidying() const { return has_tidied_ || is_committing_tidied_; }
 
-  void answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms);
+  void answer(std::uint64_t call_id, CallResult result, std::int64_t now_ms);
   void synced();
   Output poll(std::int64_t now_ms);
 
@@ -132,7 +125,7 @@ class Engine {
   };
 
   void record(pb::Event event, std::int64_t now_ms);
-  void record_answer(const std::string& key, const std::optional<Read>& read, pb::HttpAnswer http, std::int64_t took_ms,
+  void record_answer(const std::string& key, const std::optional<Read>& read, pb::Reply reply, std::int64_t took_ms,
                      std::int64_t now_ms);
   void wake(const std::string& key);
   void wake_for_resync(const std::string& key);
@@ -144,7 +137,7 @@ class Engine {
                 const std::optional<Lane>& turn, bool is_continuing, std::int64_t now_ms);
   void launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms);
   void send_read(Flight flight, const Read& read, std::int64_t now_ms);
-  pb::HttpAnswer hear(State& state, const Flight& flight, HttpResult result, std::int64_t now_ms);
+  pb::Reply hear(State& state, const Flight& flight, CallResult result, std::int64_t now_ms);
   Lane lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const;
   void release_lock(const std::string& key);
   void come_to_rest(const Object& object, Decision decision, std::int64_t now_ms);
@@ -165,7 +158,7 @@ class Engine {
   void advance_listings(std::int64_t now_ms);
   void follow(Collections::Work work, std::int64_t took_ms, std::int64_t now_ms);
   void send_page(const std::string& id, std::int64_t now_ms);
-  void take_page(const Flight& flight, HttpResult result, std::int64_t now_ms);
+  void take_page(const Flight& flight, CallResult result, std::int64_t now_ms);
 
   State state_;
   const Catalog& catalog_;

@@ -43,7 +43,7 @@ void list_edits(const Side& from, const Side& to, const std::string& path, json:
 }
 
 // A failed operation comes with HTTP 200, as the answer to its write or to a poll.
-std::optional<Fault> fault_in(const State& state, const pb::HttpAnswer& answer, bool may_be_operation) {
+std::optional<Fault> fault_in(const State& state, const pb::Reply& answer, bool may_be_operation) {
   if (!is_success(answer)) return fault_of(state, answer);
   const auto text = may_be_operation ? state.body(answer.body()) : std::string();
   if (!text.contains("\"error\"")) return std::nullopt;
@@ -266,22 +266,23 @@ void Timeline::write(const pb::Event& event) {
   auto& changes = entry["changes"].emplace_array();
   for (const auto& change : intent.changes()) changes.push_back(change_view(change));
   entry["risks"] = json::array(intent.risks().begin(), intent.risks().end());
-  entry["request"] = request_view(intent.http());
+  entry["request"] = request_view(intent);
 }
 
 void Timeline::answer(const pb::Event& event) {
   const auto& answer = event.answer();
-  if (answer.has_http() || answer.intent() != 0) {
-    const auto& http = answer.http();
+  if (answer.has_reply() || answer.intent() != 0) {
+    const auto& reply = answer.reply();
     const bool is_read = answer.intent() == 0;
-    const auto fault = fault_in(state_, http, !is_read || answer.slot() == "operation");
-    const auto said = fault ? fault->message : std::to_string(http.status());
-    auto& entry = is_read ? open(event, "read", fmt::format("{}: {}", http.url(), said)) : open(event, "answer", said);
-    if (is_read) entry["url"] = http.url();
-    entry["status"] = http.status();
+    const auto fault = fault_in(state_, reply, !is_read || answer.slot() == "operation");
+    const auto said = fault ? fault->message : code_of(reply);
+    auto& entry = is_read ? open(event, "read", fmt::format("{}: {}", reply.url(), said)) : open(event, "answer", said);
+    if (is_read) entry["url"] = reply.url();
+    entry["status"] = reply.status();
+    if (!reply.sqlstate().empty()) entry["sqlstate"] = reply.sqlstate();
     if (!is_read) entry["milliseconds"] = answer.took_ms();
     // A poll that fails says nothing of the write.
-    if (!is_read || (fault && is_success(http))) entry["verdict"] = verdict_of(fault, said);
+    if (!is_read || (fault && is_success(reply))) entry["verdict"] = verdict_of(fault, said);
     return;
   }
   // Years of resyncs that found nothing are one line.

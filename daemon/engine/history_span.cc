@@ -84,7 +84,7 @@ bool Page::wants(const pb::Event& event, const Key& key) {
     return query_.space.empty() || pause.namespace_().empty() || pause.namespace_() == query_.space;
   }
   if (event.key().empty()) return !event.has_listed();
-  if (event.has_answer() && !event.answer().has_http() && event.answer().intent() == 0) return false;
+  if (event.has_answer() && !event.answer().has_reply() && event.answer().intent() == 0) return false;
   if (key.kind != kPolicyKind) return covers(key);
   const auto& intent = event.decided().intent();
   const bool is_write = event.decided().has_intent();

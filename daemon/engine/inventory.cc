@@ -41,7 +41,7 @@ Inventory::Inventory(const Catalog& catalog, Scope scope, Budgets& budgets)
   for (const auto& name : catalog.names()) {
     const auto* kind = catalog.find(name);
     const bool is_unasked = kind->file().core() || std::ranges::count(catalog.user_kinds(), name, &pb::Kind::kind) > 0;
-    if (is_unasked && !kind->is_grant() && kind->file().api_of().empty()) all.insert(kind);
+    if (is_unasked && kind->has_resource() && kind->file().api_of().empty()) all.insert(kind);
   }
   estate.project = scope_.project;
   for (const auto* kind : scope_.kinds) {
@@ -209,7 +209,7 @@ void Inventory::read_resource(const Kind& kind, const Identity& identity) {
     if (sighting.result != Seen::kPresent) return sighting;
     // The daemon does without a place where the manifest has nothing. Here no manifest says what is there.
     for (const auto& reading : errand.object.state.readings()) {
-      const auto places = unreached_by(parse_object(state_.body(reading.http().body())).value_or(json::object()));
+      const auto places = unreached_by(parse_object(state_.body(reading.reply().body())).value_or(json::object()));
       if (places.empty()) continue;
       note_gap(errand.title, places);
       return std::nullopt;
@@ -276,7 +276,7 @@ void Inventory::note_gap(const std::string& title, const std::vector<std::string
 
 // The same refusal comes where the API is off in the project that pays for the call, which says nothing of ours.
 bool Inventory::says_api_is_off(const Errand& errand) const {
-  const auto& http = errand.object.state.readings().rbegin()->http();
+  const auto& http = errand.object.state.readings().rbegin()->reply();
   const auto body = parse_object(state_.body(http.body())).value_or(json::object());
   const auto is_ours = [&](const std::string& project) {
     return project == scope_.project || (!project.empty() && project == estate.project_number);
@@ -292,7 +292,7 @@ bool Inventory::says_api_is_off(const Errand& errand) const {
          });
 }
 
-void Inventory::answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms) {
+void Inventory::answer(std::uint64_t call_id, CallResult result, std::int64_t now_ms) {
   auto& errand = errands_.at(call_id);
   queue_.finish(errand.lane);
   auto& readings = *errand.answers->mutable_readings();
@@ -301,8 +301,8 @@ void Inventory::answer(std::uint64_t call_id, HttpResult result, std::int64_t no
   auto& reading = *readings.Add();
   reading.set_slot(errand.read.slot);
   reading.set_seq(++last_seq_);
-  *reading.mutable_http() = to_answer(state_, vault_, *errand.object.kind, {}, std::move(result), now_ms);
-  reading.mutable_http()->set_url(errand.read.url);
+  *reading.mutable_reply() = to_reply(state_, vault_, *errand.object.kind, {}, std::move(result), now_ms);
+  reading.mutable_reply()->set_url(errand.read.url);
   advance(call_id, now_ms);
 }
 
@@ -311,12 +311,7 @@ Output Inventory::poll(std::int64_t now_ms) {
   while (const auto turn = queue_.next(now_ms)) leaving_.push_back(std::stoull(turn->key));
   Output output{.wake_ms = std::min(queue_.wake_ms(now_ms), due_.empty() ? kNever : due_.begin()->first)};
   for (const auto id : std::exchange(leaving_, {})) {
-    const auto& read = errands_.at(id).read;
-    pb::HttpCall call;
-    call.set_method(read.method);
-    call.set_url(read.url);
-    call.set_body(read.body);
-    output.calls.push_back({id, scope_.space, *to_request(state_, vault_, call)});
+    output.calls.push_back({id, scope_.space, to_request(state_, vault_, errands_.at(id).read)});
   }
   return output;
 }

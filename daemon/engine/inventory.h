@@ -29,7 +29,7 @@ class Inventory {
   Inventory(const Catalog& catalog, Scope scope, Budgets& budgets);
 
   Output poll(std::int64_t now_ms);
-  void answer(std::uint64_t call_id, HttpResult result, std::int64_t now_ms);
+  void answer(std::uint64_t call_id, CallResult result, std::int64_t now_ms);
   bool is_done() const { return errands_.empty(); }
 
   Estate estate;

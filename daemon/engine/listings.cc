@@ -25,7 +25,7 @@ void Engine::leave_to_listing(const Object& object, Decision& decision, std::int
                                    .kind = object.kind,
                                    .lane = lane_of(*object.kind, read->listed->url, decision.project, false)};
   const auto& last = rehearsed_ ? pb::Reading::default_instance() : *reading_in(object.state, read->slot);
-  const Collections::Entry entry{read->listed->name, last.seq(), last.http().body(), last.time_ms(), next != nullptr};
+  const Collections::Entry entry{read->listed->name, last.seq(), last.reply().body(), last.time_ms(), next != nullptr};
   if (!collections_.join(state_, key, source, entry, now_ms)) return;
   // A plan needs the read again when its item comes.
   decision.steps.resize(rehearsed_ ? 1 : 0);
@@ -61,10 +61,10 @@ void Engine::follow(Collections::Work work, std::int64_t took_ms, std::int64_t n
   }
   for (const auto& key : work.released) wake_for_resync(key);
   for (auto& [key, item] : work.found) {
-    pb::HttpAnswer http;
-    http.set_status(200);
-    http.set_body(state_.put_body(std::move(item)));
-    record_answer(key, std::get<Read>(rehearsed_->at(key).steps.back()), std::move(http), took_ms, now_ms);
+    pb::Reply reply;
+    reply.set_status(200);
+    reply.set_body(state_.put_body(std::move(item)));
+    record_answer(key, std::get<Read>(rehearsed_->at(key).steps.back()), std::move(reply), took_ms, now_ms);
     targets_[key].has_item = true;
     wake(key);
   }
@@ -88,13 +88,13 @@ void Engine::send_page(const std::string& id, std::int64_t now_ms) {
 }
 
 // A page may hold what is not ours, and no decision rests on it. So its body and its secrets are not kept.
-void Engine::take_page(const Flight& flight, HttpResult result, std::int64_t now_ms) {
+void Engine::take_page(const Flight& flight, CallResult result, std::int64_t now_ms) {
   State unkept;
-  const auto http = hear(unkept, flight, std::move(result), now_ms);
+  const auto reply = hear(unkept, flight, std::move(result), now_ms);
   pb::Event event;
   auto& listed = *event.mutable_listed();
   listed.set_took_ms(flight.took_ms(now_ms));
-  auto work = collections_.take_page(flight.key, unkept, http, now_ms, listed);
+  auto work = collections_.take_page(flight.key, unkept, reply, now_ms, listed);
   observer_.listed(*flight.kind, listed);
   record(std::move(event), now_ms);
   follow(std::move(work), flight.took_ms(now_ms), now_ms);

@@ -23,7 +23,7 @@ void Engine::pause(pb::Pause pause, std::int64_t now_ms) {
   });
   for (const auto id : held) {
     budgets_.release(flights_.at(id).lane, now_ms);
-    answer(id, std::unexpected(HttpFailure{HttpFailure::Kind::kNotSent, "a pause came before it was sent"}), now_ms);
+    answer(id, std::unexpected(CallFailure{CallFailure::Kind::kNotSent, "a pause came before it was sent"}), now_ms);
   }
 }
 

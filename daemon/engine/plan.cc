@@ -40,6 +40,11 @@ std::string_view action_of(const Decision& decision) {
   return "none";
 }
 
+bool is_only_stored(const World& world, const Key& key) {
+  const auto* kind = world.catalog.find(key.kind);
+  return !kind || kind->is_input();
+}
+
 std::string_view local_action(Result result) {
   switch (result) {
     case Result::kCreated:
@@ -80,7 +85,7 @@ void describe(json::object& entry, const Decision& decision, const pb::ObjectSta
     if (const auto* remove = std::get_if<Remove>(&step)) entry["reason"] = "The object goes; " + remove->outcome;
     const auto* intent = std::get_if<pb::Intent>(&step);
     if (!intent) continue;
-    entry["requests"].get_array().push_back(request_view(intent->http()));
+    entry["requests"].get_array().push_back(request_view(*intent));
     for (const auto& risk : intent->risks()) entry["risks"].get_array().emplace_back(risk);
   }
   entry["status"] = status_view(object, kind);
@@ -213,8 +218,11 @@ void Plan::submit(Submission submission, std::int64_t now_ms) {
     const auto& verdict = verdicts_.emplace_back(verdicts.at(key.text()));
     if (verdict.problems.has_error()) continue;
     rehearse_with_dependencies(key.text(), now_ms);
-    if (verdict.result == Result::kUnchanged || is_direct_ || engine_.world().catalog.find(key.kind)) continue;
-    for (const auto& referrer : state.linked(Link::kRefers, key.text())) {
+    const auto object = state.object(key.text());
+    if (!object || !is_only_stored(engine_.world(), key)) continue;
+    // A Namespace or a Secret has many referrers, which matter only if the daemon would hear of a change.
+    if (is_local_kind(key.kind) && (verdict.result == Result::kUnchanged || is_direct_)) continue;
+    for (const auto& referrer : referrers_of(state, *object)) {
       if (!verdicts.contains(referrer)) bystanders_.insert(referrer);
     }
   }
@@ -246,7 +254,7 @@ json::object Plan::entry(const Verdict& verdict) const {
   if (verdict.problems.has_error()) {
     entry["action"] = "blocked";
     entry["reason"] = errors_of(verdict);
-  } else if (!engine_.world().catalog.find(verdict.key.kind)) {
+  } else if (is_only_stored(engine_.world(), verdict.key)) {
     entry["action"] = local_action(verdict.result);
     entry["reason"] = "It is only stored in kedge";
   } else if (object && unnamed_.contains(key) && !is_pinned(*object) &&
@@ -270,7 +278,7 @@ json::object Plan::entry(const Verdict& verdict) const {
 json::object Plan::result() const {
   json::array resources;
   for (const auto& verdict : verdicts_) {
-    const bool is_moot = is_direct_ && !engine_.world().catalog.find(verdict.key.kind) && !verdict.problems.has_error();
+    const bool is_moot = is_direct_ && is_only_stored(engine_.world(), verdict.key) && !verdict.problems.has_error();
     if (!is_moot) resources.push_back(entry(verdict));
   }
   for (const auto& key : bystanders_) {

@@ -29,14 +29,16 @@ json::object pause_view(const pb::Pause& pause) {
   return view;
 }
 
-json::object request_view(const pb::HttpCall& call) {
-  auto body = parse_json(call.body()).value_or(json::value());
-  for (const auto& pointer : call.secrets()) {
+json::object request_view(const pb::Intent& intent) {
+  json::object view = {{"method", method_of(intent)}, {"url", url_of(intent)}};
+  auto& body = view["body"] = parse_json(intent.http().body()).value_or(json::value());
+  for (const auto& pointer : intent.http().secrets()) {
     json::error_code error;
     if (auto* secret = body.find_pointer(pointer, error)) *secret = json::string(kSensitive);
   }
-  json::object view = {{"method", call.method()}, {"url", call.url()}};
-  view["body"] = std::move(body);
+  if (!intent.has_sql()) return view;
+  auto& statements = body.emplace_object()["statements"].emplace_array();
+  for (const auto& statement : intent.sql().statements()) statements.emplace_back(statement.text());
   return view;
 }
 

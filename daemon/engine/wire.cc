@@ -7,6 +7,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <ctime>
 
+#include "reconcilers/core/fold.h"
 #include "reconcilers/core/leaves.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/text.h"
@@ -137,6 +138,50 @@ std::int64_t retry_after_seconds(const std::string& text, std::int64_t now_ms) {
   return strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &date) ? timegm(&date) - now_ms / 1000 : 0;
 }
 
+HttpRequest http_request(const std::string& method, const std::string& url, const std::string& body) {
+  HttpRequest request{.method = method, .url = url, .body = body};
+  if (!body.empty()) request.headers.emplace_back("Content-Type", "application/json");
+  return request;
+}
+
+SqlRequest sql_request(const State& state, const Vault& vault, const pb::SqlCall& call) {
+  SqlRequest request{.host = call.host(),
+                     .address = call.address(),
+                     .port = call.port(),
+                     .database = call.database(),
+                     .user = call.user(),
+                     .password = reveal(state, vault, call.password()).value_or(""),
+                     .ssl_mode = call.ssl_mode(),
+                     .authority = call.authority()};
+  for (const auto& statement : call.statements()) request.statements.push_back(statement.text());
+  return request;
+}
+
+pb::Reply failure_reply(CallFailure failure) {
+  pb::Reply reply;
+  reply.set_failure(failure.kind == CallFailure::Kind::kLost      ? pb::Reply::LOST
+                    : failure.kind == CallFailure::Kind::kRefused ? pb::Reply::REFUSED
+                                                                  : pb::Reply::NOT_SENT);
+  reply.set_message(std::move(failure.message));
+  return reply;
+}
+
+pb::Reply sql_reply(State& state, const SqlResponse& response) {
+  pb::Reply reply;
+  json::object body;
+  if (response.sqlstate.empty()) {
+    reply.set_sqlstate(std::string(kSqlSuccess));
+    auto& rows = body["rows"].emplace_array();
+    for (const auto& row : response.rows) rows.push_back(json::array(row.begin(), row.end()));
+  } else {
+    reply.set_sqlstate(response.sqlstate);
+    body["message"] = response.message;
+    if (response.statement) body["statement"] = *response.statement;
+  }
+  reply.set_body(state.put_body(to_text(body)));
+  return reply;
+}
+
 }  // namespace
 
 std::string keep_secret(State& state, const Vault& vault, std::string_view value) {
@@ -149,41 +194,46 @@ std::optional<std::string> reveal(const State& state, const Vault& vault, const 
   return vault.unseal(reference, state.get(pb::VAULT, reference).value_or(""));
 }
 
-std::expected<HttpRequest, HttpFailure> to_request(const State& state, const Vault& vault, const pb::HttpCall& call) {
-  HttpRequest request{.method = call.method(), .url = call.url(), .body = call.body()};
-  if (!call.body().empty()) request.headers.emplace_back("Content-Type", "application/json");
+std::expected<CallRequest, CallFailure> to_request(const State& state, const Vault& vault, const pb::Intent& intent) {
+  if (intent.has_sql()) return sql_request(state, vault, intent.sql());
+  const auto& call = intent.http();
+  auto request = http_request(call.method(), call.url(), call.body());
   if (call.secrets().empty()) return request;
   auto body = parse_json(call.body()).value_or(json::value());
   const auto fill = [](json::value& place, const std::string& secret, bool is_encoded) {
     place = json::string(is_encoded ? to_base64(secret) : secret);
   };
   if (!visit_secrets(state, vault, call, body, fill)) {
-    return std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "the vault lacks a secret that the call needs"});
+    return std::unexpected(CallFailure{CallFailure::Kind::kRefused, "the vault lacks a secret that the call needs"});
   }
   request.body = to_text(body);
   if (!parse_json(request.body)) {
     return std::unexpected(
-        HttpFailure{HttpFailure::Kind::kRefused, "a secret that the call needs is not UTF-8 text; save it as that"});
+        CallFailure{CallFailure::Kind::kRefused, "a secret that the call needs is not UTF-8 text; save it as that"});
   }
   return request;
 }
 
-pb::HttpAnswer to_answer(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent,
-                         HttpResult result, std::int64_t now_ms) {
-  pb::HttpAnswer answer;
-  if (!result) {
-    const auto how = result.error().kind;
-    answer.set_failure(how == HttpFailure::Kind::kLost      ? pb::HttpAnswer::LOST
-                       : how == HttpFailure::Kind::kRefused ? pb::HttpAnswer::REFUSED
-                                                            : pb::HttpAnswer::NOT_SENT);
-    answer.set_message(std::move(result.error().message));
-    return answer;
-  }
-  answer.set_status(result->status);
-  const auto seconds = retry_after_seconds(std::string(header(result->headers, "Retry-After")), now_ms);
-  answer.set_retry_after_ms(1000 * std::clamp<std::int64_t>(seconds, 0, kLongestRetryAfterSeconds));
+CallRequest to_request(const State& state, const Vault& vault, const Read& read) {
+  if (read.sql) return sql_request(state, vault, *read.sql);
+  auto request = http_request(read.method, read.url, read.body);
+  if (read.token.empty()) return request;
+  // A token from a file often ends in a line break.
+  request.headers.emplace_back("Authorization", "Bearer " + trim(reveal(state, vault, read.token).value_or("")));
+  return OutsideRequest{std::move(request)};
+}
 
-  auto text = std::move(result->body);
+pb::Reply to_reply(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent, CallResult result,
+                   std::int64_t now_ms) {
+  if (!result) return failure_reply(std::move(result.error()));
+  if (const auto* response = std::get_if<SqlResponse>(&*result)) return sql_reply(state, *response);
+  auto& response = std::get<HttpResponse>(*result);
+  pb::Reply reply;
+  reply.set_status(response.status);
+  const auto seconds = retry_after_seconds(std::string(header(response.headers, "Retry-After")), now_ms);
+  reply.set_retry_after_ms(1000 * std::clamp<std::int64_t>(seconds, 0, kLongestRetryAfterSeconds));
+
+  auto text = std::move(response.body);
   if (kind.has_secrets() && !text.empty()) {
     auto body = parse_object(text);
     if (body) seal_body(state, vault, kind, sent, *body);
@@ -191,8 +241,8 @@ pb::HttpAnswer to_answer(State& state, const Vault& vault, const Kind& kind, con
   } else if (!trim(text.substr(0, 16)).starts_with('{') && text.size() > kLongestPageKept) {
     text.resize(kLongestPageKept);
   }
-  answer.set_body(state.put_body(std::move(text)));
-  return answer;
+  reply.set_body(state.put_body(std::move(text)));
+  return reply;
 }
 
 }  // namespace kedge

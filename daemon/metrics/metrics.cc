@@ -260,10 +260,10 @@ void Metrics::folded(const pb::Event& event, const Folded& object) {
   }
 }
 
-void Metrics::called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer, bool is_over_quota,
+void Metrics::called(std::string_view host, std::string_view method, const pb::Reply& answer, bool is_over_quota,
                      std::int64_t took_ms) {
   const auto code =
-      answer.status() != 0 ? std::to_string(answer.status()) : lower(pb::HttpAnswer::Failure_Name(answer.failure()));
+      answer.failure() == pb::Reply::ANSWERED ? code_of(answer) : lower(pb::Reply::Failure_Name(answer.failure()));
   const auto& series = families_->of_call(host, method, code);
   series.time->Observe(seconds(took_ms));
   series.calls->Increment();

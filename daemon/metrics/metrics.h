@@ -18,7 +18,7 @@ class Metrics : public Observer {
   void count_objects(const State& state, int by = 1);
 
   void folded(const pb::Event& event, const Folded& object) override;
-  void called(std::string_view host, std::string_view method, const pb::HttpAnswer& answer, bool is_over_quota,
+  void called(std::string_view host, std::string_view method, const pb::Reply& answer, bool is_over_quota,
               std::int64_t took_ms) override;
   void listed(const Kind& kind, const pb::Listed& page) override;
   void reconciled(const Key& key, const pb::Status* status, std::int64_t took_ms) override;

@@ -26,7 +26,7 @@ bool require_identity(SSL* ssl, std::string host) {
          SSL_set_tlsext_host_name(ssl, host.c_str()) == 1;
 }
 
-HttpFailure handshake_failure(const SSL* ssl, SocketError error) {
+CallFailure handshake_failure(const SSL* ssl, SocketError error) {
   if (const long verdict = SSL_get_verify_result(ssl); verdict != X509_V_OK) {
     std::string message = std::string("its certificate is not accepted: ") + X509_verify_cert_error_string(verdict);
     // Only a client of kedge's own API shows a certificate, and it trusts the authority that issued that.
@@ -35,14 +35,14 @@ HttpFailure handshake_failure(const SSL* ssl, SocketError error) {
         verdict == X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN) {
       if (trusts_system) message += "; install its authority, or name it in SSL_CERT_FILE";
     }
-    return {HttpFailure::Kind::kRefused, message};
+    return {CallFailure::Kind::kRefused, message};
   }
   const int reason = error.category() == asio::error::get_ssl_category() ? ERR_GET_REASON(error.value()) : 0;
   if (reason == SSL_R_WRONG_VERSION_NUMBER || reason == SSL_R_UNSUPPORTED_PROTOCOL ||
       reason == SSL_R_TLSV1_ALERT_PROTOCOL_VERSION) {
-    return {HttpFailure::Kind::kRefused, "it does not speak TLS 1.2 or later"};
+    return {CallFailure::Kind::kRefused, "it does not speak TLS 1.2 or later"};
   }
-  return {HttpFailure::Kind::kNotSent, "the TLS handshake failed: " + error.message()};
+  return {CallFailure::Kind::kNotSent, "the TLS handshake failed: " + error.message()};
 }
 
 std::unexpected<Connection::NoResponse> no_response(std::string message, bool closed_in_silence = false) {
@@ -78,9 +78,9 @@ Connection::Connection(asio::io_context& io) : channel_(Socket(io)) {}
 
 void Connection::secure(SSL_CTX* context, const std::string& host, Secured done) {
   SSL* ssl = channel_.begin_tls(context);
-  if (ssl == nullptr) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kNotSent, "OpenSSL has no memory"}));
+  if (ssl == nullptr) return done(std::unexpected(CallFailure{CallFailure::Kind::kNotSent, "OpenSSL has no memory"}));
   if (!require_identity(ssl, host)) {
-    return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, "no certificate can name that host"}));
+    return done(std::unexpected(CallFailure{CallFailure::Kind::kRefused, "no certificate can name that host"}));
   }
   channel_.shake_hands(Channel::Side::kClient, [ssl, done = std::move(done)](SocketError error) {
     if (error) return done(std::unexpected(handshake_failure(ssl, error)));

@@ -37,7 +37,7 @@ class Connection {
     std::string message;
     bool closed_in_silence = false;  // The peer closed or reset the connection before its first byte.
   };
-  using Secured = std::function<void(std::expected<void, HttpFailure>)>;
+  using Secured = std::function<void(std::expected<void, CallFailure>)>;
   using Answered = std::function<void(std::expected<HttpResponse, NoResponse>)>;
 
   explicit Connection(boost::asio::io_context& io);

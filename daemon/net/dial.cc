@@ -11,7 +11,7 @@ namespace kedge::net {
 namespace {
 
 namespace asio = boost::asio;
-using Kind = HttpFailure::Kind;
+using Kind = CallFailure::Kind;
 using asio::ip::tcp;
 
 // An address that drops packets gets this fraction of the time, if there is another to try.
@@ -121,7 +121,7 @@ void Dial::tunnel() {
 void Dial::secure() {
   if (route_.tls == nullptr) return finish(std::move(connection_));
   connection_->secure(route_.tls, route_.origin.host,
-                      [self = shared_from_this()](const std::expected<void, HttpFailure>& secured) {
+                      [self = shared_from_this()](const std::expected<void, CallFailure>& secured) {
                         if (!self->done_) return;
                         if (!secured) return self->fail(secured.error().kind, secured.error().message);
                         self->finish(std::move(self->connection_));
@@ -131,10 +131,10 @@ void Dial::secure() {
 void Dial::fail(Kind kind, const std::string& why) {
   std::string peer = route_.unix_socket.empty() ? route_.origin.address() : route_.unix_socket;
   if (route_.proxy) peer += " through the proxy " + route_.proxy->address();
-  finish(std::unexpected(HttpFailure{kind, fmt::format("cannot connect to {}: {}", peer, why)}));
+  finish(std::unexpected(CallFailure{kind, fmt::format("cannot connect to {}: {}", peer, why)}));
 }
 
-void Dial::finish(std::expected<std::shared_ptr<Connection>, HttpFailure> result) {
+void Dial::finish(std::expected<std::shared_ptr<Connection>, CallFailure> result) {
   const Done done = std::move(done_);
   cancel();
   if (done) done(std::move(result));

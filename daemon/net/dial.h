@@ -26,7 +26,7 @@ struct Route {
 // are never kLost.
 class Dial : public std::enable_shared_from_this<Dial> {
  public:
-  using Done = std::function<void(std::expected<std::shared_ptr<Connection>, HttpFailure>)>;
+  using Done = std::function<void(std::expected<std::shared_ptr<Connection>, CallFailure>)>;
 
   Dial(boost::asio::io_context& io, Route route, std::chrono::milliseconds timeout, Done done);
 
@@ -41,8 +41,8 @@ class Dial : public std::enable_shared_from_this<Dial> {
   void on_connect(SocketError error);
   void tunnel();
   void secure();
-  void fail(HttpFailure::Kind kind, const std::string& why);
-  void finish(std::expected<std::shared_ptr<Connection>, HttpFailure> result);
+  void fail(CallFailure::Kind kind, const std::string& why);
+  void finish(std::expected<std::shared_ptr<Connection>, CallFailure> result);
 
   Route route_;
   std::chrono::milliseconds timeout_;

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "daemon/net/call_failure.h"
+
 namespace boost::asio {
 class io_context;
 }
@@ -46,17 +48,6 @@ struct HttpResponse {
   std::function<void(std::unique_ptr<HttpStream>)> more;
 };
 
-// Why a request has no response.
-struct HttpFailure {
-  enum class Kind {
-    kNotSent,  // No byte of the request left, and another try may work.
-    kRefused,  // Not sent either, and it takes a person: a bad certificate, URL or credential.
-    kLost,     // The peer may have acted on it.
-  };
-  Kind kind = Kind::kLost;
-  std::string message;
-};
-
-using HttpResult = std::expected<HttpResponse, HttpFailure>;
+using HttpResult = std::expected<HttpResponse, CallFailure>;
 
 }  // namespace kedge

@@ -21,7 +21,7 @@ namespace kedge {
 namespace {
 
 namespace asio = boost::asio;
-using Kind = HttpFailure::Kind;
+using Kind = CallFailure::Kind;
 using Clock = std::chrono::steady_clock;
 using net::Connection;
 using net::Dial;
@@ -176,7 +176,7 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
   void dial() {
     auto route = pool_.route_to(url_);
     if (!route) return refuse(fmt::format("cannot connect to {}: {}", origin_, route.error()));
-    auto dialled = [self = shared_from_this()](std::expected<std::shared_ptr<Connection>, HttpFailure> connection) {
+    auto dialled = [self = shared_from_this()](std::expected<std::shared_ptr<Connection>, CallFailure> connection) {
       self->dial_.reset();
       if (!connection) return self->fail(connection.error().kind, std::move(connection.error().message));
       self->connection_ = std::move(*connection);
@@ -227,7 +227,7 @@ class HttpClient::Pool::Call : public std::enable_shared_from_this<Call> {
 
   // Every failure passes here: once a write has begun, on any connection, nothing may claim that it was not sent.
   void fail(Kind kind_if_unsent, std::string message) {
-    finish(std::unexpected(HttpFailure{sent_ ? Kind::kLost : kind_if_unsent, std::move(message)}));
+    finish(std::unexpected(CallFailure{sent_ ? Kind::kLost : kind_if_unsent, std::move(message)}));
   }
 
   void finish(HttpResult result) {

@@ -104,7 +104,9 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
   void call(const std::string& login, HttpRequest request, HttpClient::Done then) {
     auto call = logins_.at(login).call;
     call.request = std::move(request);
-    transport_->send(std::move(call), awaiting(std::move(then)));
+    transport_->send(std::move(call), [done = awaiting(std::move(then))](CallResult result) {
+      done(result ? HttpResult(std::get<HttpResponse>(std::move(*result))) : std::unexpected(result.error()));
+    });
   }
 
   // With no token, so that any answer but a server's error will do.

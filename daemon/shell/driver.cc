@@ -35,7 +35,7 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
     auto output = engine_.poll(now_ms);
     if (output.commit) hooks_.store(std::move(*output.commit));
     for (auto& call : output.calls) {
-      const auto answer = [self = shared_from_this(), id = call.id](HttpResult result) {
+      const auto answer = [self = shared_from_this(), id = call.id](CallResult result) {
         if (self->is_retired_) return;
         self->engine_.answer(id, std::move(result), self->clock_.now_ms());
         self->wake();

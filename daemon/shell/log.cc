@@ -49,8 +49,8 @@ void log_decision(const std::string& title, const pb::Decided& decided, const pb
   }
   if (decided.has_intent()) {
     const auto& intent = decided.intent();
-    log_info(fmt::format("{}: {} {} (cause: {})", title, intent.http().method(), intent.http().url(),
-                         cause_text(intent.cause())));
+    log_info(
+        fmt::format("{}: {} {} (cause: {})", title, method_of(intent), url_of(intent), cause_text(intent.cause())));
   }
   if (!decided.removal().empty()) log_info(fmt::format("{}: removed: {}", title, decided.removal()));
 }

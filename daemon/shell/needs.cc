@@ -63,8 +63,8 @@ Mode lasting_mode(const World& world, const Object& object) {
 
 bool has_denied_call(const pb::ObjectState& caller) {
   const auto is_denied = [](const pb::Reading& answer) {
-    const auto& http = answer.http();
-    return http.status() == 401 || http.status() == 403 || http.failure() == pb::HttpAnswer::REFUSED;
+    const auto& reply = answer.reply();
+    return reply.status() == 401 || reply.status() == 403 || reply.failure() == pb::Reply::REFUSED;
   };
   return is_denied(caller.write().answer()) || std::ranges::any_of(caller.readings(), is_denied);
 }
@@ -98,6 +98,7 @@ Needs needs_of(const Engine& engine) {
     if (!world.catalog.find(Key::parse(state.key()).kind) || state.manifest().empty()) return;
     note_trouble(world, state, needs);
     const auto object = load_object(world, state);
+    if (!object.kind->has_resource() && !object.kind->is_grant()) return;
     const auto reach = reach_of(world, object);
     const auto credentials = credentials_of(world, object);
     if (reach.kind) needs.hosts.insert(reach.kind->api().host());

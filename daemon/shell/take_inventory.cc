@@ -22,7 +22,7 @@ std::expected<void, std::string> take_inventory(const Config& config, Inventory&
     if (inventory.is_done()) return {};
     for (auto& call : output.calls) {
       const auto id = call.id;
-      (*transport)->send(std::move(call), [&, id](HttpResult result) {
+      (*transport)->send(std::move(call), [&, id](CallResult result) {
         inventory.answer(id, std::move(result), clock.now_ms());
       });
     }

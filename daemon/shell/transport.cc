@@ -25,14 +25,14 @@ HttpClientOptions client_options() {
 
 HttpResult within_limits(HttpResult result) {
   if (!result || !has_more_values(result->body, limits::kAnswerValues)) return result;
-  return std::unexpected(HttpFailure{
-      HttpFailure::Kind::kLost, fmt::format("the response's body holds more than {} values", limits::kAnswerValues)});
+  return std::unexpected(CallFailure{
+      CallFailure::Kind::kLost, fmt::format("the response's body holds more than {} values", limits::kAnswerValues)});
 }
 
 }  // namespace
 
 Transport::Transport(boost::asio::io_context& io, const Config& config)
-    : config_(config), client_(io, client_options()) {}
+    : config_(config), client_(io, client_options()), sql_client_(io, {.max_row_bytes = limits::kAnswerBytes}) {}
 
 std::expected<std::unique_ptr<Transport>, std::string> Transport::open(boost::asio::io_context& io,
                                                                        const Config& config) {
@@ -56,16 +56,30 @@ std::expected<Tokens*, std::string> Transport::tokens_for(const std::string& cre
   return (tokens = std::move(*loaded)).get();
 }
 
-void Transport::send(Call call, HttpClient::Done done, std::function<bool()> is_wanted) {
-  if (const auto allowed = check_destination(call.request.url); !allowed) {
-    return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, allowed.error()}));
+void Transport::send(Call call, Done done, std::function<bool()> is_wanted) {
+  if (auto* request = std::get_if<SqlRequest>(&call.request))
+    return sql_client_.send(std::move(*request), std::move(done), std::move(is_wanted));
+  auto* outside = std::get_if<OutsideRequest>(&call.request);
+  if (!outside) return send_to_google(std::move(call), std::move(done), std::move(is_wanted));
+  const auto answered = [done = std::move(done)](HttpResult result) {
+    // A stranger's error may quote the token in any form, and only its status counts.
+    if (result && result->status / 100 != 2) result->body.clear();
+    done(within_limits(std::move(result)));
+  };
+  client_.send(std::move(outside->http), answered, std::move(is_wanted));
+}
+
+void Transport::send_to_google(Call call, Done done, std::function<bool()> is_wanted) {
+  auto& to_google = std::get<HttpRequest>(call.request);
+  if (const auto allowed = check_destination(to_google.url); !allowed) {
+    return done(std::unexpected(CallFailure{CallFailure::Kind::kRefused, allowed.error()}));
   }
   const auto found = tokens_for(call.credentials);
-  if (!found) return done(std::unexpected(HttpFailure{HttpFailure::Kind::kRefused, found.error()}));
+  if (!found) return done(std::unexpected(CallFailure{CallFailure::Kind::kRefused, found.error()}));
   auto* tokens = *found;
   const auto principal = tokens == tokens_.get() ? config_.principal_for(call.space) : Principal();
-  tokens->authorise(principal, [this, tokens, principal, request = std::move(call.request), done = std::move(done),
-                                is_wanted = std::move(is_wanted)](std::expected<Headers, HttpFailure> headers) mutable {
+  tokens->authorise(principal, [this, tokens, principal, request = std::move(to_google), done = std::move(done),
+                                is_wanted = std::move(is_wanted)](std::expected<Headers, CallFailure> headers) mutable {
     if (!headers) return done(std::unexpected(std::move(headers.error())));
     request.headers.insert(request.headers.end(), headers->begin(), headers->end());
     client_.send(

@@ -30,7 +30,7 @@ std::string substance(json::object manifest) {
 
 // Deletion protection can only be lifted by changing the resource, so a change must be able to end such a deletion.
 bool calls_off_deletion(const State& state, const Object& stored, const Manifest& manifest) {
-  if (!is_deleting(stored.state) || !stored.kind || stored.kind->is_grant()) return false;
+  if (!is_deleting(stored.state) || !stored.kind || !stored.kind->has_resource()) return false;
   const auto& status = stored.state.findings().status();
   const auto last = outcome_of(state, stored).result;
   const bool may_be_gone =
@@ -223,8 +223,10 @@ class Admitter {
     std::optional<Identity> identity;
     if (manifest.kind && manifest.kind->is_grant()) {
       name_grant(object, applied, problems);
-    } else if (manifest.kind) {
+    } else if (manifest.kind && manifest.kind->has_resource()) {
       identity = identify_or_report(object, problems);
+    } else if (manifest.kind) {
+      for (auto& claim : family_of(*manifest.kind)->shared_claims(object)) applied.add_claims(std::move(claim));
     }
     const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
     applied.mutable_references()->Assign(references.begin(), references.end());
@@ -298,7 +300,7 @@ class Admitter {
   void check(pb::Event& event, Problems& problems) {
     const auto object = load_object(after_, draft_.object(event.key()));
     if (object.key.kind == kNamespaceKind || object.key.kind == kProviderConfigKind) check_members(object, problems);
-    if (!object.kind || object.kind->is_grant() || problems.has_error()) return;
+    if (!object.kind || !object.kind->has_resource() || problems.has_error()) return;
     for (const auto& claim : event.applied().claims()) {
       for (const auto& key : draft_.linked(Link::kClaims, claim)) {
         if (key != event.key() && !problems.has_error()) check_rival(event, claim, *draft_.object(key), problems);
@@ -360,13 +362,18 @@ class Admitter {
   void check_members(const Object& space, Problems& problems) const {
     for (const auto& key : draft_.linked(Link::kRefers, space.state.key())) {
       const auto member = load_object(after_, key);
-      if (!member->kind || member->kind->is_grant() || keys_.contains(key)) continue;
+      if (!member->kind || !member->kind->has_resource() || keys_.contains(key)) continue;
       const auto identity = identify(after_, *member, policy_of(after_, *member));
       if (const auto obstacle = identity ? check_pin(*member, *identity) : std::nullopt) {
         return problems.error(space.key.kind == kNamespaceKind ? "metadata.annotations" : "spec.projectID",
                               fmt::format("{}: {}", title_of(key), obstacle->message));
       }
     }
+  }
+
+  bool is_acted_on(const std::string& key) const {
+    return std::ranges::any_of(referrers_of(draft_, *draft_.object(key)),
+                               [&](const std::string& other) { return !is_deleting(*draft_.object(other)); });
   }
 
   void finish_deletion(Verdict& verdict) {
@@ -388,9 +395,13 @@ class Admitter {
       event.mutable_handed_over()->set_to(heir->second);
     } else if (submission_.only_hand_over && !granted_on_.contains(before_.state.object(key)->findings().target())) {
       verdict.problems.error("", "no new object of this apply stands for its resource, so none replaces it");
+    } else if (const auto* kind = after_.catalog.find(verdict.key.kind);
+               submission_.abandon && kind && kind->is_input() && is_acted_on(key)) {
+      verdict.problems.error(
+          "", "it cannot be abandoned, since what it gives ends when it goes; first delete the objects that act on it");
     } else if (const auto write = before_.state.object(key)->write(); submission_.abandon &&
                                                                       write.intent().purpose() == pb::Intent::DELETE &&
-                                                                      write.answer().http().status() / 100 != 4) {
+                                                                      write.answer().reply().status() / 100 != 4) {
       verdict.problems.warn("", "a delete of its resource has been sent already, and may have taken effect");
     } else if (!submission_.abandon && !is_local_kind(verdict.key.kind) && is_abandoned_by_mode(verdict.key)) {
       verdict.problems.warn("", "the daemon only observes, so the object goes and its resource stays");

@@ -398,7 +398,7 @@ Decision decide_local(const World& world, const Object& object, std::int64_t now
 Decision decide_by_kind(const World& world, const Object& object, std::int64_t now_ms) {
   if (object.key.kind == kPolicyKind) return decide_policy(world, object, now_ms);
   if (!object.kind) return decide_local(world, object, now_ms);
-  if (object.kind->is_grant()) return decide_grant(world, object, now_ms);
+  if (auto decision = family_of(*object.kind)->decide(world, object, now_ms)) return std::move(*decision);
   Pass pass(world, object, now_ms);
   if (pass.findings().status().reason() == reason::kPaused)
     pass.report(reason::kPending, "It is no longer paused, and its resource has yet to be read");

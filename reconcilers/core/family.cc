@@ -5,7 +5,6 @@
 #include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/views.h"
-#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
@@ -73,8 +72,9 @@ Writes Family::remove(Context& context, const json::object& live) const {
 const Family* family_of(const Kind& kind) {
   static const Family kGeneric;
   if (kind.file().code().empty()) return kind.api().server_id() ? &made_ids_family() : &kGeneric;
-  for (const auto family_named : {bigtable_family, compute_family, container_family, data_family, iam_family,
-                                  instance_family, networking_family, resources_family, sql_family, storage_family}) {
+  for (const auto family_named :
+       {bigtable_family, compute_family, container_family, data_family, iam_family, instance_family, networking_family,
+        postgres_family, resources_family, sql_family, storage_family}) {
     if (const auto* family = family_named(kind.file().code())) return family;
   }
   return nullptr;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "reconcilers/core/decide.h"
 #include "reconcilers/core/diff.h"
 #include "reconcilers/core/locate.h"
 #include "reconcilers/core/outcome.h"
@@ -50,6 +51,16 @@ class Family {
 
   // Checks a manifest that has passed its kind's file. Its references are not resolved, nor its secrets sealed.
   virtual void check(const json::object& /*manifest*/, Problems& /*problems*/) const {}
+
+  // A kind with no resource decides alone, in place of the generic reconciler.
+  virtual std::optional<Decision> decide(const World& /*world*/, const Object& /*object*/,
+                                         std::int64_t /*now_ms*/) const {
+    return std::nullopt;
+  }
+  // The keys and claims that it refers to besides those of its file's references, and the claims by which others refer
+  // to it along with its like.
+  virtual std::vector<std::string> references(const Object& /*object*/) const { return {}; }
+  virtual std::vector<std::string> shared_claims(const Object& /*object*/) const { return {}; }
 
   // Changes a copy of the spec before its references and secrets are resolved.
   virtual void rewrite(json::object& /*spec*/) const {}
@@ -108,8 +119,10 @@ const Family* bigtable_family(std::string_view code);
 const Family* compute_family(std::string_view code);
 const Family* container_family(std::string_view code);
 const Family* data_family(std::string_view code);
+const Family* iam_family(std::string_view code);
 const Family* instance_family(std::string_view code);
 const Family* networking_family(std::string_view code);
+const Family* postgres_family(std::string_view code);
 const Family* resources_family(std::string_view code);
 const Family* sql_family(std::string_view code);
 const Family* storage_family(std::string_view code);

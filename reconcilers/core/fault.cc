@@ -111,16 +111,33 @@ std::string as_text(const std::string& bytes) {
   return parse_json(to_text(json::value(bytes))) ? bytes : "an error whose message is not text";
 }
 
+// The codes are those of PostgreSQL's appendix "Error Codes".
+Fault from_sql(const std::string& state, const std::string& message) {
+  const auto is_among = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return state.starts_with(prefix); });
+  };
+  // A session can be ended while its commit waits for a standby.
+  const bool is_cut_off = is_among({"08", "57P"});
+  // Two changes of one row of the catalog at once give an internal error.
+  const bool is_race = is_among({"23505", "40", "42704", "42710", "XX000"});
+  return {.sort = is_race                                                     ? Sort::kConflict
+                  : is_cut_off || is_among({"25006", "53", "55", "57", "58"}) ? Sort::kTransient
+                                                                              : Sort::kDenied,
+          .may_have_landed = is_cut_off,
+          .message = fmt::format("{}: {}", state, shortened(message))};
+}
+
 }  // namespace
 
-Fault fault_of(const State& state, const pb::HttpAnswer& answer) {
-  if (answer.failure() != pb::HttpAnswer::ANSWERED) {
-    return {.sort = answer.failure() == pb::HttpAnswer::REFUSED ? Sort::kDenied : Sort::kTransient,
-            .may_have_landed = answer.failure() == pb::HttpAnswer::LOST,
+Fault fault_of(const State& state, const pb::Reply& answer) {
+  if (answer.failure() != pb::Reply::ANSWERED) {
+    return {.sort = answer.failure() == pb::Reply::REFUSED ? Sort::kDenied : Sort::kTransient,
+            .may_have_landed = answer.failure() == pb::Reply::LOST,
             .message = shortened(as_text(answer.message()))};
   }
   const auto status = static_cast<int>(answer.status());
   const auto body = parse_object(state.body(answer.body())).value_or(json::object());
+  if (!answer.sqlstate().empty()) return from_sql(answer.sqlstate(), text_at(body, "message"));
   const auto& error = object_of(find(body, "error"));
   const bool is_googles = error.contains("code") || error.contains("message");
   auto fault = from_error(is_googles ? read_error(error, status)

@@ -31,7 +31,7 @@ struct Fault {
   std::int64_t backoff_ms(std::uint32_t failures, std::string_view seed) const;
 };
 
-Fault fault_of(const State& state, const pb::HttpAnswer& answer);
+Fault fault_of(const State& state, const pb::Reply& answer);
 
 // From the `error` of a finished operation, in any dialect. `http_status` is 0 where the operation gives none.
 Fault fault_of_operation(const json::object& error, int http_status);

@@ -68,13 +68,13 @@ pb::Reading& slot_for(pb::ObjectState& object, const pb::Answer& answer) {
 void fold_answer(pb::ObjectState& object, const pb::Event& event) {
   const auto& answer = event.answer();
   auto& reading = slot_for(object, answer);
-  const auto& last = reading.http();
-  const auto& next = answer.has_http() ? answer.http() : last;
+  const auto& last = reading.reply();
+  const auto& next = answer.has_reply() ? answer.reply() : last;
   // A run of "not found" is no run of errors, and a person's asking ends any run.
   const bool in_a_run = reading.seq() > object.asked_seq() && !is_success(last) && !is_success(next) &&
                         (last.status() == 404) == (next.status() == 404);
   reading.set_failures(in_a_run ? reading.failures() + 1 : 0);
-  if (answer.has_http()) *reading.mutable_http() = answer.http();
+  if (answer.has_reply()) *reading.mutable_reply() = answer.reply();
   reading.set_slot(answer.slot());
   reading.set_seq(event.seq());
   reading.set_time_ms(event.time_ms());

@@ -25,7 +25,9 @@ void stamp(pb::Event& event, const State& state, std::int64_t now_ms);
 
 const pb::Reading* reading_in(const pb::ObjectState& object, std::string_view slot);
 
-inline bool is_success(const pb::HttpAnswer& answer) { return answer.status() / 100 == 2; }
+inline constexpr std::string_view kSqlSuccess = "00000";
+
+inline bool is_success(const pb::Reply& reply) { return reply.status() / 100 == 2 || reply.sqlstate() == kSqlSuccess; }
 inline bool has_open_intent(const pb::ObjectState& object) {
   return object.has_write() && !object.write().has_answer();
 }

@@ -93,8 +93,8 @@ bool ProjectNumbers::same(const std::string& a, const std::string& b) {
   const auto& id = a_is_number ? b : a;
   Read read{"project " + id, "https://cloudresourcemanager.googleapis.com/v3/projects/" + escape_for_url(id)};
   // A project keeps its number, so an answer of any age will do.
-  if (const auto* reading = reading_in(object_, read.slot); reading && is_success(reading->http())) {
-    const auto number = number_in(parse_object(state_.body(reading->http().body())).value_or(json::object()));
+  if (const auto* reading = reading_in(object_, read.slot); reading && is_success(reading->reply())) {
+    const auto number = number_in(parse_object(state_.body(reading->reply().body())).value_or(json::object()));
     if (!number.empty()) return number == (a_is_number ? a : b);
   }
   if (!wanted_) wanted_ = std::move(read);
@@ -118,7 +118,7 @@ std::optional<json::object> Look::fetch(Read read) {
   const bool is_first = sighting.first.url.empty();
   if (is_first) sighting.first = read;
   const auto* reading = reading_in(object_.state, read.slot);
-  if (!reading || reading->seq() <= sighting.seq || reading->http().url() != read.url) {
+  if (!reading || reading->seq() <= sighting.seq || reading->reply().url() != read.url) {
     sighting.result = Seen::kUnread;
     sighting.next = std::move(read);
     return std::nullopt;
@@ -130,12 +130,12 @@ std::optional<json::object> Look::fetch(Read read) {
   sighting.seq = reading->seq();
   ++sighting.reads;
   sighting.failures = reading->failures();
-  if (is_success(reading->http())) {
-    auto body = parse_object(state_.body(reading->http().body()));
+  if (is_success(reading->reply())) {
+    auto body = parse_object(state_.body(reading->reply().body()));
     if (body && !body->contains("error")) return body;
     return unknown("the answer is not in the API's form");
   }
-  sighting.fault = fault_of(state_, reading->http());
+  sighting.fault = fault_of(state_, reading->reply());
   sighting.result = sighting.fault.sort == Fault::Sort::kNotFound ? Seen::kAbsent : Seen::kUnknown;
   return std::nullopt;
 }

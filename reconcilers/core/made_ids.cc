@@ -123,7 +123,7 @@ const Family& made_ids_family() {
 
 std::string made_id(const Context& context) {
   const auto body_of = [&](const pb::Reading& reading) {
-    return parse_object(context.world.state.body(reading.http().body())).value_or(json::object());
+    return parse_object(context.world.state.body(reading.reply().body())).value_or(json::object());
   };
   auto answer = body_of(context.object.state.write().answer());
   if (!context.last_intent().starts_operation()) return id_in(answer);

@@ -46,7 +46,7 @@ std::optional<Object> load_object(const World& world, std::string_view key) {
 
 bool is_pinned(const pb::ObjectState& object) {
   const auto& findings = object.findings();
-  const bool is_accepted = is_success(object.write().answer().http());
+  const bool is_accepted = is_success(object.write().answer().reply());
   return !findings.name().empty() &&
          (findings.seen() || findings.create_sent() || findings.imported() || has_open_intent(object) || is_accepted);
 }

@@ -72,14 +72,14 @@ void follow(Outcome& outcome, const State& state, const Object& object, const js
   if (!poll || poll->seq() < outcome.seq) return;
   outcome.seq = poll->seq();
   outcome.time_ms = poll->time_ms();
-  if (is_success(poll->http())) {
-    const auto operation = parse_object(state.body(poll->http().body())).value_or(json::object());
+  if (is_success(poll->reply())) {
+    const auto operation = parse_object(state.body(poll->reply().body())).value_or(json::object());
     if (is_done(object, operation)) return conclude(outcome, operation);
     // The longer it has run, the longer it is likely to.
     outcome.poll_ms = poll->time_ms() + std::clamp((poll->time_ms() - accepted_ms) / 4, kFirstPollMs, kLongestPollMs);
     return;
   }
-  outcome.fault = fault_of(state, poll->http());
+  outcome.fault = fault_of(state, poll->reply());
   if (outcome.fault.sort == Fault::Sort::kNotFound) return give_up(outcome, "its operation is no longer known");
   outcome.poll_fails = true;
   outcome.poll_fails_for_good = outcome.fault.is_lasting(poll->failures());
@@ -95,10 +95,10 @@ Outcome outcome_of(const State& state, const Object& object) {
 
   const auto& answer = write.answer();
   Outcome outcome{.result = Result::kLanded, .seq = answer.seq(), .time_ms = answer.time_ms()};
-  const auto text = state.body(answer.http().body());
+  const auto text = state.body(answer.reply().body());
   const auto body = text.empty() ? json::object() : parse_object(text);
-  if (!is_success(answer.http()) || !body) {
-    outcome.fault = fault_of(state, answer.http());
+  if (!is_success(answer.reply()) || !body) {
+    outcome.fault = fault_of(state, answer.reply());
     outcome.result = outcome.fault.may_have_landed ? Result::kUnknown : Result::kFailed;
   } else if (write.intent().starts_operation()) {
     is_done(object, *body) ? conclude(outcome, *body) : follow(outcome, state, object, *body);

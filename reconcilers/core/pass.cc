@@ -398,7 +398,7 @@ void Pass::write(std::vector<pb::Intent> intents) {
   const bool waits = (may_be_undone || may_double) && outwait_doubt(may_double);
   if (!waits && !is_fresh_for(first)) return then(sighting_.first);
   // A write that got no answer may have started an operation that still runs.
-  if (last.result == Result::kUnknown && !is_success(object.state.write().answer().http()) &&
+  if (last.result == Result::kUnknown && !is_success(object.state.write().answer().reply()) &&
       findings().shown_write() < last_intent().number())
     share_request_id(first, last_intent().http());
   for (auto& intent : intents) intent.set_apply_seq(object.state.apply_seq());

@@ -466,6 +466,7 @@ pb::Intent delete_intent(const Context& context, const json::object& /*live*/) {
 
 void share_request_id(pb::Intent& intent, const pb::HttpCall& earlier) {
   static const RE2 kGivenId("requestId=[-0-9a-f]+");
+  if (!intent.has_http()) return;
   auto& call = *intent.mutable_http();
   auto url = earlier.url();
   RE2::Replace(&url, kGivenId, kRequestId);
@@ -475,9 +476,9 @@ void share_request_id(pb::Intent& intent, const pb::HttpCall& earlier) {
 
 void number_intent(pb::Intent& intent, const std::string& uid, std::uint64_t number) {
   intent.set_number(number);
-  auto& url = *intent.mutable_http()->mutable_url();
-  if (const auto at = url.find(kRequestId); at != std::string::npos) {
-    url.replace(at, kRequestId.size(), "requestId=" + uuid_from(fmt::format("{} {}", uid, number)));
+  if (const auto at = intent.http().url().find(kRequestId); at != std::string::npos) {
+    intent.mutable_http()->mutable_url()->replace(at, kRequestId.size(),
+                                                  "requestId=" + uuid_from(fmt::format("{} {}", uid, number)));
   }
 }
 

@@ -8,7 +8,6 @@
 #include "reconcilers/core/family.h"
 #include "reconcilers/core/leaves.h"
 #include "reconcilers/core/restore.h"
-#include "reconcilers/iam/iam.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/text.h"
 
@@ -168,9 +167,8 @@ std::vector<std::string> references_of(const World& world, const Object& object,
       if (identity) targets.insert(claim_on(*kind, *identity));
     }
   };
-  if (object.kind && object.kind->is_grant()) {
-    std::ranges::move(references_of_grant(object), std::inserter(targets, targets.end()));
-  } else if (object.kind) {
+  if (object.kind) {
+    std::ranges::move(family_of(*object.kind)->references(object), std::inserter(targets, targets.end()));
     json::value desired = desired_part(world, object);
     visit_indirect(object.kind->root(), desired, add);
   }

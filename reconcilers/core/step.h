@@ -25,7 +25,20 @@ struct Read {
     std::string name;  // the last segment
   };
   std::optional<Listed> listed;
+
+  // For a host that is not Google's: the vault's reference to the bearer token that goes in place of the daemon's.
+  std::string token;
+  // What is sent, if that is not HTTP.
+  std::optional<pb::SqlCall> sql;
 };
+
+Read read_by_sql(std::string slot, pb::SqlCall call);
+
+// A call of any transport, as plans, logs, budgets and metrics name it.
+std::string method_of(const pb::Intent& intent);
+std::string url_of(const pb::Intent& intent);
+// The status or the SQLSTATE; empty if no answer came.
+std::string code_of(const pb::Reply& reply);
 
 // Until then, or until the object or something that it refers to changes.
 struct Wait {

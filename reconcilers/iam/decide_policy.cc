@@ -91,7 +91,7 @@ class PolicyPass {
     auto reader = spaces.find(text_at(notes_, "reader"));
     if (reader == spaces.end()) reader = spaces.begin();
     const auto* blamed = find(notes_, "readBlamed");
-    if (last && last->http().status() == 403 && spaces.size() > 1 &&
+    if (last && last->reply().status() == 403 && spaces.size() > 1 &&
         (!blamed || blamed->to_number<std::uint64_t>() != last->seq())) {
       notes_["readBlamed"] = last->seq();
       if (++reader == spaces.end()) reader = spaces.begin();

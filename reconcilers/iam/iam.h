@@ -14,16 +14,11 @@
 // writes for all of them, and notes in its own what is not so yet.
 namespace kedge {
 
-const Family* iam_family(std::string_view code);
-
 Decision decide_grant(const World& world, const Object& object, std::int64_t now_ms);
 Decision decide_policy(const World& world, const Object& target, std::int64_t now_ms);
 
 // The kind of the resource whose policy the target is; null if kedge no longer has it.
 const Kind* kind_of_policy(const Catalog& catalog, const Key& target);
-
-// The keys that a granting object names.
-std::vector<std::string> references_of_grant(const Object& object);
 
 // For admission: the key of the object's target, or "" if that is not known yet. If `past` is given, it gets what the
 // object would have found.

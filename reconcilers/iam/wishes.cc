@@ -140,6 +140,22 @@ std::string policy_key_of(const Kind& kind, Identity identity) {
 }
 
 class GrantFamily : public Family {
+  std::optional<Decision> decide(const World& world, const Object& object, std::int64_t now_ms) const override {
+    return decide_grant(world, object, now_ms);
+  }
+
+  std::vector<std::string> references(const Object& object) const override {
+    std::vector<std::string> keys;
+    const auto* reference = find(object.manifest, "spec.resourceRef");
+    const auto kind = text_of(member(reference, "kind"));
+    if (member(reference, "name") && RE2::FullMatch(kind, R"([A-Z]\w*)"))
+      keys.push_back(key_named(reference, kind, object));
+    visit_members(object.manifest, [&](const json::value&, const json::value& entry, const std::string&) {
+      keys.push_back(source_of(entry, object).key);
+    });
+    return keys;
+  }
+
   void check(const json::object& manifest, Problems& problems) const override {
     const auto& reference = object_of(find(manifest, "spec.resourceRef"));
     if (reference.contains("name") == reference.contains("external")) {
@@ -171,18 +187,6 @@ const Family* iam_family(std::string_view code) {
 
 const Kind* kind_of_policy(const Catalog& catalog, const Key& target) {
   return kind_with_policy(catalog, target.name.substr(0, target.name.find('/')));
-}
-
-std::vector<std::string> references_of_grant(const Object& object) {
-  std::vector<std::string> keys;
-  const auto* reference = find(object.manifest, "spec.resourceRef");
-  const auto kind = text_of(member(reference, "kind"));
-  if (member(reference, "name") && RE2::FullMatch(kind, R"([A-Z]\w*)"))
-    keys.push_back(key_named(reference, kind, object));
-  visit_members(object.manifest, [&](const json::value&, const json::value& entry, const std::string&) {
-    keys.push_back(source_of(entry, object).key);
-  });
-  return keys;
 }
 
 std::expected<Granting, Obstacle> resolve_granting(const World& world, const Object& object, const Policy& policy) {

@@ -82,7 +82,7 @@ std::int64_t writes_shown_ms(const World& world, const Object& object) {
 // by which the API would notice, and the lock is taken only after the read.
 std::expected<json::array, Obstacle> list_to_send_back(const Context& context) {
   const auto& reading = *reading_in(context.object.state, kHolderSlot);
-  if (!is_success(reading.http())) {
+  if (!is_success(reading.reply())) {
     // A plan shows the create that waits for its router. It is not sent before the router has been read.
     if (awaited_dependency(context.world, context.object, true)) return json::array();
     const auto router = expand(call_labelled(context.kind, "read").path(), context.identity.parameters);
@@ -96,7 +96,7 @@ std::expected<json::array, Obstacle> list_to_send_back(const Context& context) {
     return std::unexpected(
         Obstacle{reason::kUpdating, "Waiting until the router shows the last write of " + title_of(key), false});
   }
-  const auto router = parse_object(context.world.state.body(reading.http().body())).value_or(json::object());
+  const auto router = parse_object(context.world.state.body(reading.reply().body())).value_or(json::object());
   return array_of(find(router, list_name(context.identity)));
 }
 

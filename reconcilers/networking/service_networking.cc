@@ -32,7 +32,7 @@ bool read_project_number(const Identity& place, Look& look) {
 // With the id, if a plan foresees a create in a project that is yet to be made.
 Identity with_project_number(const Context& context, const Identity& identity) {
   const auto* reading = reading_in(context.object.state, kProjectSlot);
-  const auto project = reading ? parse_object(context.world.state.body(reading->http().body())) : std::nullopt;
+  const auto project = reading ? parse_object(context.world.state.body(reading->reply().body())) : std::nullopt;
   auto parameters = identity.parameters;
   if (const auto number = project ? number_in_project(*project) : "";
       !number.empty() && !parse_integer(identity.project()))

@@ -67,7 +67,7 @@ std::optional<json::object> error_of_step(const Context& context, Look& look) {
       (label != kEnableLabel && label != kFirewallLabel && label != kNetworkLabel))
     return json::object();
   const auto body_of = [&](const pb::Reading& reading) {
-    return parse_object(context.world.state.body(reading.http().body())).value_or(json::object());
+    return parse_object(context.world.state.body(reading.reply().body())).value_or(json::object());
   };
   auto operation = body_of(context.object.state.write().answer());
   const auto is_done = [&] { return is_true(find(operation, "done")) || text_at(operation, "status") == "DONE"; };
@@ -82,7 +82,7 @@ std::optional<json::object> error_of_step(const Context& context, Look& look) {
       if (look.sighting.result == Sighting::Result::kUnread) return std::nullopt;
     }
     const auto& reading = *reading_in(context.object.state, "step");
-    if (!is_success(reading.http())) return std::nullopt;
+    if (!is_success(reading.reply())) return std::nullopt;
     operation = body_of(reading);
     if (!is_done()) {
       look.wait({reason::kUpdating, "Waiting for the call to " + label, false});

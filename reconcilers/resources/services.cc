@@ -42,7 +42,7 @@ class ServiceAgent : public Family {
     const auto& state = context.object.state;
     const auto* poll = context.last.poll ? reading_in(state, context.last.poll->slot) : nullptr;
     const auto& answer = poll ? *poll : state.write().answer();
-    return parse_object(context.world.state.body(answer.http().body())).value_or(json::object());
+    return parse_object(context.world.state.body(answer.reply().body())).value_or(json::object());
   }
 };
 

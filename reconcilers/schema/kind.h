@@ -69,6 +69,10 @@ class Kind {
   bool is_crossplane() const { return file_.dialect() == pb::Kind::CROSSPLANE; }
   // It says who may do what with other resources, and has no API of its own.
   bool is_grant() const { return file_.code() == "iam"; }
+  // It stands for one resource of Google's. Any other kind has no API, and its code decides alone.
+  bool has_resource() const { return !is_grant() && !file_.code().starts_with("postgres-"); }
+  // It leads to no call of its own. The objects that refer to it act on it.
+  bool is_input() const { return file_.code() == "postgres-team"; }
   const NameTemplate& resource_name() const { return resource_name_; }
 
   // The manifest as a whole: `metadata`, with the labels if they go to the cloud, and `spec`.

@@ -20,14 +20,14 @@ class KindCheck {
  public:
   explicit KindCheck(const Kind& kind) : kind_(kind), api_(kind.api()) {
     names();
-    if (!kind.is_grant()) calls();
+    if (kind.has_resource()) calls();
     api_fields(api_.fields());
     api_fields(kind.fields());
     const auto* labels = find_api_field(kind.fields(), kind.file().labels());
     require(!labels || labels->shape() == pb::ApiField::MAP, "labels: must name a MAP");
     spec_field(kind.root(), 0);
     for (const auto& parameter : kind.resource_name().parameters()) {
-      require(given_.contains(parameter) || kind.is_grant(),
+      require(given_.contains(parameter) || !kind.has_resource(),
               fmt::format("api.name: no spec field gives {{{}}}", parameter));
     }
     for (const auto& view : kind.file().views()) {
@@ -80,8 +80,8 @@ class KindCheck {
     require(RE2::FullMatch(file.group(), "[a-z0-9.-]+"), "group: give one such as pubsub.cnrm.cloud.google.com");
     require(RE2::FullMatch(file.plural(), "[a-z0-9]+"), "plural: give one in lower case");
     require(!file.versions().empty(), "versions: give at least one");
-    // A grant calls nothing itself, but with `iam` others could be granted on it.
-    if (kind_.is_grant() && !api_.has_iam()) return;
+    // One with no resource calls no API by its file, but with `iam` others could be granted on it.
+    if (!kind_.has_resource() && !api_.has_iam()) return;
     // Calls carry the user's token, so no kind file may send them anywhere else.
     require(
         RE2::FullMatch(api_.host(),
@@ -89,7 +89,7 @@ class KindCheck {
         "api.host: must end in .googleapis.com");
     require(!api_.host().contains('{') || api_.name().contains("{location}"), "api.host: api.name has no {location}");
     require(is_base_path(api_.base_path()), "api.base_path: give one such as /v1/");
-    if (kind_.is_grant()) return;
+    if (!kind_.has_resource()) return;
     require(RE2::PartialMatch(api_.name(), "/{id}[^/]*$"), "api.name: must end in /{id}");
     require(!api_.name().contains(kAnyPath), "api.name: only a reference may use {path*}");
   }

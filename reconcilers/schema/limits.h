@@ -46,6 +46,8 @@ inline constexpr std::size_t kNesting = 64;
 inline constexpr std::size_t kAliasBytes = std::size_t{16} << 20;  // what a file's aliases may expand to
 inline constexpr std::size_t kPauseReasonBytes = 500;              // It is in the status of each paused object.
 inline constexpr long kPauseDays = 3650;
+inline constexpr std::size_t kRoleNameBytes = 63;  // PostgreSQL's own bound
+inline constexpr std::size_t kMembers = 10'000;    // of one PostgresServer
 inline constexpr std::size_t kProblemsShown = 50;
 inline constexpr std::size_t kProblemsSought = 100'000;  // Past it, the rest of a refused apply goes unchecked.
 

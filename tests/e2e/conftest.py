@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
-pytest.register_assert_rewrite("kedge", "programs", "sandbox")
+pytest.register_assert_rewrite("kedge", "postgres", "programs", "sandbox")
 
 from kedge import Kedge
+from postgres import postgres, postgres_template, teams_api  # fixtures
 from sandbox import Sandbox
 
 

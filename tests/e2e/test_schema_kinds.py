@@ -26,7 +26,7 @@ def own_kind(folder, old, new):
 def test_crds_of_all_kinds_or_of_those_named(schema, folder):
     listed = run([program("kedge"), "kinds", "-o", "json"], environment(folder)).json["kinds"]
     crds = {crd["spec"]["names"]["kind"]: crd for crd in schema("crd", "-o", "json").json["items"]}
-    assert set(crds) == {kind["kind"] for kind in listed} | {"PostgresTeam"}
+    assert set(crds) == {kind["kind"] for kind in listed}
     assert crds["CloudSQLInstance"]["spec"]["scope"] == "Cluster"
     named = yaml.safe_load_all(schema("crd", "gcppubsubtopic", "postgresteams", "PubSubTopic").out)
     assert list(named) == [crds["PubSubTopic"], crds["PostgresTeam"]]

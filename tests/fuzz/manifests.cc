@@ -37,9 +37,11 @@ void reconcile(std::vector<Manifest> manifests, const Catalog& catalog) {
       engine.synced();
     }
     for (const auto& call : output.calls) {
-      const auto& url = call.request.url;
+      const auto* request = std::get_if<HttpRequest>(&call.request);
+      if (!request) continue;
+      const auto& url = request->url;
       require(url.starts_with("https://") && url.find_first_of(" \r\n#") == std::string::npos, "a URL stays one");
-      engine.answer(call.id, echo(call.request, written[url.substr(0, url.find('/', 8))]), now_ms);
+      engine.answer(call.id, echo(*request, written[url.substr(0, url.find('/', 8))]), now_ms);
     }
   }
 }

@@ -72,7 +72,7 @@ const events = data.events.map((event) => ({
   title: titleOf(event),
   words: (titleOf(event) + "\n" + wordsIn(event)).toLowerCase(),
   hasFailed: (event.outcome ?? event.verdict)?.result === "failed" || FAILURES.includes(event.reason) ||
-    ("status" in event && (event.status < 200 || event.status > 299) && (event.type === "answer" || event.status !== 404)),
+    ("status" in event && event.sqlstate !== "00000" && (event.status < 200 || event.status > 299) && (event.type === "answer" || event.status !== 404)),
 }));
 const firstMs = events[0]?.ms ?? 0;
 const columnMs = ((events.at(-1)?.ms ?? 0) + 1 - firstMs) / COLUMNS;

@@ -198,6 +198,8 @@ bool is_fixed(const Kind& kind, const Field& field) {
 
 Facts facts_of(const Kind& kind) {
   if (kind.is_grant()) return {{"grant", true, "It grants roles in the IAM policy of another resource."}};
+  if (!kind.has_resource())
+    return {{"postgres", true, "It keeps the roles of people on a PostgreSQL server, as docs/postgres.md describes."}};
   const auto& api = kind.api();
   Facts facts = {{"service", json::string(api.host()), fmt::format("A resource of {},", api.host())},
                  {"resourceName", json::string(api.name()), fmt::format("named `{}`.", api.name())},

@@ -130,7 +130,7 @@ TEST_F(RefreshTest, AnApiThatRejectsEveryTokenCostsThreeRefreshesAMinute) {
 
 TEST_F(RefreshTest, ACallbackMayAskAgain) {
   std::shared_ptr<std::string> inner;
-  tokens->authorise({}, [&](const std::expected<Headers, HttpFailure>& headers) {
+  tokens->authorise({}, [&](const std::expected<Headers, CallFailure>& headers) {
     tokens->reject({}, headers.value());
     inner = begin();
   });
@@ -140,7 +140,7 @@ TEST_F(RefreshTest, ACallbackMayAskAgain) {
 }
 
 TEST_F(RefreshTest, ACallbackMayDestroyTheTokensWhichDropsTheOtherCallers) {
-  tokens->authorise({}, [&](const std::expected<Headers, HttpFailure>&) { tokens.reset(); });
+  tokens->authorise({}, [&](const std::expected<Headers, CallFailure>&) { tokens.reset(); });
   const auto own = begin();
   const auto impersonated = begin({"a@p.test"});
   settle();

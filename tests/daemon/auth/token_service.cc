@@ -161,11 +161,11 @@ std::string TokenServiceFixture::load_text(const std::string& text) {
 
 std::shared_ptr<std::string> TokenServiceFixture::begin(const Principal& principal) {
   auto outcome = std::make_shared<std::string>();
-  tokens->authorise(principal, [outcome](const std::expected<Headers, HttpFailure>& headers) {
+  tokens->authorise(principal, [outcome](const std::expected<Headers, CallFailure>& headers) {
     EXPECT_EQ(*outcome, "") << "called back twice";
     if (!headers) {
-      EXPECT_NE(headers.error().kind, HttpFailure::Kind::kLost);
-      const bool refused = headers.error().kind == HttpFailure::Kind::kRefused;
+      EXPECT_NE(headers.error().kind, CallFailure::Kind::kLost);
+      const bool refused = headers.error().kind == CallFailure::Kind::kRefused;
       *outcome = (refused ? "refused: " : "not sent: ") + headers.error().message;
       return;
     }

@@ -17,9 +17,9 @@ namespace kedge::test {
 // "200 body" or "lost: message", so that one comparison checks a result and shows it when it fails.
 inline std::string summary(const HttpResult& result) {
   if (result) return std::to_string(result->status) + " " + result->body;
-  const HttpFailure& failure = result.error();
-  if (failure.kind == HttpFailure::Kind::kLost) return "lost: " + failure.message;
-  return (failure.kind == HttpFailure::Kind::kRefused ? "refused: " : "not sent: ") + failure.message;
+  const CallFailure& failure = result.error();
+  if (failure.kind == CallFailure::Kind::kLost) return "lost: " + failure.message;
+  return (failure.kind == CallFailure::Kind::kRefused ? "refused: " : "not sent: ") + failure.message;
 }
 
 class ClientFixture : public testing::Test {

@@ -59,6 +59,11 @@ class EachKind : public testing::TestWithParam<std::string> {
   Catalog catalog_;
 };
 
-inline auto builtin_kind_names() { return testing::ValuesIn(Catalog().names()); }
+// Those of Google Cloud.
+inline auto builtin_kind_names() {
+  auto names = Catalog().names();
+  std::erase_if(names, [](const std::string& name) { return name.starts_with("Postgres"); });
+  return testing::ValuesIn(names);
+}
 
 }  // namespace kedge

@@ -98,7 +98,7 @@ TEST(State, KeepsObjectsAndTheirLinksWhateverIsParsedOrStoredYet) {
 
 Fault fault_for(int status, const std::string& body) {
   State state;
-  pb::HttpAnswer answer;
+  pb::Reply answer;
   answer.set_status(status);
   answer.set_body(state.put_body(body));
   return fault_of(state, answer);
