@@ -153,6 +153,12 @@ void Database::compact(std::size_t family, std::string_view last, std::atomic<bo
   db_->CompactRange(options, families_.at(family), nullptr, last.empty() ? nullptr : &end).PermitUncheckedError();
 }
 
+std::uint64_t Database::unflushed_bytes() const {
+  std::uint64_t bytes = 0;
+  db_->GetAggregatedIntProperty(rocksdb::DB::Properties::kCurSizeAllMemTables, &bytes);
+  return bytes;
+}
+
 void Database::flush() { db_->Flush({}, {families_.begin(), families_.end()}).PermitUncheckedError(); }
 
 }  // namespace kedge

@@ -43,8 +43,9 @@ class Database {
   void must_be_sound() const;
   // Rewrites the files that hold erased rows of the family, up to the key `last` if that is given.
   void compact(std::size_t family, std::string_view last, std::atomic<bool>& cancelled);
-  // Lets the write-ahead log go.
+  // Lets the write-ahead log go, and the rows in memory.
   void flush();
+  std::uint64_t unflushed_bytes() const;
 
   rocksdb::ColumnFamilyHandle* family(std::size_t number) const { return families_.at(number); }
 

@@ -25,6 +25,7 @@ constexpr const char* kFolder = "journal";
 constexpr std::string_view kFormatKey = "format";
 constexpr std::string_view kLinkKey = "chain";
 constexpr std::size_t kBytesBesideEvent = 128;  // as a rule: its key, its link and its entry in the index
+constexpr std::size_t kBytesWorthShedding = std::size_t{4} << 20;
 constexpr std::size_t kProbeBytes = std::size_t{1} << 20;
 
 std::string seq_key(std::uint64_t seq) {
@@ -223,6 +224,10 @@ Done Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
   dropped_seq_ = std::max(dropped_seq_.load(), commit.drop_through_seq());
   mark_->advance(last_seq);
   return {};
+}
+
+void Journal::shed() {
+  if (database_->unflushed_bytes() > kBytesWorthShedding) database_->flush();
 }
 
 void Journal::reclaim(bool with_history, std::atomic<bool>& cancelled) {

@@ -57,6 +57,9 @@ class Journal {
   // all else.
   void reclaim(bool with_history, std::atomic<bool>& cancelled);
 
+  // Frees the memory that recent commits take, if that is worth a set of new files. Call it where `append` is called.
+  void shed();
+
   std::optional<std::string> get(pb::Table table, std::string_view key) const;
   void scan(pb::Table table, std::string_view prefix, const VisitRow& visit) const;
 

@@ -286,14 +286,20 @@ class Daemon : public FolderBackend {
     if (!is_stopping_) outage_.empty() ? life_->secret_sources.refresh(engine(), now_ms()) : recover();
     if (driver_) driver_->wake();
     watches().tick(engine(), now_ms());
-    // The allocator keeps what a large apply used, unless it is asked.
-    if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) {
-      engine().shed();
-      malloc_trim(0);
-    }
+    if (std::exchange(was_busy_, std::exchange(has_worked_, false)) && !was_busy_) shed();
     ticker_.expires_after(kTick);
     ticker_.async_wait([this](const boost::system::error_code& cancelled) {
       if (!cancelled) tick();
+    });
+  }
+
+  // An outage reopens the journal, which no other thread may then use. With no commit under way, none can begin first.
+  void shed() {
+    engine().shed();
+    asio::post(writer_, [this, is_writable = outage_.empty() && engine().is_drained()] {
+      if (is_writable) journal_->shed();
+      // The allocator keeps what a large apply used, unless it is asked.
+      malloc_trim(0);
     });
   }
 
