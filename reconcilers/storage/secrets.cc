@@ -211,13 +211,18 @@ class SecretVersions : public Family {
     const auto& version = look.sighting.resource;
     const auto& write = context.last_intent();
     const auto created = text_at(version, "createTime");
-    const bool is_new = write.purpose() == pb::Intent::CREATE && context.last.result == Outcome::Result::kLanded &&
-                        state.findings().shown_write() < write.number();
-    if (is_new || !context.notes.contains(kCreateTime) || (is_named(context.object.manifest) && !is_deleting(state))) {
-      context.notes[kCreateTime] = created;
+    const bool is_chosen = is_named(context.object.manifest) && !is_deleting(state);
+    // The create's answer tells which version is ours, even if that went before any read showed it.
+    if (write.purpose() == pb::Intent::CREATE && context.last.result == Outcome::Result::kLanded &&
+        !is_named(context.object.manifest)) {
+      const auto made = parse_object(context.world.state.body(state.write().answer().reply().body()));
+      const auto answered = made ? text_at(*made, "createTime") : "";
+      if (!answered.empty()) context.notes[kCreateTime] = answered;
+      if (answered.empty() && state.findings().shown_write() < write.number()) context.notes.erase(kCreateTime);
     }
+    if (is_chosen || !context.notes.contains(kCreateTime)) context.notes[kCreateTime] = created;
     // A secret that is deleted and made again numbers its versions from 1 again.
-    const bool is_anothers = text_at(context.notes, kCreateTime) != created;
+    const bool is_anothers = normal_timestamp(text_at(context.notes, kCreateTime)) != normal_timestamp(created);
     if (is_anothers || (is_spent(version) && is_deleting(state))) look.absent();
   }
 
