@@ -86,16 +86,13 @@ std::optional<Obstacle> awaited_consent(const Pass& pass, const Diff& diff) {
     const auto advice = "annotate the object with kedge/allow-destroy: " + change.path();
     if (change.harm() == pb::Risk::DESTROYS_DATA)
       return Obstacle{reason::kNeedsConsent, "This would destroy data. To allow it, " + advice};
-    if (difference.needs_consent && (!difference.field || !difference.field->spec->no_repair()))
-      return Obstacle{
-          reason::kNeedsConsent,
-          fmt::format("The change of {} may break what relies on it. To allow it, {}", change.path(), advice)};
-    if (difference.needs_consent) {
-      return Obstacle{
-          reason::kNeedsConsent,
-          fmt::format("{} is {}, which it may have become by itself. Put that in the manifest or, to replace it, {}",
-                      change.path(), change.from(), advice)};
-    }
+    if (!difference.needs_consent) continue;
+    const auto why =
+        difference.field && difference.field->spec->no_repair()
+            ? fmt::format("{} is {}, which it may have become by itself. Put that in the manifest or, to replace it",
+                          change.path(), change.from())
+            : fmt::format("The change of {} may break what relies on it. To allow it", change.path());
+    return Obstacle{reason::kNeedsConsent, fmt::format("{}, {}", why, advice)};
   }
   // All that the last settling rested on is the same, so it is kedge that has changed its mind.
   const auto& settled = pass.decision.findings.settled();

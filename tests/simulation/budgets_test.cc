@@ -172,7 +172,7 @@ TEST_F(Budgeted, AnUnchangedAnswerIsAMarkerAndMovesNoVersion) {
   rig.run(60 * kMinuteMs);
   ASSERT_GT(rig.events().size(), settled);
   for (const auto& event : std::span(rig.events()).subspan(settled))
-    EXPECT_TRUE(event.has_answer() && !event.answer().has_http());
+    EXPECT_TRUE(event.has_answer() && !event.answer().has_reply());
   EXPECT_EQ(rig.disk().object("PubSubTopic/default/any-0")->resource_version(), version);
 }
 

@@ -15,7 +15,7 @@ constexpr std::int64_t kCallMs = 10;
 
 HttpResult result_of(const sandbox::Reply& reply) {
   if (reply.response) return *reply.response;
-  return std::unexpected(HttpFailure{HttpFailure::Kind::kLost, "connection reset"});
+  return std::unexpected(CallFailure{CallFailure::Kind::kLost, "connection reset"});
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ Admission Rig::submit(Submission submission) {
 json::object Rig::plan(Submission submission) {
   Plan plan(&engine().world().state, catalog(), settings, vault(), budgets());
   plan.submit(std::move(submission), now_ms());
-  std::multimap<std::int64_t, std::pair<std::uint64_t, HttpResult>> answers;
+  std::multimap<std::int64_t, std::pair<std::uint64_t, CallResult>> answers;
   for (auto next_ms = now_ms(); next_ms != kNever;) {
     pass(next_ms - now_ms());
     while (!answers.empty() && answers.begin()->first <= now_ms()) {
@@ -64,8 +64,8 @@ json::object Rig::plan(Submission submission) {
     }
     const auto output = plan.engine().poll(now_ms());
     for (const auto& call : output.calls) {
-      EXPECT_FALSE(is_write(call.request)) << "a plan wrote to " << call.request.url;
-      carry(call.request, [&](std::int64_t delay_ms, HttpResult result) {
+      EXPECT_FALSE(is_write(call.request)) << "a plan wrote to " << subject_of(call.request);
+      carry(std::get<HttpRequest>(call.request), [&](std::int64_t delay_ms, CallResult result) {
         answers.emplace(now_ms() + delay_ms, std::pair(call.id, std::move(result)));
       });
     }

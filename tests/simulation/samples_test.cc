@@ -121,8 +121,8 @@ class SampleLife {
   void drive(Reader& reader, IsDone is_done) {
     for (auto now_ms = rig_.now_ms(); !is_done(); now_ms += 100) {
       for (const auto& call : reader.poll(now_ms).calls) {
-        const auto reply = rig_.cloud.handle(call.request);
-        if (reply.is_write) faults_.insert("a write is sent: " + call.request.url);
+        const auto reply = rig_.cloud.handle(std::get<HttpRequest>(call.request));
+        if (reply.is_write) faults_.insert("a write is sent: " + subject_of(call.request));
         reader.answer(call.id, reply.response.value(), now_ms);
       }
     }

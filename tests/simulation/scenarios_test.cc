@@ -202,11 +202,11 @@ class Scenario {
     };
     for (const auto& event : (*file)->events) {
       ASSERT_TRUE(replay.add(event)) << "event " << event.seq() << ": " << replay.failure()->what;
-      const auto& http = event.answer().http();
+      const auto& http = event.answer().reply();
       const auto what =
           event.has_applied()        ? "applied"
           : event.has_delete_asked() ? "deleted"
-          : event.answer().has_http()
+          : event.answer().has_reply()
               ? trim(fmt::format("{} from {}", http.status(), http.url().empty() ? "the write" : short_url(http.url())))
               : "";
       if (!what.empty()) say(fmt::format("{} {}: {}", event.seq(), title_of(event.key()), what));

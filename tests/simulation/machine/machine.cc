@@ -22,7 +22,26 @@ bool bears_on_write(const pb::Event& event) {
          event.has_delete_asked();
 }
 
+bool is_same_write(const CallRequest& a, const CallRequest& b) {
+  if (a.index() != b.index() || subject_of(a) != subject_of(b)) return false;
+  if (const auto* sql = std::get_if<SqlRequest>(&a)) return *sql == std::get<SqlRequest>(b);
+  const auto& [one, other] = std::tie(std::get<HttpRequest>(a), std::get<HttpRequest>(b));
+  return one.method == other.method && one.body == other.body;
+}
+
 }  // namespace
+
+bool is_write(const CallRequest& request) {
+  if (const auto* outside = std::get_if<OutsideRequest>(&request)) return is_write(outside->http);
+  const auto* sql = std::get_if<SqlRequest>(&request);
+  return sql ? is_write(*sql) : is_write(std::get<HttpRequest>(request));
+}
+
+const std::string& subject_of(const CallRequest& request) {
+  if (const auto* outside = std::get_if<OutsideRequest>(&request)) return outside->http.url;
+  const auto* sql = std::get_if<SqlRequest>(&request);
+  return sql ? sql->host : std::get<HttpRequest>(request).url;
+}
 
 bool is_write(const HttpRequest& request) { return request.method != "GET" && !request.url.contains(":getIamPolicy"); }
 
@@ -95,20 +114,18 @@ void Machine::unless_crashed(std::int64_t delay_ms, std::function<void()> happen
 
 void Machine::send(const Call& call) {
   const auto& request = call.request;
-  const Moment moment{.is_of_write = is_write(request), .subject = request.url};
+  const Moment moment{.is_of_write = is_write(request), .subject = subject_of(request)};
   if (!survives(moment, Stride::kSend, false)) return;
   if (moment.is_of_write) {
-    const auto allowed = std::ranges::find_if(unsent_, [&](const HttpRequest& intent) {
-      return intent.method == request.method && intent.url == request.url && intent.body == request.body;
-    });
+    const auto allowed = std::ranges::find_if(unsent_, std::bind_front(is_same_write, std::cref(request)));
     if (allowed == unsent_.end()) {
-      violate(kSyncedIntent, fmt::format("the disk holds none for {} {}", request.method, request.url));
+      violate(kSyncedIntent, "the disk holds none for a write to " + subject_of(request));
     } else {
       unsent_.erase(allowed);
     }
   }
-  carry(request, [this, crashes = crashes_, id = call.id, url = request.url, is_of_write = moment.is_of_write](
-                     std::int64_t delay_ms, HttpResult result) {
+  Respond respond = [this, crashes = crashes_, id = call.id, url = subject_of(request),
+                     is_of_write = moment.is_of_write](std::int64_t delay_ms, CallResult result) {
     if (crashes != crashes_) return;
     unless_crashed(delay_ms, [=, this, result = std::move(result)]() mutable {
       const Moment answered{.is_of_write = is_of_write, .subject = url};
@@ -116,8 +133,15 @@ void Machine::send(const Call& call) {
       engine_->answer(id, std::move(result), clock_ms());
       survives(answered, Stride::kAnswer, true);
     });
-  });
+  };
+  const auto* to_google = std::get_if<HttpRequest>(&request);
+  to_google ? carry(*to_google, std::move(respond)) : carry_outside(request, std::move(respond));
   survives(moment, Stride::kSend, true);
+}
+
+void Machine::carry_outside(const CallRequest& request, Respond respond) {
+  respond(
+      0, std::unexpected(CallFailure{CallFailure::Kind::kRefused, "this machine cannot reach " + subject_of(request)}));
 }
 
 void Machine::commit(pb::Commit commit) {
@@ -146,7 +170,7 @@ void Machine::store() {
   }
   for (auto& event : *commit.mutable_events()) {
     if (event.decided().has_intent()) {
-      if (auto request = to_request(disk_, vault_, event.decided().intent().http())) unsent_.push_back(*request);
+      if (auto request = to_request(disk_, vault_, event.decided().intent())) unsent_.push_back(*request);
     }
     events_.push_back(std::move(event));
   }

@@ -13,6 +13,7 @@
 #include "daemon/engine/retention.h"
 #include "daemon/shell/clock.h"
 #include "ops/sandbox/cloud.h"
+#include "tests/simulation/machine/postgres_stand_in.h"
 
 namespace kedge {
 
@@ -81,14 +82,17 @@ class Machine {
   Budgets::Options budget_options{.enabled = false};
   std::int64_t skew_ms = 0;  // by which the system's clock is ahead
   sandbox::Cloud cloud;
+  PostgresStandIn postgres;
   // Asked before each start, since what an observer has counted dies with kedge.
   std::function<Observer&()> observer = [this]() -> Observer& { return nobody_; };
 
  protected:
   // Hands kedge the result after that long, unless it has died since the call left.
-  using Respond = std::function<void(std::int64_t delay_ms, HttpResult result)>;
+  using Respond = std::function<void(std::int64_t delay_ms, CallResult result)>;
 
   virtual void carry(const HttpRequest& request, Respond respond) = 0;
+  // What is not for Google.
+  virtual void carry_outside(const CallRequest& request, Respond respond);
   virtual std::optional<Crash> crash_at(const Moment& moment) = 0;
   virtual std::int64_t sync_ms(const Moment& /*of_commit*/) { return 0; }
   virtual void violate(std::string_view invariant, std::string what) = 0;
@@ -130,10 +134,13 @@ class Machine {
   std::unique_ptr<Engine> engine_;
   std::optional<Retention> retention_;
   std::optional<pb::Commit> unsynced_;
-  std::vector<HttpRequest> unsent_;  // what each synced intent allows, once
+  std::vector<CallRequest> unsent_;  // what each synced intent allows, once
 };
 
 bool is_write(const HttpRequest& request);
+bool is_write(const CallRequest& request);
+// Its URL, or the host of its server.
+const std::string& subject_of(const CallRequest& request);
 
 // Such as "after sync".
 std::string name_of(Machine::Moment::Step step, bool is_after);

@@ -11,10 +11,6 @@ namespace {
 
 using Way = Mishap::Way;
 
-// Together they stay within the 10 s for which kedge doubts a read that does not show its write.
-constexpr std::int64_t kLatestLandingMs = 4'000;
-constexpr std::int64_t kStalestReadMs = 5'000;
-
 constexpr std::string_view kUnsyncedLost = "unsynced data lost";
 constexpr std::string_view kUnsyncedKept = "unsynced data kept";
 constexpr std::string_view kLandsAfterCrash = "write lands after a crash";
@@ -32,7 +28,7 @@ std::string_view service_of(std::string_view url) {
 }
 
 std::vector<std::string> FailingMachine::fault_names() {
-  std::vector<std::string> names;
+  auto names = names_of_outside_faults();
   for (const auto name :
        {kUnsyncedLost, kUnsyncedKept, kLandsAfterCrash, kStaleRead, kJumpsForward, kJumpsBack, kPause, kRetention})
     names.emplace_back(name);
@@ -233,7 +229,6 @@ void FailingMachine::carry(const HttpRequest& request, Respond respond) {
 }
 
 HttpResult FailingMachine::arrive(const HttpRequest& request, const Mishap* mishap, const Lot& occasion) {
-  story->before_call(request);
   const bool is_ordered = mishap && mishap->way == Way::kOrdered;
   if (is_ordered) control("POST", "faults", mishap->order);
   auto reply = cloud.handle(request);
@@ -246,7 +241,7 @@ HttpResult FailingMachine::arrive(const HttpRequest& request, const Mishap* mish
   if (logbook_.keeps_transcript() && reply.response) note_call(request, *reply.response);
   story->after_call(request, reply);
   if (reply.response) return std::move(*reply.response);
-  return std::unexpected(HttpFailure{HttpFailure::Kind::kLost, "connection reset"});
+  return std::unexpected(CallFailure{CallFailure::Kind::kLost, "connection reset"});
 }
 
 // A read is left out if it shows nothing new.

@@ -28,6 +28,7 @@ class FailingMachine : public Machine {
 
  protected:
   void carry(const HttpRequest& request, Respond respond) override;
+  void carry_outside(const CallRequest& request, Respond respond) override;
   std::optional<Crash> crash_at(const Moment& moment) override;
   std::int64_t sync_ms(const Moment& of_commit) override;
   void violate(std::string_view invariant, std::string what) override;
@@ -36,6 +37,10 @@ class FailingMachine : public Machine {
   bool is_wholly_paused();
 
  private:
+  // Together they stay within the 10 s for which kedge doubts a read that does not show its write.
+  static constexpr std::int64_t kLatestLandingMs = 4'000;
+  static constexpr std::int64_t kStalestReadMs = 5'000;
+
   // Rates are in a thousand occasions.
   struct Mix {
     std::vector<const Mishap*> mishaps;
@@ -63,6 +68,8 @@ class FailingMachine : public Machine {
   void retain_soon();
   const Mishap* mishap_for(const HttpRequest& request, Lot& occasion);
   HttpResult arrive(const HttpRequest& request, const Mishap* mishap, const Lot& occasion);
+  CallResult arrive_outside(const CallRequest& request);
+  static std::vector<std::string> names_of_outside_faults();
   void note_call(const HttpRequest& request, const HttpResponse& response);
   void control(const char* method, const char* route, std::string_view body = {});
 

@@ -41,8 +41,8 @@ std::span<const Mishap> mishaps() {
 }
 
 HttpResult Mishap::answer(const HttpRequest& request, Lot& lot) const {
-  if (status == kNotSent) return std::unexpected(HttpFailure{HttpFailure::Kind::kNotSent, "connection refused"});
-  if (status == kLost) return std::unexpected(HttpFailure{HttpFailure::Kind::kLost, "connection reset"});
+  if (status == kNotSent) return std::unexpected(CallFailure{CallFailure::Kind::kNotSent, "connection refused"});
+  if (status == kLost) return std::unexpected(CallFailure{CallFailure::Kind::kLost, "connection reset"});
   // An error may quote the request, secrets and all.
   auto response = sandbox::to_response(std::unexpected(sandbox::Error{.code = status,
                                                                       .status = std::string(rpc_status),

@@ -87,10 +87,18 @@ class CheckedMachine : public FailingMachine {
     if (!breach.empty()) violate(invariant, breach);
   }
 
+  void note_write(const std::string& subject) {
+    book_.count("invariant", kSyncedIntent);
+    if (is_wholly_paused()) violate(kPauseHolds, "kedge wrote to " + subject);
+  }
+
+  void carry_outside(const CallRequest& request, Respond respond) override {
+    if (is_write(request)) note_write(subject_of(request));
+    FailingMachine::carry_outside(request, std::move(respond));
+  }
+
   void carry(const HttpRequest& request, Respond respond) override {
-    if (is_write(request)) book_.count("invariant", kSyncedIntent);
-    if (is_write(request) && is_wholly_paused())
-      violate(kPauseHolds, fmt::format("kedge sent {} {}", request.method, request.url));
+    if (is_write(request)) note_write(request.url);
     hold(kWithinBudget, meter_.check(request, now_ms(), clock_ms()));
     FailingMachine::carry(request, std::move(respond));
   }
@@ -142,6 +150,7 @@ class MachineStage : public Stage {
   std::int64_t now_ms() const override { return machine_.now_ms(); }
   const Catalog& catalog() const override { return machine_.catalog(); }
   sandbox::Cloud& cloud() override { return machine_.cloud; }
+  PostgresStandIn& postgres() override { return machine_.postgres; }
 
   std::optional<json::object> get(const Key& key) override {
     const auto object = load_object(machine_.engine().world(), key.text());

@@ -9,6 +9,7 @@
 
 #include "ops/sandbox/cloud.h"
 #include "reconcilers/core/admit.h"
+#include "tests/simulation/machine/postgres_stand_in.h"
 
 // A simulation has two halves. The story is what people do, and knows what the cloud should then hold. The stage is
 // kedge on a machine and a network that fail.
@@ -28,6 +29,7 @@ class Stage {
   virtual std::optional<json::object> get(const Key& key) = 0;
   // Calls that are made here meet no fault of the stage's, and the story does not hear of them.
   virtual sandbox::Cloud& cloud() = 0;
+  virtual PostgresStandIn& postgres() = 0;
 
   // A line of the transcript.
   virtual void note(std::string line) = 0;
@@ -45,9 +47,8 @@ class Story {
   // Acts are played in order, and any may be left out: each has its own randomness, and does what it then can.
   virtual void play(std::size_t act) = 0;
 
-  // Hears of each call of kedge's that reaches the cloud, before and after the cloud handles it.
-  virtual void before_call(const HttpRequest& request) = 0;
-  virtual void after_call(const HttpRequest& request, const sandbox::Reply& reply) = 0;
+  // Hears of each call of kedge's that reaches the cloud.
+  virtual void after_call(const HttpRequest& /*request*/, const sandbox::Reply& /*reply*/) {}
 
   // Once the faults have stopped: lets kedge come to rest, and holds the cloud against the manifests.
   virtual void conclude() = 0;

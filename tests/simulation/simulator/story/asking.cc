@@ -26,6 +26,11 @@ std::string path_in_manifest(const Demand& demand) {
   return item_path(demand.field->path, demand.field->key()->name(), plain_text(demand.value));
 }
 
+void forget_foreign_within(Thing& thing, const Demand& item) {
+  const auto place = to_text(Path(item.place.begin(), item.place.end() - 1));
+  std::erase_if(thing.foreign, [&](const auto& pair) { return covers(place, pair.first); });
+}
+
 void note_drops(Thing& thing) {
   auto& wishes = thing.wishes;
   const auto allowed = split(text_of(annotation_of(wishes.manifest, kAllowDestroy)), ',');
@@ -38,6 +43,7 @@ void note_drops(Thing& thing) {
     if (wishes.demands.contains(place)) continue;
     const bool is_new = wishes.dropped.insert(place).second;
     if (!demand.is_item) continue;
+    forget_foreign_within(thing, demand);
     const bool holds_data = demand.field->spec->risk().harm() == pb::Risk::DESTROYS_DATA;
     if (!holds_data && (one_may_stay || thing.is_adopted || !loss_takes_consent(thing, demand))) {
       wishes.guarded.erase(place);
@@ -72,9 +78,7 @@ void wish_for(Cast& cast, Thing& thing, const json::object& manifest) {
     if (std::none_of(first, last, [&](const auto& pair) { return pair.second.value == value; }))
       wishes.given.emplace(place, demand);
     thing.foreign.erase(place);
-    if (!demand.is_item) continue;
-    const auto item = to_text(Path(demand.place.begin(), demand.place.end() - 1));
-    std::erase_if(thing.foreign, [&](const auto& pair) { return covers(item, pair.first); });
+    if (demand.is_item) forget_foreign_within(thing, demand);
   }
   note_drops(thing);
 }

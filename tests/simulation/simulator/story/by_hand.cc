@@ -31,6 +31,19 @@ void note_foreign(Cast& cast, Thing& thing, Demand demand) {
   thing.foreign.insert_or_assign(place, std::move(demand));
 }
 
+// The API would not let the server's value of such a field stand beside the new one.
+void void_siblings(const Thing& thing, const Demand& demand, const Demands& values, json::object& patch) {
+  for (const auto& name : demand.field->api->voids()) {
+    auto sibling = demand.place;
+    sibling.back().key = name;
+    const auto place = to_text(sibling);
+    const auto is_within = [&](const auto& pair) { return covers(place, pair.first); };
+    if (std::ranges::none_of(thing.wishes.given, is_within) && std::ranges::none_of(thing.foreign, is_within) &&
+        std::ranges::none_of(values, is_within))
+      set_in(patch, sibling, nullptr);
+  }
+}
+
 void set_by_hand(Cast& cast, Thing& thing, const Demands& values) {
   const auto name = text_at(*thing.view, "storedAs");
   auto stored = *cast.resource(*thing.kind, name);
@@ -45,6 +58,7 @@ void set_by_hand(Cast& cast, Thing& thing, const Demands& values) {
     const Path outer(demand.place.begin(),
                      std::ranges::find_if(demand.place, [](const PathStep& step) { return step.item.has_value(); }));
     set_in(patch, outer, *value_in(stored, outer));
+    if (demand.field && outer.size() == demand.place.size()) void_siblings(thing, demand, values, patch);
   }
   cast.by_hand(thing.kind, "PATCH", name, patch);
 }
