@@ -110,7 +110,7 @@ json::array release_held(Backend& backend, const ApiRequest& request, const Scop
   std::set<std::string> held;
   for (const auto& scope : scopes) {
     for (const auto& object : objects_under(backend.engine().world().state, scope)) {
-      if (object.findings().status().reason() == reason::kUpgradeHeld) held.insert(object.key());
+      if (awaits_resume(object.findings().status().reason())) held.insert(object.key());
     }
   }
   json::array results;

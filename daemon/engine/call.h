@@ -13,6 +13,7 @@ namespace kedge {
 // To a host that a manifest names. It brings its own token, and gets none of the daemon's.
 struct OutsideRequest {
   HttpRequest http;
+  std::string kept_field;  // The rest of the answer is none of our business, and may quote the token.
 };
 
 // The engine hands these on unopened. A plain HttpRequest is for Google.

@@ -184,7 +184,7 @@ Taken write_export(const Tables& stored, const EventSource& events, const Keys& 
   const auto is_wanted = [&](const std::string& key) { return subjects.empty() || key.empty() || keys->contains(key); };
   const auto put = [&](const json::object& line) { print(to_text(line)); };
   const auto put_bytes = [&](json::object line, std::string_view bytes) {
-    const bool is_text = line.contains("body") && parse_json(to_text(json::value(bytes))).has_value();
+    const bool is_text = line.contains("body") && is_utf8(bytes);
     line[is_text ? "text" : "base64"] = is_text ? std::string(bytes) : to_base64(bytes);
     put(line);
   };

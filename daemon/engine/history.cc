@@ -168,8 +168,7 @@ void Timeline::add_own(const pb::Event& event) {
           event.sync_asked().caller();
       return;
     case pb::Event::kResumed:
-      open(event, "resume", event.resumed().caller() + " allowed what an upgrade had held")["caller"] =
-          event.resumed().caller();
+      open(event, "resume", event.resumed().caller() + " allowed what was held")["caller"] = event.resumed().caller();
       return;
     case pb::Event::kHandedOver:
       open(event, "removed", "its resource went to " + title_of(event.handed_over().to()))["caller"] =

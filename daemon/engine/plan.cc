@@ -112,7 +112,7 @@ std::vector<Key> stored_keys(const World& world, const std::string& space) {
   std::vector<Key> keys;
   world.state.scan(pb::OBJECTS, "", [&](std::string_view text, std::string_view) {
     auto key = Key::parse(text);
-    if (world.catalog.find(key.kind) && (space.empty() || key.space == space)) keys.push_back(std::move(key));
+    if (!is_only_stored(world, key) && (space.empty() || key.space == space)) keys.push_back(std::move(key));
     return true;
   });
   return keys;

@@ -172,10 +172,14 @@ pb::Reply sql_reply(State& state, const SqlResponse& response) {
   if (response.sqlstate.empty()) {
     reply.set_sqlstate(std::string(kSqlSuccess));
     auto& rows = body["rows"].emplace_array();
-    for (const auto& row : response.rows) rows.push_back(json::array(row.begin(), row.end()));
+    for (const auto& row : response.rows) {
+      auto& values = rows.emplace_back(json::array()).get_array();
+      // All databases of a server share its roles, whatever their encodings.
+      for (const auto& value : row) is_utf8(value) ? values.emplace_back(value) : values.emplace_back(nullptr);
+    }
   } else {
     reply.set_sqlstate(response.sqlstate);
-    body["message"] = response.message;
+    body["message"] = is_utf8(response.message) ? response.message : "an error whose message is not UTF-8";
     if (response.statement) body["statement"] = *response.statement;
   }
   reply.set_body(state.put_body(to_text(body)));
@@ -220,7 +224,7 @@ CallRequest to_request(const State& state, const Vault& vault, const Read& read)
   if (read.token.empty()) return request;
   // A token from a file often ends in a line break.
   request.headers.emplace_back("Authorization", "Bearer " + trim(reveal(state, vault, read.token).value_or("")));
-  return OutsideRequest{std::move(request)};
+  return OutsideRequest{std::move(request), read.kept_field};
 }
 
 pb::Reply to_reply(State& state, const Vault& vault, const Kind& kind, const pb::HttpCall& sent, CallResult result,

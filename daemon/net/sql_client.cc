@@ -150,6 +150,8 @@ class Transaction : public std::enable_shared_from_this<Transaction> {
     const char* message = pq_->PQresultErrorField(&result, PG_DIAG_MESSAGE_PRIMARY);
     if (!state || !message || !is_sqlstate(state)) return fail(Failure::kLost, connection_->error());
     SqlResponse refusal{.sqlstate = state, .message = message};
+    if (const char* detail = pq_->PQresultErrorField(&result, PG_DIAG_MESSAGE_DETAIL))
+      refusal.message += fmt::format(" ({})", detail);
     if (ended_ < request_.statements.size()) refusal.statement = ended_;
     finish(std::move(refusal));
   }

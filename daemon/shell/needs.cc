@@ -98,7 +98,10 @@ Needs needs_of(const Engine& engine) {
     if (!world.catalog.find(Key::parse(state.key()).kind) || state.manifest().empty()) return;
     note_trouble(world, state, needs);
     const auto object = load_object(world, state);
-    if (!object.kind->has_resource() && !object.kind->is_grant()) return;
+    if (!object.kind->has_resource() && !object.kind->is_grant()) {
+      if (!object.kind->is_input()) needs.unchecked[object.key.kind] = "its login is not Google's";
+      return;
+    }
     const auto reach = reach_of(world, object);
     const auto credentials = credentials_of(world, object);
     if (reach.kind) needs.hosts.insert(reach.kind->api().host());

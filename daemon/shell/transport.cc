@@ -29,6 +29,15 @@ HttpResult within_limits(HttpResult result) {
       CallFailure::Kind::kLost, fmt::format("the response's body holds more than {} values", limits::kAnswerValues)});
 }
 
+HttpResult with_only(const std::string& field, HttpResult result) {
+  if (!result) return result;
+  const auto body = result->status / 100 == 2 ? parse_object(result->body) : std::nullopt;
+  json::object kept;
+  if (const auto* value = body ? body->if_contains(field) : nullptr) kept[field] = *value;
+  result->body = to_text(kept);
+  return result;
+}
+
 }  // namespace
 
 Transport::Transport(boost::asio::io_context& io, const Config& config)
@@ -61,10 +70,8 @@ void Transport::send(Call call, Done done, std::function<bool()> is_wanted) {
     return sql_client_.send(std::move(*request), std::move(done), std::move(is_wanted));
   auto* outside = std::get_if<OutsideRequest>(&call.request);
   if (!outside) return send_to_google(std::move(call), std::move(done), std::move(is_wanted));
-  const auto answered = [done = std::move(done)](HttpResult result) {
-    // A stranger's error may quote the token in any form, and only its status counts.
-    if (result && result->status / 100 != 2) result->body.clear();
-    done(within_limits(std::move(result)));
+  const auto answered = [done = std::move(done), kept = outside->kept_field](HttpResult result) {
+    done(with_only(kept, within_limits(std::move(result))));
   };
   client_.send(std::move(outside->http), answered, std::move(is_wanted));
 }

@@ -227,6 +227,7 @@ class Admitter {
       identity = identify_or_report(object, problems);
     } else if (manifest.kind) {
       for (auto& claim : family_of(*manifest.kind)->shared_claims(object)) applied.add_claims(std::move(claim));
+      if (submission_.as_past) applied.mutable_inherited()->set_seen(true);
     }
     const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
     applied.mutable_references()->Assign(references.begin(), references.end());
@@ -371,9 +372,13 @@ class Admitter {
     }
   }
 
-  bool is_acted_on(const std::string& key) const {
-    return std::ranges::any_of(referrers_of(draft_, *draft_.object(key)),
-                               [&](const std::string& other) { return !is_deleting(*draft_.object(other)); });
+  // What an input gives ends when it goes, so it cannot be abandoned while something acts on it.
+  bool would_abandon_input(const std::string& key) const {
+    const auto object = *load_object(before_, key);
+    if (!object.kind || !object.kind->is_input() || is_deleting(object.state)) return false;
+    const auto stays = [&](const std::string& other) { return !is_deleting(*draft_.object(other)); };
+    return (submission_.abandon || policy_of(before_, object).abandon || own_mode(before_, object) == Mode::kObserve) &&
+           std::ranges::any_of(referrers_of(draft_, object.state), stays);
   }
 
   void finish_deletion(Verdict& verdict) {
@@ -395,10 +400,11 @@ class Admitter {
       event.mutable_handed_over()->set_to(heir->second);
     } else if (submission_.only_hand_over && !granted_on_.contains(before_.state.object(key)->findings().target())) {
       verdict.problems.error("", "no new object of this apply stands for its resource, so none replaces it");
-    } else if (const auto* kind = after_.catalog.find(verdict.key.kind);
-               submission_.abandon && kind && kind->is_input() && is_acted_on(key)) {
+    } else if (would_abandon_input(key)) {
       verdict.problems.error(
-          "", "it cannot be abandoned, since what it gives ends when it goes; first delete the objects that act on it");
+          "",
+          "it cannot be abandoned or only observed as it goes, since what it gives ends with it. Delete "
+          "what acts on it first, or annotate it with kedge/mode: enforce and a deletion policy of delete");
     } else if (const auto write = before_.state.object(key)->write(); submission_.abandon &&
                                                                       write.intent().purpose() == pb::Intent::DELETE &&
                                                                       write.answer().reply().status() / 100 != 4) {

@@ -106,11 +106,6 @@ Fault from_error(const Error& error) {
           .retry_after_ms = error.retry_after_ms};
 }
 
-// Anything that is not UTF-8 would spoil the event that holds it.
-std::string as_text(const std::string& bytes) {
-  return parse_json(to_text(json::value(bytes))) ? bytes : "an error whose message is not text";
-}
-
 // The codes are those of PostgreSQL's appendix "Error Codes".
 Fault from_sql(const std::string& state, const std::string& message) {
   const auto is_among = [&](std::initializer_list<std::string_view> prefixes) {
@@ -133,7 +128,7 @@ Fault fault_of(const State& state, const pb::Reply& answer) {
   if (answer.failure() != pb::Reply::ANSWERED) {
     return {.sort = answer.failure() == pb::Reply::REFUSED ? Sort::kDenied : Sort::kTransient,
             .may_have_landed = answer.failure() == pb::Reply::LOST,
-            .message = shortened(as_text(answer.message()))};
+            .message = is_utf8(answer.message()) ? shortened(answer.message()) : "an error whose message is not text"};
   }
   const auto status = static_cast<int>(answer.status());
   const auto body = parse_object(state.body(answer.body())).value_or(json::object());

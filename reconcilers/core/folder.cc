@@ -144,7 +144,10 @@ class Pruner {
       open.pop_back();
       const bool is_namespace = Key::parse(object.key()).kind == kNamespaceKind;
       if (!goes(object.key()) || (consented_.contains(object.key()) && !is_namespace)) continue;
-      const auto referrers = referrers_of(world_.state, object);
+      // A claim that it shares with its like does not make it needed.
+      const auto* kind = world_.catalog.find(Key::parse(object.key()).kind);
+      const auto referrers = kind && !kind->has_resource() ? world_.state.linked(Link::kRefers, object.key())
+                                                           : referrers_of(world_.state, object);
       const auto staying = std::ranges::find_if(
           referrers, [&](const std::string& key) { return !goes(key) && !is_deleting(*world_.state.object(key)); });
       if (staying == referrers.end()) continue;

@@ -26,7 +26,10 @@ inline constexpr std::string_view kNeedsConsent = "NeedsConsent";
 inline constexpr std::string_view kWriteLoop = "WriteLoop";
 inline constexpr std::string_view kUpgradeHeld = "UpgradeHeld";
 inline constexpr std::string_view kSecretLost = "SecretLost";
+inline constexpr std::string_view kRolesHeld = "RolesHeld";
 }  // namespace reason
+
+inline bool awaits_resume(std::string_view why) { return why == reason::kUpgradeHeld || why == reason::kRolesHeld; }
 
 // Why an object cannot go on.
 struct Obstacle {

@@ -28,6 +28,7 @@ struct Read {
 
   // For a host that is not Google's: the vault's reference to the bearer token that goes in place of the daemon's.
   std::string token;
+  std::string kept_field;  // of such a host's answer, of which nothing else is journaled
   // What is sent, if that is not HTTP.
   std::optional<pb::SqlCall> sql;
 };

@@ -39,9 +39,7 @@ std::optional<Obstacle> point_at(const json::object& instance, const std::string
   const auto type = text_or(spec, "addressType", address_of(instance, "PRIVATE").empty() ? "PRIMARY" : "PRIVATE");
   call.set_host(address_of(instance, type));
   if (call.host().empty()) return Obstacle{reason::kDependencyInvalid, fmt::format("{} has no {} address", name, type)};
-  if (!call.authority().empty()) return std::nullopt;
-
-  call.set_authority(text_at(instance, "serverCaCert.cert"));
+  if (call.authority().empty()) call.set_authority(text_at(instance, "serverCaCert.cert"));
   if (call.authority().empty() && call.ssl_mode().starts_with("verify-"))
     return Obstacle{reason::kDependencyInvalid, name + " names no certificate authority; give spec.sslRootCert"};
   if (call.ssl_mode() != "verify-full") return std::nullopt;

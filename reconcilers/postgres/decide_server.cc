@@ -12,6 +12,7 @@
 #include "reconcilers/postgres/postgres.h"
 #include "reconcilers/postgres/refusals.h"
 #include "reconcilers/postgres/transactions.h"
+#include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
 
@@ -19,6 +20,7 @@ namespace kedge::postgres {
 namespace {
 
 constexpr std::string_view kKnownNote = "known";  // {url, roles}, for Rules::known
+constexpr std::string_view kInheritedNote = "inherited";
 constexpr std::size_t kObstaclesShown = 5;
 
 // What one look finds.
@@ -50,7 +52,7 @@ Obstacle summary_of(const std::vector<Obstacle>& obstacles) {
   const auto shown = obstacles | std::views::take(kObstaclesShown) | std::views::transform(&Obstacle::message);
   auto message = fmt::to_string(fmt::join(shown.begin(), shown.end(), ". "));
   if (obstacles.size() > kObstaclesShown) message += fmt::format(". And {} more", obstacles.size() - kObstaclesShown);
-  return {obstacles.front().reason, std::move(message)};
+  return {obstacles.front().reason, std::move(message), std::ranges::all_of(obstacles, &Obstacle::lasting)};
 }
 
 class ServerPass {
@@ -63,13 +65,14 @@ class ServerPass {
     if (is_deleting(pass_.object.state)) return pass_.then(Remove{"its roles stay as they are"});
     if (const auto obstacle = resolve_spec()) return pass_.block(*obstacle);
     if ((!note_refusal(pass_) && pass_.back_off()) || pass_.look({})) return;
-    findings_.set_seen(true);
     findings_.set_present(true);
     if (const auto count = survey_.roster->members.size(); count > limits::kMembers) {
       return pass_.block({reason::kUpdateFailed,
                           fmt::format("Its teams have {} members, and the limit is {}", count, limits::kMembers)});
     }
     auto found = edits_for(*survey_.roster, *survey_.roles, rules());
+    if (note_futile_statements(pass_, found.edits)) found = edits_for(*survey_.roster, *survey_.roles, rules());
+    note_inheritance(found);
     take_in(found);
     found.edits.empty() ? settle(found) : write(found);
   }
@@ -85,6 +88,10 @@ class ServerPass {
   }
 
   std::optional<Obstacle> resolve_spec() {
+    // Only a plan ignores a field here, where it has made up a Secret that it was not given.
+    if (!pass_.policy.ignored.empty())
+      return Obstacle{reason::kDependencyNotFound, "its Secret is needed to read the roles", true,
+                      pass_.policy.ignored.front()};
     Identity own;
     if (!pass_.policy.project.empty()) own.parameters["project"] = pass_.policy.project;
     auto resolved = resolve(pass_.world, pass_.object, own);
@@ -113,7 +120,7 @@ class ServerPass {
                 .leaver_suffix = text_at(spec, "leaverSuffix"),
                 .adopted = names_in(find(spec, "adoptRoles")),
                 .ignored = names_in(find(spec, "ignoreRoles")),
-                .adopts_all = own_mode(pass_.world, pass_.object) == Mode::kAdopt,
+                .adopts_all = pass_.object.annotation(annotation::kMode) == "adopt",
                 .creates = pass_.policy.mode != Mode::kAdopt,
                 .keeps_dropped_groups = pass_.policy.keep_on_remove,
                 .exists =
@@ -134,6 +141,16 @@ class ServerPass {
     if (pass_.policy.mode == Mode::kObserve) return pb::DRIFT;
     if (settled.manifest() != pass_.object.state.manifest()) return pb::APPLY;
     return settled.resolved() == survey_.roster->digest ? pb::DRIFT : pb::REFERENCE;
+  }
+
+  // An object that finds marked roles at its first read, as on a daemon that is set up anew, may be ahead of its teams.
+  // It takes no access away until it has once had no cause to, or a person says so.
+  void note_inheritance(const RoleEdits& found) {
+    auto& notes = pass_.context.notes;
+    if (!findings_.seen() && !found.known.empty()) notes[kInheritedNote] = true;
+    findings_.set_seen(true);
+    if (pass_.object.state.resumed() || std::ranges::none_of(found.edits, &RoleEdit::takes_away))
+      notes.erase(kInheritedNote);
   }
 
   void take_in(RoleEdits& found) {
@@ -159,6 +176,7 @@ class ServerPass {
 
   void settle(const RoleEdits& found) {
     end_round_of_refusals(pass_);
+    pass_.context.notes[kWrittenNote] = pass_.context.asked_seq;
     auto& settled = *findings_.mutable_settled();
     settled.set_manifest(pass_.object.state.manifest());
     settled.set_resolved(survey_.roster->digest);
@@ -172,14 +190,14 @@ class ServerPass {
   }
 
   std::optional<Obstacle> hold() const {
-    // A daemon that is set up anew may get its servers before their teams.
-    if (survey_.teams.empty() && !survey_.spec.contains("teamsAPI") && !findings_.has_settled()) {
-      return Obstacle{reason::kDependencyNotFound,
-                      "The server has roles of this object's, and its namespace has no PostgresTeam yet"};
-    }
     if (!survey_.roles->may_manage) {
       return Obstacle{reason::kUpdateFailed,
                       fmt::format("The role {} needs CREATEROLE", quote(survey_.connection->user()))};
+    }
+    if (pass_.context.notes.contains(kInheritedNote)) {
+      return Obstacle{reason::kRolesHeld,
+                      "Roles that are older than this object would lose access. Apply all of its teams, or see `kedge "
+                      "plan` and allow it with `kedge resume`"};
     }
     const auto& settled = findings_.settled();
     const bool has_changed_its_mind = cause() == pb::DRIFT && settled.live() == survey_.roles->digest &&
@@ -201,8 +219,8 @@ class ServerPass {
       if (intent.cause() == pb::REFERENCE) intent.set_label("its teams");
     }
     if (const auto obstacle = hold()) {
-      return obstacle->reason == reason::kUpgradeHeld ? pass_.write_after(*obstacle, std::move(intents))
-                                                      : pass_.block(*obstacle);
+      return awaits_resume(obstacle->reason) ? pass_.write_after(*obstacle, std::move(intents))
+                                             : pass_.block(*obstacle);
     }
     pass_.write(std::move(intents));
     // In place of a list of all that changes.

@@ -17,11 +17,13 @@ std::optional<Obstacle> awaited_server(const World& world, const Object& team) {
     const auto server = world.state.object(key);
     if (is_deleting(*server)) continue;
     const auto notes = parse_object(server->findings().notes()).value_or(json::object());
-    const auto* served = find(notes, kServedNote);
+    const auto has = [&](std::string_view note) {
+      return notes.contains(note) && notes.at(note).to_number<std::uint64_t>() >= team.state.asked_seq();
+    };
     const auto& status = server->findings().status();
-    if (!served || served->to_number<std::uint64_t>() < team.state.asked_seq())
-      return Obstacle{reason::kUpdating, "Waiting for " + title_of(key), false};
-    if (status.ready() || failure) continue;
+    if (!has(kServedNote)) return Obstacle{reason::kUpdating, "Waiting for " + title_of(key), false};
+    // What else hinders a server need not keep a team from going.
+    if (status.ready() || failure || (is_deleting(team.state) && has(kWrittenNote))) continue;
     failure = {reason::kDependencyNotReady,
                fmt::format("{} is {}: {}", title_of(key), status.reason(), status.message()), status.lasting()};
   }
@@ -40,6 +42,10 @@ Decision decide_team(const World& world, const Object& team, std::int64_t now_ms
   const auto notes = to_text(json::object{{kAskedNote, team.state.asked_seq()}});
   const bool was_served = findings.notes() == notes && findings.status().ready();
   findings.set_notes(notes);
+  if (team.state.abandon()) {
+    decision.steps = {Remove{"it went at once, and the servers of its namespace follow when they can"}};
+    return decision;
+  }
   if (policy_of(world, team).mode == Mode::kPaused) {
     const auto pause = pause_on(world.state, team.state.key());
     report(reason::kPaused, pause ? pause_text(*pause) : "It is paused, and so are the servers of its namespace",
@@ -50,11 +56,11 @@ Decision decide_team(const World& world, const Object& team, std::int64_t now_ms
   if (!is_deleting(team.state)) {
     obstacle ? report(obstacle->reason, obstacle->message, obstacle->lasting)
              : report(reason::kUpToDate, "The PostgresServers of its namespace have taken it in", false);
-  } else if (obstacle && obstacle->reason == reason::kUpdating) {
-    report(reason::kDeleting, obstacle->message, false);
+  } else if (obstacle) {
+    report(obstacle->reason == reason::kUpdating ? reason::kDeleting : reason::kDeleteFailed, obstacle->message,
+           obstacle->lasting);
   } else {
-    decision.steps = {Remove{obstacle ? "its members lose their access once this is mended: " + obstacle->message
-                                      : "its members lost their access, unless another team names them"}};
+    decision.steps = {Remove{"each PostgresServer that its namespace has left does without it"}};
   }
   return decision;
 }

@@ -18,6 +18,8 @@ std::string claim_of_servers(std::string_view space);
 
 // In a server's notes: it has an outcome, good or bad, for all that was asked of its teams up to this event.
 inline constexpr std::string_view kServedNote = "served";
+// And it has written all that it could for what was asked up to this one.
+inline constexpr std::string_view kWrittenNote = "written";
 
 void check_server(const json::object& manifest, Problems& problems);
 void check_team(const json::object& manifest, Problems& problems);

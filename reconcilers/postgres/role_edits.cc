@@ -13,6 +13,9 @@ namespace {
 std::string subject_of_role(const std::string& member) { return "the role " + to_text(json::value(member)); }
 std::string subject_of_name(const std::string& member) { return "the renaming of " + to_text(json::value(member)); }
 std::string subject_of_group(const std::string& group) { return "membership in " + to_text(json::value(group)); }
+std::string subject_of_membership(const std::string& member, const std::string& group) {
+  return fmt::format("{} for {}", subject_of_group(group), to_text(json::value(member)));
+}
 
 json::value listed(const Names& names) { return json::array(names.begin(), names.end()); }
 
@@ -41,7 +44,7 @@ class EditWriter {
     edit_.makes_superuser = to_.is_superuser && !from.is_superuser;
     regroup(from.groups);
     if (from.groups != to_.groups) note("memberOf", listed(from.groups), listed(to_.groups));
-    if (from.mark == to_.mark) return std::move(edit_);
+    if (from.mark == to_.mark || !from.has_legible_comment) return std::move(edit_);
     comment();
     if (!from.mark || edit_.changes.empty())
       note("comment", json::string(from.mark ? comment_of(from.remark, *from.mark) : from.remark),
@@ -54,6 +57,11 @@ class EditWriter {
     auto& statement = edit_.statements.emplace_back();
     statement.set_text(std::move(text));
     statement.set_subject(subject.empty() ? subject_of_role(member_) : subject);
+  }
+
+  void say_of_group(std::string text, const std::string& group) {
+    say(std::move(text), subject_of_membership(member_, group));
+    edit_.statements.back().set_wider_subject(subject_of_group(group));
   }
 
   void note(std::string_view field, const json::value& from, const json::value& to) {
@@ -75,11 +83,11 @@ class EditWriter {
   void regroup(const Names& from) {
     for (const auto& group : from) {
       if (to_.groups.contains(group)) continue;
-      say(fmt::format("REVOKE {} FROM {}", identifier(group), name_), subject_of_group(group));
+      say_of_group(fmt::format("REVOKE {} FROM {}", identifier(group), name_), group);
       edit_.takes_away = true;
     }
     for (const auto& group : to_.groups) {
-      if (!from.contains(group)) say(fmt::format("GRANT {} TO {}", identifier(group), name_), subject_of_group(group));
+      if (!from.contains(group)) say_of_group(fmt::format("GRANT {} TO {}", identifier(group), name_), group);
     }
   }
 
@@ -109,8 +117,7 @@ class Comparison {
     }
     for (const auto& member : roster_.members) serve(member);
     for (const auto& [member, role] : unclaimed_) retire(member, *role);
-    for (const auto& [subject, message] : rules_.refused)
-      hinder(reason::kUpdateFailed, fmt::format("The server refused {}: {}", subject, message));
+    for (const auto& [subject, refusal] : rules_.refused) result_.obstacles.push_back(refusal);
     return std::move(result_);
   }
 
@@ -121,6 +128,11 @@ class Comparison {
   }
 
   void hinder(std::string_view why, std::string message) { result_.obstacles.push_back({why, std::move(message)}); }
+
+  bool is_refused(const std::string& member, const std::string& group) const {
+    return rules_.refused.contains(subject_of_group(group)) ||
+           rules_.refused.contains(subject_of_membership(member, group));
+  }
 
   // A PostgresServer that has taken the place of another, in its namespace and for its team, inherits its roles.
   bool is_our(const Mark& mark) const {
@@ -174,9 +186,11 @@ class Comparison {
     const auto title = "The role " + quote(role.name);
     if (const auto member = member_of(role); !member.empty()) {
       hinder(reason::kManagementConflict, fmt::format("{} is that of the member {}", title, quote(member)));
-    } else if (role.mark && rules_.exists(role.mark->server)) {
+    } else if (role.mark && role.can_log_in && rules_.exists(role.mark->server)) {
       hinder(reason::kManagementConflict,
              fmt::format("{} is kept by the PostgresServer {}", title, quote(role.mark->server)));
+    } else if (!role.has_legible_comment) {
+      hinder(reason::kManagementConflict, title + " has a comment that is not UTF-8, to which no mark can be added");
     } else if (rules_.adopted.contains(role.name) || (rules_.adopts_all && !role.mark)) {
       keep(role.name, &role);
     } else {
@@ -185,17 +199,17 @@ class Comparison {
     }
   }
 
-  // The role as it is, with our mark and without the groups that memberOf has dropped.
+  // The role as it is, with our mark and without the groups that memberOf has dropped. Those stay in the mark until a
+  // read shows them gone, since a REVOKE can succeed and leave what someone else has granted.
   Role marked(const std::string& member, const Role* role) const {
     auto wanted = role ? *role : Role();
     const auto granted = wanted.mark && is_our(*wanted.mark) ? wanted.mark->groups : Names();
     auto& mark = wanted.mark.emplace(Mark{rules_.server, rules_.team, member});
     for (const auto& group : granted) {
-      if (rules_.groups.contains(group) || rules_.refused.contains(subject_of_group(group))) {
-        mark.groups.insert(group);
-      } else if (!rules_.keeps_dropped_groups) {
-        wanted.groups.erase(group);
-      }
+      const bool is_to_go =
+          !rules_.groups.contains(group) && !rules_.keeps_dropped_groups && wanted.groups.contains(group);
+      if (is_to_go || rules_.groups.contains(group)) mark.groups.insert(group);
+      if (is_to_go && !is_refused(member, group)) wanted.groups.erase(group);
     }
     return wanted;
   }
@@ -206,7 +220,7 @@ class Comparison {
     wanted.can_log_in = true;
     wanted.is_superuser = roster_.superusers.contains(member) && (roles_.may_make_superusers || wanted.is_superuser);
     for (const auto& group : rules_.groups) {
-      if (group == member || !role_named(group) || rules_.refused.contains(subject_of_group(group))) continue;
+      if (group == member || !role_named(group) || is_refused(member, group)) continue;
       wanted.groups.insert(group);
       wanted.mark->groups.insert(group);
     }
@@ -234,6 +248,9 @@ class Comparison {
       return hinder(
           reason::kUpdateFailed,
           fmt::format("The role {} is a superuser, so kedge's own role may not change it", quote(role->name)));
+    }
+    if (role && !role->is_administered && !roles_.may_make_superusers) {
+      return hinder(reason::kUpdateFailed, "kedge's own role lacks the ADMIN option on the role " + quote(role->name));
     }
     result_.edits.push_back(std::move(edit));
   }

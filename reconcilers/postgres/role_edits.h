@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "proto/event.pb.h"
+#include "reconcilers/core/reasons.h"
 #include "reconcilers/postgres/roles.h"
 #include "reconcilers/postgres/roster.h"
 
@@ -24,8 +25,8 @@ struct Rules {
   bool creates = true;
   bool keeps_dropped_groups = false;
   std::function<bool(const std::string& server)> exists;
-  std::map<std::string, std::string> known;    // by oid: the member of each role that was ours at the last read
-  std::map<std::string, std::string> refused;  // by a statement's subject: what the server said to it
+  std::map<std::string, std::string> known;  // by oid: the member of each role that was ours at the last read
+  std::map<std::string, Obstacle> refused;   // by a statement's subject
 };
 
 // All that is to change in one role.

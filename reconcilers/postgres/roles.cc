@@ -19,7 +19,9 @@ constexpr const char* kRolesQuery =
     "r.rolname = session_user, d.description, "
     "pg_catalog.array_to_json(ARRAY(SELECT g.rolname FROM pg_catalog.pg_auth_members m "
     "JOIN pg_catalog.pg_roles g ON g.oid = m.roleid WHERE m.member = r.oid ORDER BY 1)), "
-    "pg_catalog.current_setting('transaction_read_only') "
+    "pg_catalog.current_setting('transaction_read_only'), "
+    "pg_catalog.current_setting('server_version_num')::int < 160000 "
+    "OR pg_catalog.pg_has_role(r.oid, 'MEMBER WITH ADMIN OPTION') "
     "FROM pg_catalog.pg_roles r LEFT JOIN pg_catalog.pg_shdescription d "
     "ON d.objoid = r.oid AND d.classoid = 'pg_catalog.pg_authid'::pg_catalog.regclass::pg_catalog.oid ORDER BY 1";
 
@@ -34,6 +36,7 @@ enum Column : std::uint8_t {
   kComment,
   kGroups,
   kReadOnly,
+  kIsAdministered,
   kColumns
 };
 
@@ -56,7 +59,9 @@ Role role_in(const json::array& row) {
             .oid = text_of(&row[kOid]),
             .can_log_in = row[kLogin] == "t",
             .is_superuser = row[kSuperuser] == "t",
-            .is_in_use = row[kIsCurrent] == "t" || row[kIsSession] == "t"};
+            .is_in_use = row[kIsCurrent] == "t" || row[kIsSession] == "t",
+            .is_administered = row[kIsAdministered] == "t",
+            .has_legible_comment = row[kComment].is_string()};
   if (const auto groups = parse_json(text_of(&row[kGroups]))) role.groups = names_in(&*groups);
   take_comment(text_of(&row[kComment]), role);
   return role;
@@ -89,7 +94,9 @@ std::optional<Roles> look_up_roles(pb::SqlCall connection, Look& look) {
               .may_make_superusers = own->at(kSuperuser) == "t",
               .url = reply.url().substr(0, reply.url().rfind('/')),
               .digest = reply.body()};
-  for (const auto& row : rows) roles.by_name[text_of(&row.at(kName))] = role_in(row.get_array());
+  for (const auto& row : rows) {
+    if (row.at(kName).is_string()) roles.by_name[text_of(&row.at(kName))] = role_in(row.get_array());
+  }
   return roles;
 }
 

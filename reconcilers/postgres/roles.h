@@ -25,7 +25,9 @@ struct Role {
   std::string oid;
   bool can_log_in = false;
   bool is_superuser = false;
-  bool is_in_use = false;  // by kedge's own session
+  bool is_in_use = false;           // by kedge's own session
+  bool is_administered = false;     // From PostgreSQL 16 on, CREATEROLE alone is not enough to change it.
+  bool has_legible_comment = true;  // One that is not UTF-8 cannot be written back.
   Names groups;
   std::string remark;  // the rest of its comment
   std::optional<Mark> mark;

@@ -12,6 +12,7 @@ namespace kedge::postgres {
 namespace {
 
 constexpr std::uint32_t kVirtualTeam = 404;
+constexpr const char* kMembersField = "member";
 
 using ByTeam = std::map<std::string, Names, std::less<>>;
 
@@ -44,13 +45,15 @@ bool ask_teams_api(const json::object& api, const std::string& team, Look& look,
   auto url = text_at(api, "url");
   url.erase(url.find_last_not_of('/') + 1);
   const auto slot = "team " + team;
-  const auto body =
-      look.fetch({.slot = slot, .url = url + "/teams/" + escape_for_url(team), .token = text_at(api, "token")});
+  const auto body = look.fetch({.slot = slot,
+                                .url = url + "/teams/" + escape_for_url(team),
+                                .token = text_at(api, "token"),
+                                .kept_field = kMembersField});
   if (!body && look.sighting.result == Sighting::Result::kUnread && look.sighting.next.slot == slot) return false;
   const auto status = reading_in(look.object().state, slot)->reply().status();
   if (status == kVirtualTeam) return roster.virtual_teams.insert(team).second;
 
-  const auto* listed = body ? find(*body, "member") : nullptr;
+  const auto* listed = body ? find(*body, kMembersField) : nullptr;
   if (listed && listed->is_array() && std::ranges::all_of(listed->get_array(), &json::value::is_string)) {
     members.merge(names_in(listed));
     return true;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <boost/json/serialize.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <charconv>
 #include <numeric>
 
@@ -81,6 +82,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
+}
+
+bool is_utf8(std::string_view bytes) {
+  return boost::locale::conv::utf_to_utf<char>(bytes.begin(), bytes.end()).size() == bytes.size();
 }
 
 std::string quote(std::string_view text) {

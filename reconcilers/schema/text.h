@@ -17,6 +17,8 @@ std::string lower(std::string_view text);
 // The whole of the text as a decimal number.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+bool is_utf8(std::string_view bytes);
+
 // In double quotes, escaped, and cut short if it is long.
 std::string quote(std::string_view text);
 

@@ -20,7 +20,8 @@ from programs import Server, environment, run
 
 PASSWORD = "pg-secret-4f9a'\\ c2"
 TOKEN = "teams-token-77d1e0"
-PROGRAMS = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=Path("/missing/initdb")).parent
+DEBIANS = max(Path("/usr/lib/postgresql").glob("*/bin"), default="/missing")
+PROGRAMS = Path(os.environ.get("KEDGE_POSTGRES_DIR", DEBIANS))
 # PostgreSQL does not run as root.
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
 
@@ -92,6 +93,13 @@ class Postgres(Server):
             for name, login, is_super, groups in json.loads(rows or "[]")
         }
 
+    def add_groups(self, *names):
+        for name in names:
+            self.sql(f"CREATE ROLE {name}; GRANT {name} TO manager WITH ADMIN OPTION")
+
+    def has_grantors(self):
+        return int(self.sql("SHOW server_version_num")) >= 160000
+
     def statements(self):
         """Those that kedge has sent."""
         start = "kedge LOG:  execute <unnamed>: "
@@ -126,7 +134,7 @@ class TeamsHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.calls.append((self.path, self.headers["Authorization"]))
         found = self.server.teams.get(unquote(self.path.removeprefix("/api/teams/")), (404, "no such team"))
-        status, body = (200, json.dumps({"member": found})) if isinstance(found, list) else found
+        status, body = (200, json.dumps({"member": found, "token": TOKEN})) if isinstance(found, list) else found
         self.send_response(status)
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()

@@ -107,6 +107,7 @@ def test_an_instance_gives_its_address_and_its_authority(kedge, daemon, postgres
     reshape()
     by_name = {"host": None, "sslMode": None, "instanceRef": {"name": "db"}, "addressType": "PRIVATE"}
     kedge.apply(postgres.manifest(**by_name), acid("ann"))
+    kedge.apply(postgres.manifest(**by_name, sslRootCert=postgres.certificate))
     assert postgres.roles() == {"ann": LOGIN}
 
     # An authority that signs for many instances: the name must match too.
@@ -158,6 +159,24 @@ def test_a_new_daemon_knows_its_roles_and_waits_for_their_teams(kedge, postgres)
     daemon.stop()
     run(["rm", "-r", kedge.data_dir], postgres.env)
     kedge.serve()
-    assert "no PostgresTeam yet" in kedge.apply(postgres.manifest(), status=1).err
-    kedge.apply(acid("ann"))
-    assert postgres.roles() == {"ann": LOGIN, "bob": set()}
+    assert "RolesHeld" in kedge.apply(postgres.manifest(), acid("ann"), status=1).err
+    assert postgres.roles() == {"ann": LOGIN, "bob": LOGIN}
+    kedge("resume", "postgresserver", "main")
+    wait_until(lambda: postgres.roles() == {"ann": LOGIN, "bob": set()}, "bob to leave")
+
+
+def test_a_locked_role_holds_up_no_other(kedge, daemon, postgres):
+    kedge.apply(postgres.manifest(), acid("ann", "bob"))
+    with holding(postgres, "ALTER ROLE ann CREATEDB"):
+        kedge("apply", "-f", kedge.file(acid("cy")))
+        wait_until(lambda: postgres.roles() == {"ann": LOGIN, "bob": set(), "cy": LOGIN}, "the others")
+    wait_until(lambda: postgres.roles()["ann"] == set(), "ann to leave")
+
+
+def test_a_team_whose_file_goes_is_pruned(kedge, postgres):
+    kedge.write("estate/server.yaml", kedge.file(postgres.manifest(), acid("ann")).read_text())
+    more = kedge.write("estate/more.yaml", kedge.file(acid("bob", name="more")).read_text())
+    kedge.serve("--manifests", more.parent, "--prune", "--prune-share", "100%")
+    wait_until(lambda: postgres.roles() == {"ann": LOGIN, "bob": LOGIN}, "the roles")
+    more.unlink()
+    wait_until(lambda: postgres.roles() == {"ann": LOGIN, "bob": set()}, "bob to leave")

@@ -100,7 +100,7 @@ def test_kedge_does_not_lock_itself_out(kedge, postgres):
     kedge.apply(postgres.manifest(), acid("ann"))
     postgres.sql("ALTER ROLE ann CREATEROLE PASSWORD 'hers'")
     kedge.apply(postgres.manifest(username="ann", password={"value": "hers"}), acid("bob"))
-    assert postgres.roles() == {"ann": LOGIN, "bob": LOGIN}
+    assert {name for name, has in postgres.roles().items() if "login" in has} == {"ann", "bob"}
 
 
 def test_two_objects_share_a_server_and_a_renamed_one_keeps_its_roles(kedge, postgres):
@@ -110,8 +110,12 @@ def test_two_objects_share_a_server_and_a_renamed_one_keeps_its_roles(kedge, pos
     kedge.apply(postgres.manifest("renamed"), status=1)
     assert 'is kept by the PostgresServer "default/main"' in status_of(kedge, "renamed")["message"]
     kedge("delete", "postgresserver", "main", "--wait")
-    kedge.apply(postgres.manifest("renamed"), team(members={"ops": ["otto"]}))
+    kedge.apply(postgres.manifest("renamed"))
+    kedge.apply(team(members={"ops": ["otto"]}))
     assert postgres.roles() == {"ann": set(), "otto": LOGIN}
+
+    kedge.apply(postgres.manifest("second", teamId="ops", adoptRoles=["ann"]), team(members={"ops": ["ann"]}))
+    assert postgres.roles() == {"ann": LOGIN, "otto": set()}
 
 
 def test_a_change_by_hand_is_drift_and_is_repaired(kedge, postgres):
@@ -150,9 +154,10 @@ def test_a_name_is_only_ever_a_name(kedge, postgres):
 
 
 def test_what_the_server_refuses_holds_up_nobody_else(kedge, postgres):
-    postgres.sql("CREATE ROLE wheel SUPERUSER; CREATE ROLE readers")
+    postgres.sql("CREATE ROLE wheel SUPERUSER")
+    postgres.add_groups("readers")
     kedge.apply(postgres.manifest(username="manager"), acid("ann", "bob", "cy"))
-    postgres.sql("ALTER ROLE ann REPLICATION; ALTER ROLE bob SUPERUSER")
+    postgres.sql("ALTER ROLE ann REPLICATION; REVOKE ann FROM manager; ALTER ROLE bob SUPERUSER")
     groups = ["missing", "readers", "wheel"]
     kedge.apply(postgres.manifest(username="manager", memberOf=groups), acid("dee"), status=1)
     wanted = {"ann": LOGIN, "bob": SUPER, "cy": set(), "dee": {"login", "readers"}, "readers": set(), "wheel": {"super"}}
@@ -160,16 +165,56 @@ def test_what_the_server_refuses_holds_up_nobody_else(kedge, postgres):
     message = status_of(kedge)["message"]
     assert all(part in message for part in ['no role "missing"', '"bob" is a superuser', 'role "ann"', 'in "wheel"'])
 
-    postgres.sql("ALTER ROLE ann NOREPLICATION; ALTER ROLE bob NOSUPERUSER")
+    postgres.sql("ALTER ROLE ann NOREPLICATION; GRANT ann TO manager WITH ADMIN OPTION; ALTER ROLE bob NOSUPERUSER")
     kedge.apply(postgres.manifest(username="manager"))
     assert {name for name, has in postgres.roles().items() if "login" in has} == {"dee"}
     kedge.replay("--verify")
+
+
+def test_one_members_trouble_with_a_group_is_hers_alone(kedge, postgres):
+    postgres.add_groups("readers")
+    kedge.apply(postgres.manifest(username="manager"), acid("ann", "bob", "cy"))
+    postgres.sql("GRANT ann TO readers; GRANT readers TO cy")
+    kedge.apply(postgres.manifest(username="manager", memberOf=["readers"]), status=1)
+    assert 'membership in "readers" for "ann"' in status_of(kedge)["message"]
+    assert "readers" in postgres.roles()["bob"]
+
+    kedge.apply(postgres.manifest(username="manager"), acid("ann", "cy", "dee"), status=int(postgres.has_grantors()))
+    assert postgres.roles()["bob"] == set() and postgres.roles()["dee"] == LOGIN
+    assert ("readers" in postgres.roles()["cy"]) == ("had no effect" in status_of(kedge)["message"])
+    kedge.replay("--verify")
+
+
+def test_bytes_of_another_encoding_hinder_nobody(kedge, postgres):
+    kedge.apply(postgres.manifest(), acid("ann", "bob"))
+    postgres.sql("""CREATE DATABASE old TEMPLATE template0 ENCODING 'LATIN1';
+        \\connect old
+        CREATE ROLE "café"; COMMENT ON ROLE manager IS 'café'; COMMENT ON ROLE ann IS 'café'""")
+    kedge.apply(acid("bob", "cy"))
+    assert postgres.sql("SELECT rolname FROM pg_roles WHERE rolcanlogin AND length(rolname) < 4 ORDER BY 1") == "bob\ncy"
+    assert not [statement for statement in postgres.writes()[5:] if 'COMMENT ON ROLE "ann"' in statement]
+
+
+def test_a_team_goes_only_if_its_members_may_leave(kedge, postgres):
+    kedge.apply(postgres.manifest(), acid("ann"))
+    assert "PostgresTeam" not in kedge("drift").out
+    kedge.apply(acid("ann", annotations={"kedge/mode": "observe"}))
+    assert "only observed" in kedge("delete", "postgresteam", "teams", status=1).err
+    kedge.apply(acid("ann"), postgres.manifest(password={"value": "wrong"}), status=1)
+    assert "authentication failed" in kedge("delete", "postgresteam", "teams", "--wait", status=1).err
+    kedge("delete", "postgresteam", "teams", "--abandon", "--wait")
+    assert postgres.roles() == {"ann": LOGIN}
+    kedge.apply(postgres.manifest())
+    assert postgres.roles() == {"ann": set()}
 
 
 def test_plans_and_modes_write_nothing(kedge, postgres):
     direct = kedge.plan(postgres.manifest(), acid("ann"), flags=["--direct", *kedge.cloud_flags()])
     assert list(direct) == ["main"] and direct["main"]["action"] == "update"
     assert 'CREATE ROLE "ann" LOGIN' in direct["main"]["requests"][0]["body"]["statements"]
+    secret = {"valueFrom": {"secretKeyRef": {"name": "elsewhere", "key": "password"}}}
+    blind = kedge.plan(postgres.manifest(password=secret), flags=["--direct", *kedge.cloud_flags()], status=1)
+    assert "its Secret is needed" in blind["main"]["reason"] and "authentication failed" not in postgres.log
     kedge.apply(postgres.manifest(annotations={"kedge/mode": "observe"}), acid("ann"), status=1)
     assert status_of(kedge)["reason"] == "Drifted" and postgres.writes() == []
 

@@ -89,7 +89,7 @@ SqlResponse PostgresStandIn::handle(const SqlRequest& request) {
       const auto* is_own = said(name == request.user);
       response.rows.push_back(
           {name, std::to_string(role.oid), said(role.can_log_in), said(role.is_superuser), is_own, is_own, is_own,
-           role.comment, to_text(json::array(role.groups.begin(), role.groups.end())), is_standby ? "on" : "off"});
+           role.comment, to_text(json::array(role.groups.begin(), role.groups.end())), is_standby ? "on" : "off", "t"});
     }
     return response;
   }

@@ -133,11 +133,9 @@ class TeamsStory : public Story {
     apply("acid.zalan.do/v1", team_key(name), spec);
   }
 
-  // The last one stays: with none, a server that has never settled waits for its teams.
   void delete_team(StoryDice& dice) {
     const auto* name = dice.pick(kTeamObjects);
-    if (wish_.teams.size() < 2) return;
-    wish_.teams.erase(name);
+    if (wish_.teams.erase(name) == 0) return;
     stage_.note("delete " + team_key(name).title());
     submit({.deletions = {team_key(name)}});
   }
@@ -152,7 +150,7 @@ class TeamsStory : public Story {
     if (dice.chance(20)) toggle(spec["adoptRoles"], "veteran");
     if (dice.chance(40)) toggle(spec["memberOf"], dice.pick(kGroups));
     if (dice.chance(10)) spec["teamId"] = dice.pick(kTeams);
-    if (dice.chance(30) && !wish_.teams.empty()) {
+    if (dice.chance(30)) {
       flip("teamsAPI", json::object{{"url", "https://teams.example"}, {"token", json::object{{"value", secrets_[1]}}}});
     }
     apply_server();
