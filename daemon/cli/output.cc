@@ -31,11 +31,11 @@ void indent_json(const json::value& value, std::size_t depth, std::string& text)
   text.append("\n").append(2 * depth, ' ').append(value.is_object() ? "}" : "]");
 }
 
-std::string age_of(const std::string& time) {
+std::string age_of(const std::string& time, std::int64_t now_ms) {
   using google::protobuf::util::TimeUtil;
   google::protobuf::Timestamp then;
   TimeUtil::FromString(time, &then);
-  const auto seconds = std::max<std::int64_t>(0, TimeUtil::GetCurrentTime().seconds() - then.seconds());
+  const auto seconds = std::max<std::int64_t>(0, now_ms / 1000 - then.seconds());
   for (const auto& [unit, letter] : {std::pair(86'400, 'd'), std::pair(3'600, 'h'), std::pair(60, 'm')}) {
     if (seconds / unit >= 2) return fmt::format("{}{}", seconds / unit, letter);
   }
@@ -93,7 +93,7 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-ObjectTable::ObjectTable(bool with_namespace, bool wide) : with_namespace_(with_namespace), wide_(wide) {
+ObjectTable::ObjectTable(bool with_namespace, bool wide, std::int64_t now_ms) : with_namespace_(with_namespace), wide_(wide), now_ms_(now_ms) {
   add_row({"NAMESPACE", "KIND", "NAME", "READY", "STATUS", "AGE", "MESSAGE"});
 }
 
@@ -103,7 +103,7 @@ void ObjectTable::add(const json::object& object) {
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   add_row({or_dash(text_at(object, "metadata.namespace")), text_at(object, "kind"), text_at(object, "metadata.name"),
            or_dash(text_at(ready, "status")), or_dash(text_at(ready, "reason") + text_at(object, "status.phase")),
-           age_of(text_at(object, "metadata.creationTimestamp")), text_at(ready, "message")});
+           age_of(text_at(object, "metadata.creationTimestamp"), now_ms_), text_at(ready, "message")});
 }
 
 void ObjectTable::add_row(std::vector<std::string> row) {
@@ -117,7 +117,8 @@ void ObjectTable::print() const {
 }
 
 void print_objects(const json::array& objects, bool with_namespace, bool wide) {
-  ObjectTable table(with_namespace, wide);
+  using google::protobuf::util::TimeUtil;
+  ObjectTable table(with_namespace, wide, TimeUtil::TimestampToMilliseconds(TimeUtil::GetCurrentTime()));
   for (const auto& object : objects) table.add(object_of(&object));
   table.print();
 }

@@ -28,7 +28,8 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 // Objects as the API shows them, one to a row. With none it prints nothing.
 class ObjectTable {
  public:
-  ObjectTable(bool with_namespace, bool wide);
+  // Ages are as of `now_ms`.
+  ObjectTable(bool with_namespace, bool wide, std::int64_t now_ms);
   void add(const json::object& object);
   void print() const;
 
@@ -37,6 +38,7 @@ class ObjectTable {
 
   bool with_namespace_;
   bool wide_;
+  std::int64_t now_ms_;
   std::vector<std::vector<std::string>> rows_;
 };
 

@@ -48,7 +48,7 @@ json::array objects_of(const World& world) {
 
 // The table shows nothing that only a manifest has, so none is read.
 void print_state(const World& world) {
-  ObjectTable table(true, true);
+  ObjectTable table(true, true, world.state.head().time_ms());
   world.state.objects("", [&](const pb::ObjectState& state) {
     if (state.manifest().empty()) return;
     Object object{.shared = world.state.object(state.key()), .key = Key::parse(state.key())};
