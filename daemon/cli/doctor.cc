@@ -10,6 +10,7 @@
 #include "daemon/shell/authority.h"
 #include "daemon/shell/checkup.h"
 #include "daemon/shell/clock.h"
+#include "daemon/shell/kinds_dir.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {

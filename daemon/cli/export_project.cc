@@ -5,6 +5,7 @@
 #include "daemon/api/own_routes.h"
 #include "daemon/cli/moving.h"
 #include "daemon/cli/output.h"
+#include "daemon/shell/kinds_dir.h"
 #include "daemon/shell/take_inventory.h"
 #include "reconcilers/schema/spec_check.h"
 #include "reconcilers/schema/text.h"

@@ -3,6 +3,7 @@
 #include "daemon/api/own_routes.h"
 #include "daemon/cli/client.h"
 #include "daemon/cli/output.h"
+#include "daemon/shell/kinds_dir.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {

@@ -4,6 +4,7 @@
 
 #include "daemon/net/url.h"
 #include "daemon/shell/config.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
 

@@ -1,6 +1,7 @@
 #include "daemon/cli/change.h"
 #include "daemon/cli/output.h"
 #include "daemon/shell/daemon.h"
+#include "daemon/shell/kinds_dir.h"
 #include "daemon/shell/log.h"
 #include "reconcilers/schema/text.h"
 

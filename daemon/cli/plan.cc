@@ -6,6 +6,7 @@
 #include "daemon/cli/change.h"
 #include "daemon/cli/output.h"
 #include "daemon/shell/driver.h"
+#include "daemon/shell/kinds_dir.h"
 
 namespace kedge {
 namespace {

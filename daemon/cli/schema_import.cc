@@ -8,6 +8,7 @@
 #include "daemon/cli/commands.h"
 #include "daemon/cli/output.h"
 #include "daemon/cli/sources.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/schema/import/import.h"
 #include "reconcilers/schema/text.h"
 

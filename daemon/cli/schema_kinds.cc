@@ -6,6 +6,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/output.h"
+#include "daemon/shell/kinds_dir.h"
 #include "reconcilers/schema/export/json_schema.h"
 #include "reconcilers/schema/export/kind_crd.h"
 #include "reconcilers/schema/export/pages.h"

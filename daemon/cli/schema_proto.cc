@@ -2,6 +2,7 @@
 
 #include "daemon/cli/commands.h"
 #include "daemon/cli/output.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/schema/typed/message_crd.h"
 
 namespace kedge {

@@ -4,6 +4,8 @@
 #include "daemon/cli/output.h"
 #include "daemon/cli/sources.h"
 #include "daemon/net/gzip.h"
+#include "daemon/shell/kinds_dir.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/terraform/terraform_crds.h"
 

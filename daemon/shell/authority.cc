@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "daemon/shell/config.h"
+#include "daemon/shell/read_file.h"
 
 namespace kedge {
 namespace {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "daemon/shell/config.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {

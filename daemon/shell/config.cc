@@ -5,12 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <fstream>
-#include <set>
 
 #include "daemon/net/endpoint.h"
-#include "reconcilers/core/family.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/schema/annotations.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/limits.h"
@@ -314,63 +311,6 @@ std::optional<std::int64_t> parse_duration_ms(std::string_view text) {
   }
   if (text.empty() || !rest.empty() || total > 1e13) return std::nullopt;
   return static_cast<std::int64_t>(std::ceil(total));
-}
-
-std::expected<std::string, std::string> read_file(const fs::path& file, std::size_t most_bytes) {
-  const auto too_large = [&] {
-    return std::unexpected(fmt::format("{}: is larger than {} MiB; split it", file.string(), most_bytes >> 20));
-  };
-  std::string text;
-  std::error_code has_no_size;
-  if (const auto size = fs::file_size(file, has_no_size); !has_no_size) {
-    if (size > most_bytes) return too_large();
-    text.reserve(size);
-  }
-  std::ifstream in(file, std::ios::binary);
-  for (std::array<char, 65536> piece{}; in;) {
-    in.read(piece.data(), piece.size());
-    // Before the text grows, which would double it.
-    if (text.size() + in.gcount() > most_bytes) return too_large();
-    text.append(piece.data(), in.gcount());
-  }
-  if (!in.is_open() || in.bad()) return std::unexpected(fmt::format("{}: {}", file.string(), std::strerror(errno)));
-  return text;
-}
-
-bool is_blank_file(const fs::path& file) {
-  using std::string_view_literals::operator""sv;
-  // White space, the dashes between documents, and what byte order marks and UTF-16 add.
-  constexpr auto kFiller = " \t\r\n-\xEF\xBB\xBF\xFE\xFF\0"sv;
-  const auto text = read_file(file);
-  return text && text->find_first_not_of(kFiller) == std::string::npos;
-}
-
-std::expected<void, std::string> add_kind_file(const fs::path& file, Catalog& catalog) {
-  const auto text = read_file(file);
-  if (!text) return std::unexpected(text.error());
-  const auto kind = parse_kind_file(*text);
-  if (!kind) return std::unexpected(fmt::format("{}:{}", file.string(), kind.error()));
-  if (const auto added = catalog.add(*kind); !added)
-    return std::unexpected(fmt::format("{}: {}", file.string(), added.error()));
-  if (!family_of(*catalog.find(kind->kind())))
-    return std::unexpected(fmt::format("{}: kedge has no code named {}", file.string(), quote(kind->code())));
-  return {};
-}
-
-std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir) {
-  Catalog catalog;
-  if (kinds_dir.empty()) return catalog;
-  std::set<fs::path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(kinds_dir, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().extension() == ".txtpb" && !entry->path().filename().string().starts_with('.'))
-      files.insert(entry->path());
-  }
-  if (error) return std::unexpected(fmt::format("{}: {}", kinds_dir, error.message()));
-  for (const auto& file : files) {
-    if (const auto added = add_kind_file(file, catalog); !added) return std::unexpected(added.error());
-  }
-  return catalog;
 }
 
 }  // namespace kedge

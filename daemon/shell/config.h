@@ -59,18 +59,4 @@ std::string check_setting(const std::string& name, const std::string& value);
 // "500ms", "2s", "1h30m", "90d" or "0".
 std::optional<std::int64_t> parse_duration_ms(std::string_view text);
 
-// The error names the file.
-std::expected<std::string, std::string> read_file(const std::filesystem::path& file,
-                                                  std::size_t most_bytes = limits::kFileBytes);
-
-// Whether it has not even a comment, as before it is written, on a full disk, or as the output of a program that
-// failed.
-bool is_blank_file(const std::filesystem::path& file);
-
-// The error names the file.
-std::expected<void, std::string> add_kind_file(const std::filesystem::path& file, Catalog& catalog);
-
-// The built-in kinds, and those of the folder if one is given.
-std::expected<Catalog, std::string> load_catalog(const std::string& kinds_dir);
-
 }  // namespace kedge

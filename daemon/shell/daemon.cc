@@ -15,6 +15,7 @@
 #include "daemon/engine/stored.h"
 #include "daemon/shell/api_server.h"
 #include "daemon/shell/driver.h"
+#include "daemon/shell/kinds_dir.h"
 #include "daemon/shell/log.h"
 #include "daemon/shell/opening_log.h"
 #include "daemon/shell/probes.h"

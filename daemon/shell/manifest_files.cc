@@ -6,6 +6,7 @@
 
 #include "daemon/api/own_routes.h"
 #include "daemon/shell/config.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"

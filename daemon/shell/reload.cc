@@ -7,6 +7,7 @@
 
 #include "daemon/shell/log.h"
 #include "daemon/shell/manifest_files.h"
+#include "daemon/shell/read_file.h"
 
 namespace kedge {
 namespace {

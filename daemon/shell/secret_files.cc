@@ -12,6 +12,7 @@
 
 #include "daemon/engine/views.h"
 #include "daemon/shell/log.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/core/restore.h"
 #include "reconcilers/schema/text.h"
 

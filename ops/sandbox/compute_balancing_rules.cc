@@ -139,7 +139,7 @@ Answer change_group_members(const Subject& subject) {
       return invalid(fmt::format("{} is {} a member", name_in(link.get_string()), kAdds ? "already" : "not"));
     if (!kAdds) {
       members.erase(found);
-    } else if (const Verdict verdict = check_linked(subject, kInstanceType, link.get_string()); !verdict) {
+    } else if (const Verdict verdict = check_linked(subject, kVmType, link.get_string()); !verdict) {
       return std::unexpected(verdict.error());
     } else {
       members.push_back(link);

@@ -6,11 +6,11 @@
 #include "ops/sandbox/compute_rules.h"
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox::compute {
 namespace {
 
-constexpr std::string_view kDiskType = "compute.googleapis.com/projects/{project}/{scope}/disks/{id}";
 constexpr std::string_view kImageType = "compute.googleapis.com/projects/{project}/global/images/{id}";
 constexpr std::string_view kSnapshotType = "compute.googleapis.com/projects/{project}/global/snapshots/{id}";
 constexpr std::string_view kResourcePolicyType =
@@ -145,13 +145,11 @@ Verdict check_disk(const Subject& subject, const json::object& disk) {
 }
 
 void show_disk(const Subject& subject, json::object& disk) {
-  json::array users = users_of(subject, subject.name, {{kInstanceType, "disks"}});
+  json::array users = users_of(subject, subject.name, {{kVmType, "disks"}});
   if (!users.empty()) disk["users"] = std::move(users);
 }
 
-Verdict check_disk_unused(const Subject& subject) {
-  return check_unused(subject, subject.name, {{kInstanceType, "disks"}});
-}
+Verdict check_disk_unused(const Subject& subject) { return check_unused(subject, subject.name, {{kVmType, "disks"}}); }
 
 template <bool kAdds>
 Answer change_disk_policies(const Subject& subject) {
@@ -213,7 +211,7 @@ void complete_resource_policy(const Subject& subject, json::object& policy) {
 }
 
 Verdict check_resource_policy_unused(const Subject& subject) {
-  return check_unused(subject, subject.name, {{kDiskType, "resourcePolicies"}, {kInstanceType, "resourcePolicies"}});
+  return check_unused(subject, subject.name, {{kDiskType, "resourcePolicies"}, {kVmType, "resourcePolicies"}});
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ Verdict check_network_unused(const Subject& subject) {
                       {{kSubnetworkType, "network"},
                        {kFirewallType, "network"},
                        {kAddressType, "network"},
-                       {kInstanceType, "networkInterfaces"}});
+                       {kVmType, "networkInterfaces"}});
 }
 
 void delete_routes(const Subject& subject) {
@@ -178,7 +178,7 @@ Verdict check_subnetwork(const Subject& subject, const json::object& subnetwork)
 }
 
 Verdict check_subnetwork_unused(const Subject& subject) {
-  return check_unused(subject, subject.name, {{kAddressType, "subnetwork"}, {kInstanceType, "networkInterfaces"}});
+  return check_unused(subject, subject.name, {{kAddressType, "subnetwork"}, {kVmType, "networkInterfaces"}});
 }
 
 std::string pick_address(const Subject& subject, const json::object& address) {
@@ -214,14 +214,14 @@ Verdict check_address(const Subject& subject, const json::object& address) {
 }
 
 void show_address(const Subject& subject, json::object& address) {
-  json::array users = users_of(subject, text_at(address, "address"), {{kInstanceType, "networkInterfaces"}});
+  json::array users = users_of(subject, text_at(address, "address"), {{kVmType, "networkInterfaces"}});
   if (users.empty()) return;
   address["status"] = "IN_USE";
   address["users"] = std::move(users);
 }
 
 Verdict check_address_unused(const Subject& subject) {
-  return check_unused(subject, text_at(subject.before, "address"), {{kInstanceType, "networkInterfaces"}});
+  return check_unused(subject, text_at(subject.before, "address"), {{kVmType, "networkInterfaces"}});
 }
 
 void complete_firewall(const Subject& subject, json::object& rule) {

@@ -11,9 +11,6 @@
 
 namespace kedge::sandbox::compute {
 
-inline constexpr std::string_view kInstanceType =
-    "compute.googleapis.com/projects/{project}/zones/{zone}/instances/{id}";
-
 // From "projects/" on.
 std::string name_in(std::string_view link);
 

@@ -8,13 +8,12 @@
 #include "ops/sandbox/document.h"
 #include "ops/sandbox/rules.h"
 #include "ops/sandbox/scalars.h"
+#include "ops/sandbox/shared_types.h"
 
 namespace kedge::sandbox {
 namespace {
 
-constexpr std::string_view kVmType = "compute.googleapis.com/projects/{project}/zones/{zone}/instances/{id}";
 constexpr std::string_view kVmTemplateType = "compute.googleapis.com/projects/{project}/global/instanceTemplates/{id}";
-constexpr std::string_view kVmDiskType = "compute.googleapis.com/projects/{project}/{scope}/disks/{id}";
 
 std::vector<json::object*> entries(json::object& parent, std::string_view key) {
   std::vector<json::object*> objects;
@@ -194,12 +193,12 @@ Verdict check_vm(const Subject& vm, const json::object& after) {
 // A disk that is made with the VM keeps the image that its family stood for at the time.
 void make_disk(const Subject& vm, const json::object& attached) {
   const std::string name = name_in_link(text_at(attached, "source"));
-  if (name.empty() || !serves(vm, kVmDiskType)) return;
+  if (name.empty() || !serves(vm, kDiskType)) return;
   json::object disk = {{"sizeGb", text_at(attached, "diskSizeGb")}};
   std::string image(text_at(attached, "initializeParams.sourceImage"));
   RE2::Replace(&image, "/family/(.*)", R"(/\1-v20300101)");
   if (!image.empty()) disk["sourceImage"] = full_link(vm, image);
-  amend(other(vm, kVmDiskType, name), std::move(disk));
+  amend(other(vm, kDiskType, name), std::move(disk));
 }
 
 void make_disks(const Subject& vm, const json::object& after) {
@@ -214,8 +213,8 @@ void delete_own_disks(const Subject& vm) {
   json::object gone = vm.before;
   for (const json::object* disk : entries(gone, "disks")) {
     const std::string name = name_in_link(text_at(*disk, "source"));
-    if (is_on(*disk, "autoDelete") && serves(vm, kVmDiskType) && vm.store.table(kVmDiskType).find(name) != nullptr) {
-      erase(other(vm, kVmDiskType, name));
+    if (is_on(*disk, "autoDelete") && serves(vm, kDiskType) && vm.store.table(kDiskType).find(name) != nullptr) {
+      erase(other(vm, kDiskType, name));
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "reconcilers/core/resolve.h"
 #include "reconcilers/core/restore.h"
 #include "reconcilers/core/status.h"
+#include "reconcilers/core/witness.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 

@@ -38,6 +38,9 @@ struct Request {
 
 pb::Intent intent_of(const Context& context, const Request& request);
 
+// Copies the etags and versions that the method sends back as they were read.
+void carry(const pb::Method& method, const json::object& live, json::object& body);
+
 // What the generic reconciler sends. A kind's code may change a request before it makes an intent of it.
 Request create_request(const Context& context, const Diff& diff);
 // One for each of the kind's update calls that is needed, in the file's order. The error names a field that none of
@@ -54,8 +57,5 @@ void share_request_id(pb::Intent& intent, const pb::HttpCall& earlier);
 
 // Gives the intent its number, and the request id that follows from it.
 void number_intent(pb::Intent& intent, const std::string& uid, std::uint64_t number);
-
-// A digest of those fields of the resource that the intent sets out to change.
-std::string witness_of(const Kind& kind, const pb::Intent& intent, const json::object& resource);
 
 }  // namespace kedge

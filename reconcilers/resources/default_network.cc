@@ -7,6 +7,7 @@
 
 #include "reconcilers/core/fold.h"
 #include "reconcilers/core/requests.h"
+#include "reconcilers/core/witness.h"
 
 namespace kedge::default_network {
 namespace {

@@ -12,6 +12,7 @@
 #include "daemon/cli/output.h"
 #include "daemon/engine/replay.h"
 #include "daemon/shell/config.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/core/pause.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/text.h"
