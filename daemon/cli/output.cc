@@ -93,7 +93,8 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-ObjectTable::ObjectTable(bool with_namespace, bool wide, std::int64_t now_ms) : with_namespace_(with_namespace), wide_(wide), now_ms_(now_ms) {
+ObjectTable::ObjectTable(bool with_namespace, bool wide, std::int64_t now_ms)
+    : with_namespace_(with_namespace), wide_(wide), now_ms_(now_ms) {
   add_row({"NAMESPACE", "KIND", "NAME", "READY", "STATUS", "AGE", "MESSAGE"});
 }
 

@@ -164,7 +164,8 @@ void Timeline::add_own(const pb::Event& event) {
     case pb::Event::kDeleteAsked:
       return delete_asked(event);
     case pb::Event::kSyncAsked:
-      open(event, "sync", event.sync_asked().caller() + " synced it or applied it unchanged, so it is read again")["caller"] =
+      open(event, "sync",
+           event.sync_asked().caller() + " synced it or applied it unchanged, so it is read again")["caller"] =
           event.sync_asked().caller();
       return;
     case pb::Event::kResumed:
