@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "store/mark.h"
+
 namespace kedge {
 namespace {
 
@@ -19,7 +21,7 @@ class NoLog : public rocksdb::Logger {
   void Logv(const char* /*format*/, va_list /*values*/) override {}
 };
 
-rocksdb::DBOptions database_options() {
+rocksdb::DBOptions database_options(const std::filesystem::path& folder) {
   rocksdb::DBOptions options;
   options.db_write_buffer_size = std::size_t{16} << 20;
   options.max_total_wal_size = std::size_t{32} << 20;
@@ -28,8 +30,12 @@ rocksdb::DBOptions database_options() {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.allow_fallocate = false;
-  // A torn last record was never acknowledged. Damage anywhere else must not pass for an earlier end of the journal.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  // A last record that is cut short was never acknowledged. Other damage must not pass for an earlier end of the
+  // journal, unless someone has accepted that by removing the mark.
+  std::error_code error;
+  const bool is_unmarked = !std::filesystem::exists(folder.parent_path() / Mark::kFile, error) && !error;
+  options.wal_recovery_mode = is_unmarked ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
+                                          : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   return options;
 }
 
@@ -77,7 +83,7 @@ std::shared_ptr<rocksdb::Logger> no_log() { return std::make_shared<NoLog>(); }
 
 std::expected<std::unique_ptr<Database>, std::string> Database::open(const std::filesystem::path& folder,
                                                                      bool read_only) {
-  auto options = database_options();
+  auto options = database_options(folder);
   options.create_if_missing = options.create_missing_column_families = !read_only;
   std::vector<std::string> present;
   auto status = read_only ? rocksdb::DB::ListColumnFamilies(options, folder, &present) : rocksdb::Status();

@@ -132,7 +132,8 @@ std::optional<json::object> Look::fetch(Read read) {
   sighting.failures = reading->failures();
   if (is_success(reading->reply())) {
     auto body = parse_object(state_.body(reading->reply().body()));
-    if (body && !body->contains("error")) return body;
+    // A job that has failed has an `error` of its own, but an error has no name.
+    if (body && (!body->contains("error") || body->contains("name"))) return body;
     return unknown("the answer is not in the API's form");
   }
   sighting.fault = fault_of(state_, reading->reply());

@@ -1,5 +1,6 @@
 """Each test has a folder and programs of its own, and fails unless they all stop cleanly."""
 
+import resource
 from contextlib import closing
 
 import pytest
@@ -9,6 +10,10 @@ pytest.register_assert_rewrite("kedge", "postgres", "programs", "sandbox")
 from kedge import Kedge
 from postgres import postgres, postgres_template, teams_api  # fixtures
 from sandbox import Sandbox
+
+# Some tests hold more connections than the 1,024 files that a login shell allows.
+MOST_FILES = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+resource.setrlimit(resource.RLIMIT_NOFILE, (MOST_FILES, MOST_FILES))
 
 
 @pytest.fixture

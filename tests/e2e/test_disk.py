@@ -240,3 +240,15 @@ def test_a_wrong_key_changes_no_file(kedge, daemon):
     before = files_in(kedge.data_dir)
     assert "sealed under another key" in kedge.refused_start()
     assert files_in(kedge.data_dir) == before
+
+
+def test_a_log_whose_end_is_zeros_opens_once_the_mark_is_removed(kedge):
+    daemon = kedge.serve()
+    kedge.apply(topic("kept"))
+    kedge.apply(topic("last"))
+    daemon.stop(signal.SIGKILL)
+    log = max((kedge.data_dir / "journal").glob("*.log"))
+    log.write_bytes(log.read_bytes()[:-20] + bytes(20))
+    assert "Corruption" in kedge.refused_start()
+    (kedge.data_dir / "last-event").unlink()
+    assert "kept" in kedge.serve("--mode", "observe").conditions()

@@ -75,6 +75,7 @@ def test_objects_enter_and_leave_a_selector_after_the_initial_events(kedge, daem
         ("DELETED", "a"),
     ]
     assert seen[1][1]["metadata"]["annotations"] == {"k8s.io/initial-events-end": "true"}
+    assert seen[-1][1]["metadata"]["labels"] == seen[0][1]["metadata"]["labels"]
 
 
 def test_a_version_that_is_too_old_or_too_new_is_gone(kedge, daemon, watch):

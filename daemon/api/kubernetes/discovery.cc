@@ -16,7 +16,13 @@ json::object version() {
   return {{"major", "1"},
           {"minor", "34"},
           {"gitVersion", std::string("v1.34.0+kedge-").append(this_version().version())},
-          {"platform", "linux"}};
+          {"platform", "linux"},
+          // Generated clients demand these.
+          {"gitCommit", ""},
+          {"gitTreeState", ""},
+          {"buildDate", ""},
+          {"goVersion", ""},
+          {"compiler", ""}};
 }
 
 std::map<std::string, json::object> groups_of(const std::vector<Resource>& resources) {
@@ -59,7 +65,9 @@ HttpResponse as(std::string_view kind, json::object body) {
 
 std::optional<HttpResponse> discover(const Catalog& catalog, const std::string& path) {
   if (path == "version") return json_response(version());
-  if (path == "api") return as("APIVersions", {{"versions", json::array(1, json::string("v1"))}});
+  if (path == "api")
+    return as("APIVersions",
+              {{"versions", json::array(1, json::string("v1"))}, {"serverAddressByClientCIDRs", json::array()}});
   if (!path.starts_with("api") || std::ranges::count(path, '/') > 2) return std::nullopt;
   const auto resources = resources_of(catalog);
   json::array entries;

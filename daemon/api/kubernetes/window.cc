@@ -86,10 +86,13 @@ bool Window::tell(const World& world, const Query& query, Change& change, std::i
   if (!was_in || !is_in) return false;
   if (!*was_in && !*is_in) return true;
   const auto& form = query.form;
-  auto& rendered = change.rendered[form.signature()];
+  // One that leaves the selection is shown as it last was within it.
+  const bool has_left = !*is_in && !change.manifest_after.empty();
+  auto& rendered = change.rendered[form.signature() + (has_left ? " left" : "")];
   if (rendered.empty()) {
     pb::ObjectState state;
     state.ParseFromString(change.state);
+    if (has_left) state.set_manifest(change.manifest_before);
     if (!world.state.get(pb::BODIES, state.manifest())) return false;
     state.set_resource_version(change.version);
     const auto object = load_object(world, std::move(state));
