@@ -18,6 +18,7 @@ class Libpq {
  public:
   static std::expected<const Libpq*, std::string> load();
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it names a member
 #define KEDGE_FROM_LIBPQ(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(library_, #name))
   KEDGE_FROM_LIBPQ(PQclear);
   KEDGE_FROM_LIBPQ(PQconnectPoll);

@@ -140,7 +140,8 @@ class Transaction : public std::enable_shared_from_this<Transaction> {
     auto& row = response_.rows.emplace_back();
     for (int column = 0; column < pq_->PQnfields(&result); ++column)
       row_bytes_ += sizeof(std::string) + row.emplace_back(pq_->PQgetvalue(&result, 0, column)).size();
-    if ((row_bytes_ += sizeof(SqlResponse::Row)) > options_.max_row_bytes)
+    row_bytes_ += sizeof(SqlResponse::Row);
+    if (row_bytes_ > options_.max_row_bytes)
       fail(Failure::kLost, fmt::format("the rows take more than {} bytes", options_.max_row_bytes));
   }
 

@@ -35,6 +35,11 @@ void Rig::carry(const HttpRequest& request, Respond respond) {
   respond(kCallMs + reply.delay.count(), result_of(reply));
 }
 
+void Rig::carry_outside(const CallRequest& request, Respond respond) {
+  respond(kCallMs,
+          std::unexpected(CallFailure{CallFailure::Kind::kRefused, "a rig cannot reach " + subject_of(request)}));
+}
+
 std::optional<Machine::Crash> Rig::crash_at(const Moment& moment) {
   const bool has_sent = moment.step == Moment::Step::kSend;
   const bool is_asked = crash_if && moment.is_after && (has_sent || moment.step == Moment::Step::kSync);

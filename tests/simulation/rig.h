@@ -37,6 +37,7 @@ class Rig : public Machine {
 
  protected:
   void carry(const HttpRequest& request, Respond respond) override;
+  void carry_outside(const CallRequest& request, Respond respond) override;
   std::optional<Crash> crash_at(const Moment& moment) override;
   void violate(std::string_view invariant, std::string what) override;
 };

@@ -139,11 +139,6 @@ void Machine::send(const Call& call) {
   survives(moment, Stride::kSend, true);
 }
 
-void Machine::carry_outside(const CallRequest& request, Respond respond) {
-  respond(
-      0, std::unexpected(CallFailure{CallFailure::Kind::kRefused, "this machine cannot reach " + subject_of(request)}));
-}
-
 void Machine::commit(pb::Commit commit) {
   const auto& events = commit.events();
   const auto weighty = std::ranges::find_if(events, bears_on_write);

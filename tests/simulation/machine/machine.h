@@ -92,7 +92,7 @@ class Machine {
 
   virtual void carry(const HttpRequest& request, Respond respond) = 0;
   // What is not for Google.
-  virtual void carry_outside(const CallRequest& request, Respond respond);
+  virtual void carry_outside(const CallRequest& request, Respond respond) = 0;
   virtual std::optional<Crash> crash_at(const Moment& moment) = 0;
   virtual std::int64_t sync_ms(const Moment& /*of_commit*/) { return 0; }
   virtual void violate(std::string_view invariant, std::string what) = 0;

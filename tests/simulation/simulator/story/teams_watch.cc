@@ -95,7 +95,8 @@ void TeamsWatch::changed(const std::string& name, const PostgresStandIn::Role& w
   check(kAccessAsAsked, was.is_superuser || !is.is_superuser || may_be_super_.contains(person),
         name + " became a superuser");
   for (const auto& group : foreign_groups_)
-    check(kRolesSurvive, was.groups.contains(group) == is.groups.contains(group), name + " left or joined " + group);
+    check(kRolesSurvive, was.groups.contains(group) == is.groups.contains(group),
+          fmt::format("{} left or joined {}", name, group));
   // A comment is written whole, and nothing tells of a change since the read.
   if (commented_ms_.contains(is.oid) && stage_.now_ms() - commented_ms_.at(is.oid) < kLongestRoleWriteMs) return;
   check(kRolesSurvive, !was.comment.contains("by hand") || is.comment.contains("by hand"), name + " lost its comment");
