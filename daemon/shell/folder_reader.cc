@@ -7,8 +7,8 @@
 #include <cstring>
 
 #include "daemon/shell/checkout.h"
-#include "daemon/shell/config.h"
 #include "daemon/shell/manifest_files.h"
+#include "daemon/shell/read_file.h"
 #include "reconcilers/core/left_out.h"
 #include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
@@ -50,7 +50,7 @@ void leave_out_unsupported(std::vector<Document>& documents, const Catalog& cata
 std::string name_as_text(std::string_view name) {
   auto text = printable(name);
   // The parser of JSON takes nothing but UTF-8.
-  if (parse_json(to_text(json::value(text)))) return text;
+  if (is_utf8(text)) return text;
   std::string spelt;
   for (const unsigned char byte : text)
     spelt += byte < 0x80 ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);

@@ -40,7 +40,7 @@ std::optional<std::string> secret_in(const fs::path& file) {
     log_warning("cannot read the secret " + read.error());
   auto text = read.value_or("");
   const auto end = text.find_last_not_of("\r\n") + 1;
-  if (text.find('\n') >= end && parse_json(to_text(json::value(text)))) {
+  if (text.find('\n') >= end && is_utf8(text)) {
     text.erase(end);
     if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   }

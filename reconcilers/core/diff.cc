@@ -98,7 +98,8 @@ class Differ {
     } else {
       fields(field, desired, place);
       if (!object_of(find(*place.target, place.at)).empty()) return;
-      desired&& field.api->required() ? put(*place.target, place.at, json::object()) : erase(*place.target, place.at);
+      if (desired && field.api->required()) return put(*place.target, place.at, json::object());
+      erase(*place.target, place.at);
     }
   }
 

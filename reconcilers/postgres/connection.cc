@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reconcilers/core/requests.h"
+#include "reconcilers/sql/instance.h"
 
 namespace kedge::postgres {
 namespace {
@@ -13,13 +14,6 @@ constexpr std::uint32_t kUsualPort = 5432;
 std::string text_or(const json::object& spec, std::string_view field, std::string fallback) {
   auto given = text_at(spec, field);
   return given.empty() ? std::move(fallback) : std::move(given);
-}
-
-std::string address_of(const json::object& instance, std::string_view type) {
-  for (const auto& address : array_of(find(instance, "ipAddresses"))) {
-    if (text_of(member(&address, "type")) == type) return text_of(member(&address, "ipAddress"));
-  }
-  return {};
 }
 
 std::string certified_name(const json::object& instance) {
@@ -33,11 +27,11 @@ std::optional<Obstacle> point_at(const json::object& instance, const std::string
                                  pb::SqlCall& call) {
   if (!text_at(instance, "databaseVersion").starts_with("POSTGRES"))
     return Obstacle{reason::kDependencyInvalid, name + " is not a PostgreSQL instance"};
-  const auto state = text_at(instance, "settings.activationPolicy") == "NEVER" ? "stopped" : text_at(instance, "state");
+  const auto state = is_stopped_instance(instance) ? "stopped" : text_at(instance, "state");
   if (state != "RUNNABLE")
     return Obstacle{reason::kDependencyNotReady, fmt::format("waiting for {}, which is {}", name, state), false};
-  const auto type = text_or(spec, "addressType", address_of(instance, "PRIVATE").empty() ? "PRIMARY" : "PRIVATE");
-  call.set_host(address_of(instance, type));
+  const auto type = text_or(spec, "addressType", instance_address(instance, "PRIVATE").empty() ? "PRIMARY" : "PRIVATE");
+  call.set_host(instance_address(instance, type));
   if (call.host().empty()) return Obstacle{reason::kDependencyInvalid, fmt::format("{} has no {} address", name, type)};
   if (call.authority().empty()) call.set_authority(text_at(instance, "serverCaCert.cert"));
   if (call.authority().empty() && call.ssl_mode().starts_with("verify-"))
