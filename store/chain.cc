@@ -26,8 +26,7 @@ std::string next_link(std::string_view before, const pb::Event& event) {
   return link_after(before, without_link(event));
 }
 
-std::string chained(const pb::Event& event, std::string& link) {
-  auto bytes = without_link(event);
+std::string chained(std::string bytes, std::string& link) {
   pb::Event only_link;
   only_link.set_chain(link = link_after(link, bytes));
   // Protobuf reads two messages in a row as one with the fields of both.

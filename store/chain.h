@@ -11,7 +11,7 @@ namespace kedge {
 // The link before the first event is empty.
 std::string next_link(std::string_view before, const pb::Event& event);
 
-// The event as it is stored, with its link, which also takes the place of `link`.
-std::string chained(const pb::Event& event, std::string& link);
+// The bytes of an event that has no link, as it is stored: with its link, which also takes the place of `link`.
+std::string chained(std::string bytes, std::string& link);
 
 }  // namespace kedge

@@ -46,6 +46,8 @@ rocksdb::ColumnFamilyOptions family_options() {
   rocksdb::ColumnFamilyOptions options;
   options.write_buffer_size = std::size_t{8} << 20;
   options.arena_block_size = std::size_t{64} << 10;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.002;
   options.compression = rocksdb::kLZ4Compression;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return options;
@@ -142,7 +144,16 @@ std::string Database::last_key(std::size_t family) const {
 std::expected<void, std::string> Database::write(rocksdb::WriteBatch& batch) {
   rocksdb::WriteOptions synced;
   synced.sync = true;
-  const auto status = db_->Write(synced, &batch);
+  return outcome_of_write(db_->Write(synced, &batch));
+}
+
+std::expected<void, std::string> Database::ingest(const std::vector<rocksdb::IngestExternalFileArg>& tables) {
+  // With no row left in memory, every table that is older than these holds only rows that are older too.
+  const auto flushed = db_->Flush({}, {families_.begin(), families_.end()});
+  return outcome_of_write(flushed.ok() ? db_->IngestExternalFiles(tables) : flushed);
+}
+
+std::expected<void, std::string> Database::outcome_of_write(const rocksdb::Status& status) {
   if (status.IsCorruption()) damage_ = status;
   if (!status.ok()) return std::unexpected(status.ToString());
   return {};

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "store/journal.h"
 
@@ -37,8 +38,9 @@ class Database {
   void scan(std::size_t family, std::string_view prefix, std::string_view first, const Journal::VisitRow& visit) const;
   std::string last_key(std::size_t family) const;
 
-  // Returns once it is synced.
+  // Each stores all or nothing, and returns once it is synced. `Batch` picks between them.
   std::expected<void, std::string> write(rocksdb::WriteBatch& batch);
+  std::expected<void, std::string> ingest(const std::vector<rocksdb::IngestExternalFileArg>& tables);
   // Throws if a write failed since RocksDB met damage, as in a compaction. No amount of room would help.
   void must_be_sound() const;
   // Rewrites the files that hold erased rows of the family, up to the key `last` if that is given.
@@ -48,9 +50,13 @@ class Database {
   std::uint64_t unflushed_bytes() const;
 
   rocksdb::ColumnFamilyHandle* family(std::size_t number) const { return families_.at(number); }
+  rocksdb::Options options_of(std::size_t family) const { return db_->GetOptions(families_.at(family)); }
+  std::filesystem::path folder() const { return db_->GetName(); }
 
  private:
   Database() = default;
+
+  std::expected<void, std::string> outcome_of_write(const rocksdb::Status& status);
 
   std::unique_ptr<rocksdb::DB> db_;
   rocksdb::Status damage_;

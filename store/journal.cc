@@ -10,6 +10,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "store/batch.h"
 #include "store/chain.h"
 #include "store/database.h"
 #include "store/mark.h"
@@ -50,6 +51,15 @@ std::uint64_t last_seq_in(const Database& database) {
 
 int open_own(const fs::path& file, int flags = 0) {
   return ::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+}
+
+std::size_t bytes_of(const Commit& commit) {
+  std::size_t bytes = 0;
+  for (const auto& event : commit.events.bytes()) bytes += kBytesBesideEvent + event.size();
+  for (const auto& rows : *commit.rows) {
+    for (const auto& [key, value] : rows) bytes += key.size() + (value ? value->size() : 0);
+  }
+  return bytes;
 }
 
 // Opens it without changing a file.
@@ -152,6 +162,7 @@ Done Journal::open_to_write() {
   auto database = Database::open(data_dir_ / kFolder, false);
   if (!database) return std::unexpected(database.error());
   database_ = std::move(*database);
+  Batch::clear_leftovers(*database_);
   last_seq_ = last_seq_in(*database_);
   if (pb::Checkpoint checkpoint; checkpoint.ParseFromString(get(pb::META, kCheckpointRow).value_or("")))
     dropped_seq_ = checkpoint.seq();
@@ -163,10 +174,9 @@ Done Journal::open_to_write() {
   // A new journal, or one of format 1. Its events stay as they are, and the chain goes on from them.
   link_.clear();
   events([&](const pb::Event& event) { return !(link_ = next_link(link_, event)).empty(); });
-  rocksdb::WriteBatch batch;
-  batch.Put(kFormatKey, std::to_string(kFormatVersion));
-  batch.Put(kLinkKey, link_);
-  return database_->write(batch);
+  Batch batch(*database_, 0);
+  batch.put(pb::META, {{std::string(kFormatKey), std::to_string(kFormatVersion)}, {std::string(kLinkKey), link_}});
+  return batch.write();
 }
 
 Done Journal::has_room() const {
@@ -191,37 +201,40 @@ Done Journal::reopen() {
   return opened;
 }
 
-Done Journal::append(std::uint64_t last_seq, const pb::Commit& commit) {
+Done Journal::append(std::uint64_t last_seq, const Commit& commit) {
   if (last_seq != last_seq_) {
     return std::unexpected(fmt::format("the journal ends at event {}, not {}", last_seq_, last_seq));
   }
-  rocksdb::WriteBatch batch(commit.ByteSizeLong() + kBytesBesideEvent * commit.events().size());
-  auto link = link_;
-  for (const auto& event : commit.events()) {
-    if (event.seq() != ++last_seq) return std::unexpected(fmt::format("event {} is out of order", event.seq()));
-    batch.Put(database_->family(Database::kEvents), seq_key(event.seq()), chained(event, link));
-    // No object's history shows a listing, and each would have to pass over them all.
-    if (!event.has_listed()) batch.Put(database_->family(Database::kIndex), index_key(event), "");
-  }
-  batch.Put(kLinkKey, link);
-  for (const auto& row : commit.rows()) {
-    auto* family = database_->family(row.table());
-    row.has_value() ? batch.Put(family, row.key(), row.value()) : batch.Delete(family, row.key());
-  }
-  if (commit.drop_through_seq() != 0) {
-    if (commit.drop_through_seq() >= last_seq_) return std::unexpected("the journal's last event cannot be dropped");
+  Batch batch(*database_, bytes_of(commit));
+  ChangedRows index;
+  if (commit.drop_through_seq != 0) {
+    if (commit.drop_through_seq >= last_seq_) return std::unexpected("the journal's last event cannot be dropped");
     const auto drop = [&](const pb::Event& event) {
-      if (event.seq() > commit.drop_through_seq()) return false;
-      batch.Delete(database_->family(Database::kEvents), seq_key(event.seq()));
-      batch.Delete(database_->family(Database::kIndex), index_key(event));
+      if (event.seq() > commit.drop_through_seq) return false;
+      batch.put(Database::kEvents, seq_key(event.seq()), std::nullopt);
+      index.emplace(index_key(event), std::nullopt);
       return true;
     };
     events(drop, dropped_seq_ + 1);
   }
-  if (auto written = database_->write(batch); !written) return written;
+  auto link = link_;
+  for (pb::Event event; const auto& bytes : commit.events.bytes()) {
+    if (!event.ParseFromString(bytes))
+      return std::unexpected(fmt::format("event {} could not be read back", last_seq + 1));
+    if (event.seq() != ++last_seq) return std::unexpected(fmt::format("event {} is out of order", event.seq()));
+    batch.put(Database::kEvents, seq_key(event.seq()), chained(bytes, link));
+    // No object's history shows a listing, and each would have to pass over them all.
+    if (!event.has_listed()) index.emplace(index_key(event), "");
+  }
+  batch.put(Database::kIndex, std::exchange(index, {}));
+  auto meta = commit.rows->at(pb::META);
+  meta.insert_or_assign(std::string(kLinkKey), link);
+  for (std::size_t table = 0; table < commit.rows->size(); ++table)
+    batch.put(table, table == pb::META ? meta : commit.rows->at(table));
+  if (auto written = batch.write(); !written) return written;
   last_seq_ = last_seq;
   link_ = std::move(link);
-  dropped_seq_ = std::max(dropped_seq_.load(), commit.drop_through_seq());
+  dropped_seq_ = std::max(dropped_seq_.load(), commit.drop_through_seq);
   mark_->advance(last_seq);
   return {};
 }

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "proto/commit.h"
 #include "proto/state.pb.h"
 
 namespace kedge {
@@ -47,7 +48,7 @@ class Journal {
   ~Journal();
 
   // Stores all of the commit or none, and returns once it is synced. Its events must follow `last_seq` with no gap.
-  std::expected<void, std::string> append(std::uint64_t last_seq, const pb::Commit& commit);
+  std::expected<void, std::string> append(std::uint64_t last_seq, const Commit& commit);
   // Whether the disk has the room that `reopen` needs, and a file can be written and synced on it.
   std::expected<void, std::string> has_room() const;
   // After a failed append, tries to make it writable again. It then holds the whole of that commit or none of it.

@@ -28,14 +28,19 @@ constexpr std::array kResults = {"created", "configured", "unchanged", "deleting
 HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refused, const json::array& left_out = {}) {
   auto body = refused ? failure_status(422, "Invalid", "it was refused, and nothing of it was stored") : json::object();
   if (!left_out.empty()) body["leftOut"] = left_out;
-  auto& results = body["results"].emplace_array();
+  body["results"].emplace_array();
+  // The results go in as text, one by one: as values, those of a large apply would take four times the room.
+  auto response = json_response(std::move(body), refused ? 422 : 200);
+  auto& text = response.body;
+  text.resize(text.size() - std::string_view("]}").size());
   for (const auto& verdict : verdicts) {
     auto result = key_view(verdict.key);
     if (!refused) result["result"] = kResults.at(static_cast<std::size_t>(verdict.result));
     if (!verdict.problems.all().empty()) result["problems"] = problems_view(verdict.problems);
-    results.push_back(std::move(result));
+    text.append(&verdict == &verdicts.front() ? "" : ",").append(to_text(std::move(result)));
   }
-  return json_response(std::move(body), refused ? 422 : 200);
+  text.append("]}");
+  return response;
 }
 
 std::string default_namespace_of(const json::object& body) {
@@ -99,6 +104,7 @@ void apply_or_plan(Backend& backend, const ApiRequest& request, json::object bod
   if (is_plan && !body.contains("documents") && submission.deletions.empty())
     submission.stored = stored_keys(backend.engine().world(), text_at(body, "namespace"));
   const auto left_out = leave_out(body, catalog);
+  submission.manifests.reserve(std::min(array_of(find(body, "documents")).size(), limits::kApplyObjects));
   auto read = read_documents(body, left_out, [&](json::value document, const std::string& space, Problems& problems) {
     auto manifest = check_manifest(std::move(document), space, catalog, problems);
     return manifest ? submission.manifests.emplace_back(std::move(*manifest)).key : Key();

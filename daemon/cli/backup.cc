@@ -88,8 +88,7 @@ class Restoration {
   Checked mark_restored(Journal& journal, std::int64_t backup_ms) {
     const StoredTables stored(journal);
     State state(&stored);
-    pb::Commit commit;
-    auto& event = *commit.add_events();
+    pb::Event event;
     event.mutable_restored()->set_caller(user_text(getuid()));
     event.mutable_restored()->set_backup_ms(backup_ms);
     event.mutable_restored()->set_without_secrets(arguments_.without_secrets);
@@ -104,7 +103,8 @@ class Restoration {
       if (object.made_secret() == kLostSecret)
         losses_.push_back(title_of(object.key()) + " has lost the root password that kedge made up for it.");
     });
-    state.take_rows(commit);
+    Commit commit{.rows = state.take_rows()};
+    commit.events.add(event);
     return journal.append(event.seq() - 1, commit);
   }
 

@@ -51,13 +51,12 @@ void print_state(const World& world) {
   ObjectTable table(true, true, world.state.head().time_ms());
   world.state.objects("", [&](const pb::ObjectState& state) {
     if (state.manifest().empty()) return;
-    Object object{.shared = world.state.object(state.key()), .key = Key::parse(state.key())};
-    object.kind = world.catalog.find(object.key.kind);
-    object.manifest["kind"] = object.key.kind;
-    auto& metadata = object.manifest["metadata"].emplace_object();
-    metadata["name"] = object.key.name;
-    metadata["namespace"] = object.key.space;
-    table.add(object_view(object));
+    const auto key = Key::parse(state.key());
+    const auto names = std::make_shared<json::object>();
+    (*names)["kind"] = key.kind;
+    (*names)["metadata"] = {{"name", key.name}, {"namespace", key.space}};
+    table.add(object_view(
+        {.shared = world.state.object(state.key()), .key = key, .kind = world.catalog.find(key.kind), .body = names}));
   });
   table.print();
 }

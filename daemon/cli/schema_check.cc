@@ -29,8 +29,8 @@ Documents stored_manifests(const std::string& data_dir) {
   std::vector<Document> documents;
   state.objects("", [&](const pb::ObjectState& stored) {
     if (stored.manifest().empty()) return;
-    auto object = load_object({state, catalog, started.settings()}, stored);
-    documents.push_back({without_secrets(std::move(object.manifest), object.kind)});
+    const auto object = load_object({state, catalog, started.settings()}, stored);
+    documents.push_back({without_secrets(object.manifest, object.kind)});
   });
   return documents;
 }

@@ -25,6 +25,7 @@ struct Call {
   std::string space;  // the namespace on whose behalf it is made
   CallRequest request;
   std::string credentials;  // those of the object's ProviderConfig, if it has any
+  bool is_routine = false;  // Nobody is waiting for its answer.
 };
 
 }  // namespace kedge

@@ -130,8 +130,8 @@ Admission Engine::submit(Submission submission, std::int64_t now_ms) {
   auto admission = admit(world(), std::move(submission), seal, now_ms);
   if (admission.is_refused()) return admission;
   for (const auto& secret : secrets) keep_secret(state_, vault_, secret);
-  for (auto& body : std::exchange(admission.bodies, {})) state_.put_body(std::move(body));
-  for (auto& event : std::exchange(admission.events, {})) record(std::move(event), now_ms);
+  state_.put_bodies(std::exchange(admission.bodies, {}));
+  while (!admission.events.empty()) record(admission.events.take_first(), now_ms);
   return admission;
 }
 
@@ -149,7 +149,7 @@ void Engine::record(pb::Event event, std::int64_t now_ms) {
   if (const auto copies = copies_.lock()) copies->push_back(event);
   if (!event.key().empty() && !event.has_answer() && !event.has_decided()) wake(event.key());
   wake_neighbours(event, object);
-  if (!rehearsed_) *pending_.add_events() = std::move(event);
+  if (!rehearsed_) pending_.events.add(event);
 }
 
 void Engine::wake_neighbours(const pb::Event& event, const Folded& object) {
@@ -345,8 +345,8 @@ void Engine::send_read(Flight flight, const Read& read, std::int64_t now_ms) {
   flight.host = host_of(read.url);
   flight.method = read.method;
   flight.sent_ms = now_ms;
-  calls_.push_back(
-      {++last_call_id_, flight.space, to_request(state_, vault_, read), secret(flight.credentials).value_or("")});
+  calls_.push_back({++last_call_id_, flight.space, to_request(state_, vault_, read),
+                    secret(flight.credentials).value_or(""), read.routine && !rehearsed_});
   flights_[last_call_id_] = std::move(flight);
 }
 
@@ -384,10 +384,11 @@ void Engine::set_timer(const std::string& key, std::int64_t time_ms) {
   if (timer_ms != kNever) timers_.emplace(timer_ms, key);
 }
 
-void Engine::tidy(const pb::Commit& changes) {
-  for (const auto& row : changes.rows())
-    state_.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
-  pending_.set_drop_through_seq(std::max(pending_.drop_through_seq(), changes.drop_through_seq()));
+void Engine::tidy(const ChangedTables& changes, std::uint64_t drop_through_seq) {
+  for (std::size_t table = 0; table < changes.size(); ++table) {
+    for (const auto& [key, value] : changes[table]) state_.put(static_cast<pb::Table>(table), key, value);
+  }
+  pending_.drop_through_seq = std::max(pending_.drop_through_seq, drop_through_seq);
   has_tidied_ = true;
 }
 
@@ -437,10 +438,10 @@ Output Engine::poll(std::int64_t now_ms) {
   }
 
   Output output{.calls = std::exchange(calls_, {})};
-  if ((!pending_.events().empty() || has_tidied_) && !is_committing()) {
+  if ((!pending_.events.empty() || has_tidied_) && !is_committing()) {
     committing_seq_ = state_.head().seq();
     is_committing_tidied_ = std::exchange(has_tidied_, false);
-    state_.take_rows(pending_);
+    pending_.rows = state_.take_rows();
     output.commit = std::exchange(pending_, {});
   }
   if (stopping_) return output;
@@ -456,7 +457,7 @@ std::optional<std::string> Engine::secret(const std::string& reference) const {
 
 bool Engine::is_drained() const {
   const auto is_read = [](const auto& entry) { return entry.second.read.has_value(); };
-  return pending_.events().empty() && !is_committing() && std::ranges::all_of(flights_, is_read);
+  return pending_.events.empty() && !is_committing() && std::ranges::all_of(flights_, is_read);
 }
 
 bool Engine::is_working_on(const std::string& key) const {

@@ -38,9 +38,9 @@ class Observer {
 
 // What the engine wants done.
 struct Output {
-  std::optional<pb::Commit> commit;  // Store it, then call `synced`. There is one at a time.
-  std::vector<Call> calls;           // Send each, then call `answer`.
-  std::int64_t wake_ms = kNever;     // Poll again by then, and after telling the engine anything.
+  std::optional<Commit> commit;   // Store it, then call `synced`. There is one at a time.
+  std::vector<Call> calls;        // Send each, then call `answer`.
+  std::int64_t wake_ms = kNever;  // Poll again by then, and after telling the engine anything.
 };
 
 // Runs `decide` for each object when it is due, and takes the first step. It does no I/O and reads no clock.
@@ -68,7 +68,7 @@ class Engine {
   std::vector<std::string> unanswered_writes(const pb::Pause& scope) const;
 
   // Puts retention's rows, and the events that it drops, into the next commit.
-  void tidy(const pb::Commit& changes);
+  void tidy(const ChangedTables& changes, std::uint64_t drop_through_seq = 0);
   // Each event from now on is copied there, for as long as that exists.
   void copy_events_to(std::weak_ptr<std::vector<pb::Event>> copies) { copies_ = std::move(copies); }
   bool is_tidying() const { return has_tidied_ || is_committing_tidied_; }
@@ -181,7 +181,7 @@ class Engine {
   std::vector<Call> calls_;
   std::deque<std::pair<std::uint64_t, std::uint64_t>> unsynced_writes_;  // each intent's seq, and its call's id
 
-  pb::Commit pending_;
+  Commit pending_;
   std::uint64_t committing_seq_ = 0;
   std::uint64_t synced_seq_ = 0;
   std::weak_ptr<std::vector<pb::Event>> copies_;

@@ -160,12 +160,13 @@ class ExportReader {
   Taken take_object(const json::value& value) const {
     pb::ObjectState object;
     if (auto taken = read_message(value, object); !taken) return taken;
-    State rows;
-    rows.replace_object(nullptr, &object);
-    pb::Commit commit;
-    rows.take_rows(commit);
-    for (const auto& row : commit.rows())
-      result->tables.put(pb::CHECKPOINT, checkpoint_key(row.table(), row.key()), row.value());
+    State alone;
+    alone.replace_object(nullptr, &object);
+    const auto rows = alone.take_rows();
+    for (const auto table : {pb::OBJECTS, pb::LINKS}) {
+      for (const auto& [key, row] : rows->at(table))
+        result->tables.put(pb::CHECKPOINT, checkpoint_key(table, key), row);
+    }
     return check_bodies(bodies_of(object));
   }
 

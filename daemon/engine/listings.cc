@@ -84,7 +84,7 @@ void Engine::send_page(const std::string& id, std::int64_t now_ms) {
   }
   send_read(
       {.key = id, .kind = source.kind, .lane = source.lane, .space = source.space, .credentials = source.credentials},
-      {.url = *url}, now_ms);
+      {.url = *url, .routine = true}, now_ms);
 }
 
 // A page may hold what is not ours, and no decision rests on it. So its body and its secrets are not kept.

@@ -21,13 +21,6 @@ std::vector<std::string> object_keys(const Tables& tables) {
   return keys;
 }
 
-void add_row(pb::Commit& commit, pb::Table table, std::string_view key, std::optional<std::string> value = {}) {
-  auto& row = *commit.add_rows();
-  row.set_table(table);
-  row.set_key(std::string(key));
-  if (value) row.set_value(std::move(*value));
-}
-
 }  // namespace
 
 void Retention::begin(const Bounds& bounds, std::uint64_t bytes, std::int64_t now_ms, std::size_t slice) {
@@ -98,18 +91,18 @@ void Retention::trim() {
   events_(drop, checkpoint.seq() + 1);
   if (count == 0) return begin_marking();
 
-  pb::Commit commit;
-  after.take_rows(commit);
-  for (auto& row : *commit.mutable_rows()) {
-    row.set_key(checkpoint_key(row.table(), row.key()));
-    row.set_table(pb::CHECKPOINT);
-    if (const auto old = state().get(pb::CHECKPOINT, row.key()))
-      toggle_row(*checkpoint.mutable_digest(), row.key(), *old);
-    if (row.has_value()) toggle_row(*checkpoint.mutable_digest(), row.key(), row.value());
+  ChangedTables changes;
+  const auto rows = after.take_rows();
+  for (std::size_t table = 0; table < rows->size(); ++table) {
+    for (const auto& [own_key, value] : rows->at(table)) {
+      const auto key = checkpoint_key(static_cast<pb::Table>(table), own_key);
+      if (const auto old = state().get(pb::CHECKPOINT, key)) toggle_row(*checkpoint.mutable_digest(), key, *old);
+      if (value) toggle_row(*checkpoint.mutable_digest(), key, *value);
+      changes[pb::CHECKPOINT].emplace(key, value);
+    }
   }
-  add_row(commit, pb::META, kCheckpointRow, checkpoint.SerializeAsString());
-  commit.set_drop_through_seq(checkpoint.seq());
-  engine_.tidy(commit);
+  changes[pb::META].emplace(kCheckpointRow, checkpoint.SerializeAsString());
+  engine_.tidy(changes, checkpoint.seq());
   has_trimmed_ = has_erased_ = true;
 }
 
@@ -171,18 +164,18 @@ void Retention::mark_secrets(std::string text, const std::vector<std::string>& b
 
 // The bodies go by the first byte of their hashes, and the vault comes last.
 void Retention::sweep() {
-  pb::Commit commit;
+  ChangedTables erased;
   for (std::size_t seen = 0; seen < slice_ && next_prefix_ <= kPrefixes; ++next_prefix_) {
     const auto table = next_prefix_ < kPrefixes ? pb::BODIES : pb::VAULT;
     const std::string prefix(table == pb::BODIES ? 1 : 0, static_cast<char>(next_prefix_));
     state().scan(table, prefix, [&](std::string_view key, std::string_view) {
-      if (!needed_.contains(mark_of(key))) add_row(commit, table, key);
+      if (!needed_.contains(mark_of(key))) erased.at(table).emplace(key, std::nullopt);
       ++seen;
       return true;
     });
   }
-  if (!commit.rows().empty()) {
-    engine_.tidy(commit);
+  if (!erased[pb::BODIES].empty() || !erased[pb::VAULT].empty()) {
+    engine_.tidy(erased);
     has_erased_ = true;
   } else if (next_prefix_ > kPrefixes) {
     end();

@@ -1,7 +1,6 @@
 #include "daemon/shell/daemon.h"
 
 #include <fmt/format.h>
-#include <malloc.h>
 #include <systemd/sd-daemon.h>
 
 #include <boost/asio/io_context.hpp>
@@ -15,6 +14,7 @@
 #include "daemon/engine/stored.h"
 #include "daemon/shell/api_server.h"
 #include "daemon/shell/driver.h"
+#include "daemon/shell/free_memory.h"
 #include "daemon/shell/kinds_dir.h"
 #include "daemon/shell/log.h"
 #include "daemon/shell/opening_log.h"
@@ -123,7 +123,7 @@ class Daemon : public FolderBackend {
     if (auto started = engine().start(config_.settings, now_ms()); !started) return started;
     driver_ = Driver::make(
         io_, engine(), *transport_, clock_,
-        {.store = [this](pb::Commit commit) { store(std::move(commit)); }, .polled = [this] { go_on_if_drained(); }});
+        {.store = [this](Commit commit) { store(std::move(commit)); }, .polled = [this] { go_on_if_drained(); }});
     trimmer_.emplace(io_, engine(), *journal_, Retention::Bounds{config_.history_age_ms, config_.history_bytes},
                      Trimmer::Hooks{.now_ms = [this] { return now_ms(); },
                                     .may_step = [this] { return plans_ == 0 && !is_stopping_; },
@@ -257,7 +257,7 @@ class Daemon : public FolderBackend {
     if (follower_) follower_->hurry();
   }
 
-  void store(pb::Commit commit) {
+  void store(Commit commit) {
     has_worked_ = true;
     asio::post(writer_, [this, last_seq = engine().synced_seq(), commit = std::move(commit)] {
       const auto began = std::chrono::steady_clock::now();
@@ -297,10 +297,10 @@ class Daemon : public FolderBackend {
   // An outage reopens the journal, which no other thread may then use. With no commit under way, none can begin first.
   void shed() {
     engine().shed();
+    return_free_memory();
     asio::post(writer_, [this, is_writable = outage_.empty() && engine().is_drained()] {
       if (is_writable) journal_->shed();
-      // The allocator keeps what a large apply used, unless it is asked.
-      malloc_trim(0);
+      return_free_memory();
     });
   }
 

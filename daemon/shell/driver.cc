@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <deque>
 
 namespace kedge {
 namespace {
@@ -11,6 +12,9 @@ namespace asio = boost::asio;
 
 // So that a jump of the system's clock is noticed.
 constexpr std::int64_t kLongestSleepMs = 60'000;
+// The answers to resyncs may come by the hundred. A change takes about ten polls to become a write, and waits for only
+// so many of them in each.
+constexpr int kRoutineAnswersPerPoll = 2;
 
 // Its handlers keep it alive, and with it whatever its hooks hold.
 class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver> {
@@ -31,18 +35,27 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
   void poll() {
     if (is_retired_) return;
     is_woken_ = false;
+    for (int taken = 0; taken < kRoutineAnswersPerPoll && !routine_answers_.empty(); ++taken) {
+      auto [id, result] = std::move(routine_answers_.front());
+      routine_answers_.pop_front();
+      engine_.answer(id, std::move(result), clock_.now_ms());
+    }
     const auto now_ms = clock_.now_ms();
     auto output = engine_.poll(now_ms);
     if (output.commit) hooks_.store(std::move(*output.commit));
     for (auto& call : output.calls) {
-      const auto answer = [self = shared_from_this(), id = call.id](CallResult result) {
+      const auto answer = [self = shared_from_this(), id = call.id, waits = call.is_routine](CallResult result) {
         if (self->is_retired_) return;
-        self->engine_.answer(id, std::move(result), self->clock_.now_ms());
+        if (waits) {
+          self->routine_answers_.emplace_back(id, std::move(result));
+        } else {
+          self->engine_.answer(id, std::move(result), self->clock_.now_ms());
+        }
         self->wake();
       };
       transport_.send(std::move(call), answer, [self = shared_from_this()] { return !self->is_retired_; });
     }
-    sleep_until(output.wake_ms, now_ms);
+    sleep_until(routine_answers_.empty() ? output.wake_ms : now_ms, now_ms);
     hooks_.polled();
   }
 
@@ -65,6 +78,7 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
   Transport& transport_;
   Clock& clock_;
   Hooks hooks_;
+  std::deque<std::pair<std::uint64_t, CallResult>> routine_answers_;  // by their calls' ids
   std::int64_t timer_ms_ = kNever;
   bool is_woken_ = false;
   bool is_retired_ = false;

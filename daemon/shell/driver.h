@@ -13,7 +13,7 @@ namespace kedge {
 class Driver {
  public:
   struct Hooks {
-    std::function<void(pb::Commit)> store;
+    std::function<void(Commit)> store;
     std::function<void()> polled;
   };
 

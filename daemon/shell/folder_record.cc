@@ -52,12 +52,9 @@ void FolderRecord::save(Engine& engine) const {
                                    {"pruned", std::move(pruned)},
                                    {"deleted", std::move(deleted)}});
   if (engine.world().state.get(pb::META, kRow) == text) return;
-  pb::Commit commit;
-  auto& row = *commit.add_rows();
-  row.set_table(pb::META);
-  row.set_key(kRow);
-  row.set_value(std::move(text));
-  engine.tidy(commit);
+  ChangedTables changes;
+  changes[pb::META].emplace(kRow, std::move(text));
+  engine.tidy(changes);
 }
 
 json::object FolderRecord::view() const {

@@ -261,18 +261,21 @@ bool answers_at(const Kind& kind, std::string_view host) {
 
 std::string_view name_of(Action action) { return kActionNames.at(std::to_underlying(action)); }
 
-bool serves_host(const Kinds& kinds, std::string_view host) {
-  return std::ranges::any_of(kinds, [&](const auto& each) { return answers_at(*each.second, host); });
+std::vector<const Kind*> kinds_at(const Kinds& kinds, std::string_view host) {
+  std::vector<const Kind*> found;
+  for (const auto& [type, kind] : kinds) {
+    if (host.empty() || answers_at(*kind, host)) found.push_back(kind);
+  }
+  return found;
 }
 
-Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, const Url& url) {
+Call parse_call(const std::vector<const Kind*>& kinds, Store& store, const HttpRequest& request, const Url& url) {
   // A name's template can hold an @, which a caller may or may not encode.
   std::string path(url.path);
   for (auto at = path.find("%40"); at != std::string::npos; at = path.find("%40", at)) path.replace(at, 3, "@");
   Call best;
-  for (const auto& entry : kinds) {
-    const Kind& kind = *entry.second;
-    if (!url.host.empty() && !answers_at(kind, url.host)) continue;
+  for (const Kind* each : kinds) {
+    const Kind& kind = *each;
     const std::string_view base_path = base_path_in(kind, path);
     if (!path.starts_with(base_path)) continue;
     const std::string routed = kind.api.base_path() + path.substr(base_path.size());

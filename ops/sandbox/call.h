@@ -29,11 +29,12 @@ struct Call : Request {
 // As the log spells it.
 std::string_view name_of(Action action);
 
-bool serves_host(const Kinds& kinds, std::string_view host);
+// All of them, if the host is empty.
+std::vector<const Kind*> kinds_at(const Kinds& kinds, std::string_view host);
 
 // Looks among the kinds of `url.host`, or among all if that is empty. Of the routes that match, it takes the most
 // particular.
-Call parse_call(const Kinds& kinds, Store& store, const HttpRequest& request, const Url& url);
+Call parse_call(const std::vector<const Kind*>& kinds, Store& store, const HttpRequest& request, const Url& url);
 
 // The latest calls to Google's APIs, numbered from 1. A number is never used again, even after `clear`.
 class CallLog {

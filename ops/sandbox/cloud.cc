@@ -103,8 +103,16 @@ Reply reply_to(World& world, Call& call, const HttpRequest& request, const Url& 
 
 void serve(World& world, const Kind& kind) {
   world.kinds[kind.type] = &kind;
+  world.kinds_by_host.clear();
   world.store.table(kind.type).index_by(std::bind_front(&Kind::index_keys, &kind));
   world.store.kinds()[kind.type] = &kind;
+}
+
+const std::vector<const Kind*>& served_at(World& world, std::string_view host) {
+  const auto known = world.kinds_by_host.find(host);
+  return (known != world.kinds_by_host.end() ? known
+                                             : world.kinds_by_host.emplace(host, kinds_at(world.kinds, host)).first)
+      ->second;
 }
 
 Kind part_of(const pb::Api& owner, pb::Api api) {
@@ -175,12 +183,12 @@ Reply Cloud::handle(const HttpRequest& request) {
 
   Url url = split_url(request);
   const std::string_view host = url.host;
-  if (!serves_host(world.kinds, host)) url.host = {};
+  if (served_at(world, host).empty()) url.host = {};
   if (url.path.starts_with(kControlPath)) return {to_response(control(world, request, url))};
 
   const std::string path = with_tag_binding_id(url.path);
   url.path = path;
-  Call call = parse_call(world.kinds, world.store, request, url);
+  Call call = parse_call(served_at(world, url.host), world.store, request, url);
   locate_tag_binding(call, host);
   Reply reply = reply_to(world, call, request, url);
   if (call.action == Action::kGetPolicy || call.action == Action::kSetPolicy) call.name += kPolicySuffix;

@@ -43,6 +43,7 @@ struct Repeats {
 // All that a Cloud knows.
 struct World {
   Kinds kinds;
+  std::map<std::string, std::vector<const Kind*>, std::less<>> kinds_by_host;  // of the hosts that were called
   std::deque<Kind> added_kinds;  // Even one that has been replaced stays, since operations may point at it.
   Store store;
   Operations operations;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "reconcilers/core/fold.h"
 #include "reconcilers/core/mode.h"
@@ -14,7 +15,6 @@
 #include "reconcilers/core/restore.h"
 #include "reconcilers/core/seal.h"
 #include "reconcilers/iam/iam.h"
-#include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
 #include "reconcilers/schema/text.h"
 
@@ -70,27 +70,40 @@ class Admitter {
         apply_seq_(world.state.head().seq() + 1) {}
 
   Admission run(const Seal& seal) {
+    result_.verdicts.reserve(submission_.manifests.size() + submission_.deletions.size());
     for (auto& manifest : submission_.manifests) {
       draft(manifest, seal);
       manifest.content = json::object();  // The draft has it now, and a large apply needs the room.
     }
+    submission_.manifests = std::vector<Manifest>();
     for (const auto& key : submission_.deletions) draft_deletion(key);
     for (const auto& key : submission_.syncs) ask_sync(key);
     // Names and claims depend on other objects, so they are worked out once all are in the draft.
-    for (auto& [index, event] : applied_) name(submission_.manifests[index], event, result_.verdicts[index].problems);
-    for (auto& [index, event] : applied_) check(event, result_.verdicts[index].problems);
-    for (auto& [index, event] : applied_) result_.events.push_back(std::move(event));
-    std::ranges::move(asked_, std::back_inserter(result_.events));
+    revise_applied(&Admitter::name);
+    revise_applied(&Admitter::check);
+    while (!asked_.empty()) result_.events.add(asked_.take_first());
     for (auto& verdict : result_.verdicts) {
       if (verdict.result == Verdict::Result::kDeleting) finish_deletion(verdict);
     }
+    result_.bodies = draft_.take_bodies();
     return std::move(result_);
   }
 
  private:
-  void try_out(pb::Event event) {
+  void revise_applied(void (Admitter::*revise)(pb::Event&, Problems&)) {
+    for (const auto index : applied_) {
+      auto event = result_.events.take_first();
+      (this->*revise)(event, result_.verdicts[index].problems);
+      result_.events.add(event);
+    }
+  }
+
+  // The engine gives it its real number and time.
+  void try_out(pb::Event& event) {
     stamp(event, draft_, now_ms_);
     fold(draft_, event);
+    event.clear_seq();
+    event.clear_time_ms();
   }
 
   const pb::Source* source_of(const Key& key) const {
@@ -105,9 +118,10 @@ class Admitter {
   }
 
   void ask_sync(const Key& key) {
-    auto& event = asked_.emplace_back();
+    pb::Event event;
     event.set_key(key.text());
     event.mutable_sync_asked()->set_caller(submission_.caller);
+    asked_.add(event);
   }
 
   void draft(Manifest& manifest, const Seal& seal) {
@@ -145,8 +159,7 @@ class Admitter {
     if (source) *applied.mutable_source() = *source;
     applied.set_uid(stored ? stored->state.uid()
                            : uuid_from(fmt::format("{} {} {}", event.key(), apply_seq_, now_ms_)));
-    applied.set_manifest(is_same ? stored->state.manifest()
-                                 : draft_.put_body(result_.bodies.emplace_back(to_text(manifest.content))));
+    applied.set_manifest(is_same ? stored->state.manifest() : draft_.put_body(to_text(manifest.content)));
     applied.set_keeps(stored && calls_off_deletion(before_.state, *stored, manifest));
     applied.set_from_dump(from_dump && manifest.kind);
     applied.set_rebase(submission_.rebase || (stored && stored->state.from_dump() && (!from_dump || is_foreign_dump)));
@@ -157,7 +170,8 @@ class Admitter {
       applied.mutable_inherited()->set_imported(provenance.was_in_effect);
     }
     try_out(event);
-    applied_.emplace_back(result_.verdicts.size() - 1, std::move(event));
+    applied_.push_back(result_.verdicts.size() - 1);
+    result_.events.add(event);
   }
 
   void check_against_stored(const Manifest& manifest, const std::optional<Object>& stored, Problems& problems) const {
@@ -200,7 +214,8 @@ class Admitter {
     verdict.result = stored ? Verdict::Result::kDeleting : Verdict::Result::kNotFound;
     if (!stored) return;
     if (!stored->findings().target().empty()) leaving_[stored->findings().target()].push_back(stored);
-    try_out(deletion_of(key));
+    auto event = deletion_of(key);
+    try_out(event);
   }
 
   // The event says so, lest the resource be deleted after all once the mode has changed.
@@ -217,16 +232,16 @@ class Admitter {
     return event;
   }
 
-  void name(const Manifest& manifest, pb::Event& event, Problems& problems) {
+  void name(pb::Event& event, Problems& problems) {
     auto& applied = *event.mutable_applied();
     const auto object = load_object(after_, draft_.object(event.key()));
     std::optional<Identity> identity;
-    if (manifest.kind && manifest.kind->is_grant()) {
+    if (object.kind && object.kind->is_grant()) {
       name_grant(object, applied, problems);
-    } else if (manifest.kind && manifest.kind->has_resource()) {
+    } else if (object.kind && object.kind->has_resource()) {
       identity = identify_or_report(object, problems);
-    } else if (manifest.kind) {
-      for (auto& claim : family_of(*manifest.kind)->shared_claims(object)) applied.add_claims(std::move(claim));
+    } else if (object.kind) {
+      for (auto& claim : family_of(*object.kind)->shared_claims(object)) applied.add_claims(std::move(claim));
       if (submission_.as_past) applied.mutable_inherited()->set_seen(true);
     }
     const auto references = references_of(after_, object, identity ? identity->parameters : Parameters());
@@ -393,7 +408,7 @@ class Admitter {
       }
       break;
     }
-    auto& event = result_.events.emplace_back(deletion_of(verdict.key));
+    auto event = deletion_of(verdict.key);
     if (const auto heir = heirs_.find(key); heir != heirs_.end()) {
       verdict.result = Verdict::Result::kHandedOver;
       event.mutable_handed_over()->set_caller(submission_.caller);
@@ -412,6 +427,7 @@ class Admitter {
     } else if (!submission_.abandon && !is_local_kind(verdict.key.kind) && is_abandoned_by_mode(verdict.key)) {
       verdict.problems.warn("", "the daemon only observes, so the object goes and its resource stays");
     }
+    result_.events.add(event);
   }
 
   const World& before_;
@@ -422,9 +438,9 @@ class Admitter {
   std::uint64_t apply_seq_;
 
   Admission result_;
-  std::set<std::string> keys_;
-  std::vector<std::pair<std::size_t, pb::Event>> applied_;  // with the index of each one's manifest
-  std::vector<pb::Event> asked_;
+  std::unordered_set<std::string> keys_;
+  std::vector<std::size_t> applied_;  // the verdict of each of the first events
+  PackedEvents asked_;
   std::map<std::string, std::string> heirs_;
   // Both go by a policy's key. An old granting object is deleted as usual, since it may hold more than its heir takes.
   std::set<std::string> granted_on_;

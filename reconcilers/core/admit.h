@@ -46,8 +46,8 @@ struct Verdict {
 
 struct Admission {
   std::vector<Verdict> verdicts;  // for the manifests, and then the deletions
-  std::vector<pb::Event> events;  // without their numbers and times
-  std::vector<std::string> bodies;
+  PackedEvents events;            // without their numbers and times
+  ChangedRows bodies;
 
   bool is_refused() const;
 };

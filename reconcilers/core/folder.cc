@@ -78,7 +78,8 @@ void refuse_lost_heirs(const World& world, const FolderChanges& changes, const F
     return verdict == verdicts.end() ? !world.state.object(target)
                                      : verdict->second->result == Verdict::Result::kHandedOver;
   };
-  for (const auto& event : trial.events) {
+  for (const auto& bytes : trial.events.bytes()) {
+    const auto event = PackedEvents::unpack(bytes);
     auto& verdict = *verdicts.at(event.key());
     const auto& applied = event.applied();
     if (verdict.result != Verdict::Result::kCreated || !applied.claims().empty()) continue;

@@ -106,7 +106,9 @@ class Sifter {
       return leave(index, document, why);
     if (!manifest) return;
     const State nothing;
-    const Object object{.key = manifest->key, .kind = manifest->kind, .manifest = std::move(manifest->content)};
+    const Object object{.key = manifest->key,
+                        .kind = manifest->kind,
+                        .body = std::make_shared<const json::object>(std::move(manifest->content))};
     for (auto& target : references_of({nothing, catalog_, pb::Settings::default_instance()}, object, {}))
       referrers_.emplace(std::move(target), std::pair(index, &document));
   }

@@ -30,12 +30,10 @@ Object load_object(const World& world, pb::ObjectState state) {
 }
 
 Object load_object(const World& world, SharedObject state) {
-  Object object{.shared = std::move(state)};
-  object.key = Key::parse(object.state.key());
-  object.kind =
-      object.key.kind == kPolicyKind ? kind_of_policy(world.catalog, object.key) : world.catalog.find(object.key.kind);
-  object.manifest = parse_object(world.state.body(object.state.manifest())).value_or(json::object());
-  return object;
+  auto key = Key::parse(state->key());
+  const auto* kind = key.kind == kPolicyKind ? kind_of_policy(world.catalog, key) : world.catalog.find(key.kind);
+  auto body = world.state.parsed_body(state->manifest());
+  return {.shared = std::move(state), .key = std::move(key), .kind = kind, .body = std::move(body)};
 }
 
 std::optional<Object> load_object(const World& world, std::string_view key) {

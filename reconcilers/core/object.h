@@ -26,7 +26,8 @@ struct Object {
   const pb::ObjectState& state = *shared;
   Key key;
   const Kind* kind = nullptr;  // null for a Namespace or a Secret
-  json::object manifest;
+  SharedBody body = std::make_shared<const json::object>();
+  const json::object& manifest = *body;
 
   std::string annotation(std::string_view name) const;
 };

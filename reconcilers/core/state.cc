@@ -4,10 +4,17 @@
 #include <set>
 #include <stdexcept>
 
+#include "reconcilers/core/recent.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
+
+constexpr std::string_view kHeadRow = "head";
+constexpr std::size_t kRecentBytes = std::size_t{8} << 20;  // of rows
+constexpr std::size_t kParsedBodyBytes = std::size_t{4} << 20;
+constexpr std::size_t kBytesPerEntry = 128;
+constexpr std::size_t kParsedBytesPerByte = 4;
 
 void parse_into(google::protobuf::MessageLite& message, std::string_view bytes) {
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
@@ -53,120 +60,174 @@ std::set<std::string_view> prefixes_in(std::string_view ties) {
   return prefixes;
 }
 
+using Scan = std::function<void(const Tables::Visit&)>;
+
+// Visits the changed rows of that prefix, in order with those of `below` that they do not hide.
+void scan_over(const ChangedRows& rows, std::string_view prefix, const Scan& below, const Tables::Visit& visit) {
+  auto ours = rows.lower_bound(prefix);
+  bool going = true;
+  const auto has_more = [&] { return going && ours != rows.end() && ours->first.starts_with(prefix); };
+  const auto visit_ours = [&] {
+    if (ours->second) going = visit(ours->first, *ours->second);
+    ++ours;
+  };
+  below([&](std::string_view key, std::string_view value) {
+    while (has_more() && ours->first < key) visit_ours();
+    if (has_more() && ours->first == key) {
+      visit_ours();
+    } else if (going) {
+      going = visit(key, value);
+    }
+    return going;
+  });
+  while (has_more()) visit_ours();
+}
+
 }  // namespace
 
-std::optional<std::string> State::get(pb::Table table, std::string_view key) const {
-  if (table == pb::OBJECTS && ahead_ != 0) {
-    if (const auto found = parsed_.find(key); found != parsed_.end()) update_row(found->first, found->second);
+struct State::Kept {
+  using Row = std::optional<std::string>;
+
+  explicit Kept(std::size_t most_parsed) : objects(most_parsed) {}
+
+  const Row& keep(pb::Table table, std::string key, Row value) {
+    const auto bytes = kBytesPerEntry + key.size() + (value ? value->size() : 0);
+    key.push_back(static_cast<char>(table));
+    return *rows.put(std::move(key), std::move(value), bytes);
   }
+
+  const Row* find(pb::Table table, std::string_view key) {
+    return rows.find(sought.assign(key).append(1, static_cast<char>(table)));
+  }
+
+  // These are ahead of their rows.
+  ByText<std::shared_ptr<pb::ObjectState>> changed;
+  std::optional<pb::Head> head;
+  bool has_head_changed = false;
+
+  Recent<std::shared_ptr<pb::ObjectState>> objects;  // null for one that does not exist
+  Recent<SharedBody> bodies{kParsedBodyBytes};
+  Recent<Row> rows{kRecentBytes};  // Those that are stored, or known to be absent.
+  Row last_read;
+  std::string sought;
+};
+
+State::State(const Tables* below, std::size_t most_parsed)
+    : below_(below), most_parsed_(most_parsed), kept_(std::make_unique<Kept>(most_parsed)) {}
+
+State::~State() = default;
+
+std::optional<std::string> State::get(pb::Table table, std::string_view key) const {
+  update_row(table, key);
   return row(table, key);
 }
 
-std::optional<std::string> State::row(pb::Table table, std::string_view key) const {
-  const auto& rows = tables_.at(table);
-  if (const auto found = rows.find(key); found != rows.end()) return found->second.value;
-  if (!below_) return std::nullopt;
-  if (!recent_) return below_->get(table, key);
-  auto& recent = recent_->at(table);
-  const auto* known = recent.find(key);
-  return known ? *known : recent.put(std::string(key), below_->get(table, key));
+const std::optional<std::string>* State::own_row(pb::Table table, std::string_view key) const {
+  for (const auto* tables : {&open_, taken_.get()}) {
+    if (!tables) continue;
+    const auto& rows = tables->at(table);
+    if (const auto found = rows.find(key); found != rows.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+// It is good until the next call.
+const std::optional<std::string>& State::row(pb::Table table, std::string_view key) const {
+  if (const auto* own = own_row(table, key)) return *own;
+  // Links are scanned, and seldom asked for one by one.
+  if (!below_ || !keeps_recent_rows_ || table == pb::LINKS)
+    return kept_->last_read = below_ ? below_->get(table, key) : std::nullopt;
+  const auto* known = kept_->find(table, key);
+  return known ? *known : kept_->keep(table, std::string(key), below_->get(table, key));
 }
 
 void State::scan(pb::Table table, std::string_view prefix, const Visit& visit) const {
-  if (table == pb::OBJECTS) update_rows();
-  const auto& rows = tables_.at(table);
-  auto ours = rows.lower_bound(prefix);
-  bool going = true;
-  const auto visit_ours = [&](std::optional<std::string_view> up_to) {
-    for (; going && ours != rows.end() && ours->first.starts_with(prefix) && (!up_to || ours->first <= *up_to);
-         ++ours) {
-      if (ours->second.value) going = visit(ours->first, *ours->second.value);
-    }
+  table == pb::OBJECTS ? update_rows() : update_row(table, kHeadRow);
+  const auto stored = [&](const Visit& each) {
+    if (below_) below_->scan(table, prefix, each);
   };
-  if (below_) {
-    below_->scan(table, prefix, [&](std::string_view key, std::string_view value) {
-      visit_ours(key);
-      if (going && !rows.contains(key)) going = visit(key, value);
-      return going;
-    });
-  }
-  visit_ours(std::nullopt);
+  const auto taken = [&](const Visit& each) {
+    taken_ ? scan_over(taken_->at(table), prefix, std::cref(stored), each) : stored(each);
+  };
+  scan_over(open_.at(table), prefix, std::cref(taken), visit);
 }
 
 void State::put(pb::Table table, std::string key, std::optional<std::string> value) {
-  if (const auto found = table == pb::OBJECTS ? parsed_.find(key) : parsed_.end(); found != parsed_.end()) {
-    ahead_ -= found->second.is_ahead ? 1 : 0;
-    parsed_.erase(found);
+  if (table == pb::OBJECTS) {
+    kept_->changed.erase(key);
+    kept_->objects.erase(key);
+  } else if (table == pb::BODIES) {
+    kept_->bodies.erase(key);
+  } else if (table == pb::META && key == kHeadRow) {
+    kept_->head.reset();
+    kept_->has_head_changed = false;
   }
-  tables_.at(table).insert_or_assign(std::move(key), Row{std::move(value)});
+  open_.at(table).insert_or_assign(std::move(key), std::move(value));
 }
 
-void State::take_rows(pb::Commit& commit) {
+std::shared_ptr<const ChangedTables> State::take_rows() {
+  if (taken_) throw std::logic_error("rows were taken before the last ones were stored");
   update_rows();
-  for (std::size_t table = 0; table < tables_.size(); ++table) {
-    for (auto& [key, row] : tables_[table]) {
-      if (std::exchange(row.taken, true)) continue;
-      auto* out = commit.add_rows();
-      out->set_table(static_cast<pb::Table>(table));
-      out->set_key(key);
-      if (row.value) out->set_value(*row.value);
-    }
-  }
+  return taken_ = std::make_shared<ChangedTables>(std::exchange(open_, {}));
 }
 
 void State::release() {
-  if (!recent_) shed();
-  for (std::size_t table = 0; table < tables_.size(); ++table) {
-    auto& rows = tables_[table];
-    for (auto next = rows.begin(); next != rows.end();) {
-      const auto place = next++;
-      if (!place->second.taken) continue;
-      auto row = rows.extract(place);
-      if (recent_) recent_->at(table).put(std::move(row.key()), std::move(row.mapped().value));
+  const auto stored = std::exchange(taken_, nullptr);
+  if (!keeps_recent_rows_) return shed();
+  for (std::size_t table = 0; stored && table < stored->size(); ++table) {
+    for (auto& rows = stored->at(table); !rows.empty();) {
+      auto row = rows.extract(rows.begin());
+      if (table != pb::LINKS) kept_->keep(static_cast<pb::Table>(table), std::move(row.key()), std::move(row.mapped()));
     }
   }
 }
 
 void State::shed() const {
   update_rows();
-  parsed_.clear();
-  if (recent_) recent_.emplace();
+  kept_ = std::make_unique<Kept>(most_parsed_);
 }
 
-void State::update_row(const std::string& key, Parsed& parsed) const {
-  if (!std::exchange(parsed.is_ahead, false)) return;
-  --ahead_;
-  tables_[pb::OBJECTS].insert_or_assign(key, Row{parsed.object->SerializeAsString()});
+void State::update_row(pb::Table table, std::string_view key) const {
+  if (table == pb::META && key == kHeadRow && std::exchange(kept_->has_head_changed, false))
+    open_[pb::META].insert_or_assign(std::string(key), kept_->head->SerializeAsString());
+  const auto found = table == pb::OBJECTS ? kept_->changed.find(key) : kept_->changed.end();
+  if (found == kept_->changed.end()) return;
+  open_[pb::OBJECTS].insert_or_assign(found->first, found->second->SerializeAsString());
+  kept_->objects.put(found->first, std::move(found->second), 1);
+  kept_->changed.erase(found);
 }
 
 void State::update_rows() const {
-  for (auto next = parsed_.begin(); ahead_ != 0; ++next) update_row(next->first, next->second);
-}
-
-State::Parsed& State::keep_parsed(std::string_view key, std::shared_ptr<pb::ObjectState> object) const {
-  if (parsed_.size() >= most_parsed_) {
-    update_rows();
-    parsed_.clear();
+  update_row(pb::META, kHeadRow);
+  if (kept_->changed.empty()) return;
+  for (auto& [key, object] : std::exchange(kept_->changed, {})) {
+    open_[pb::OBJECTS].insert_or_assign(key, object->SerializeAsString());
+    kept_->objects.put(key, std::move(object), 1);
   }
-  return parsed_.emplace(key, Parsed{std::move(object)}).first->second;
 }
 
-SharedObject State::object(std::string_view key) const {
-  if (const auto found = parsed_.find(key); found != parsed_.end()) return found->second.object;
-  const auto bytes = row(pb::OBJECTS, key);
+std::shared_ptr<pb::ObjectState> State::parse_row(std::string_view key) const {
+  const auto& bytes = row(pb::OBJECTS, key);
   if (!bytes) return nullptr;
   auto object = std::make_shared<pb::ObjectState>();
   parse_into(*object, *bytes);
+  return object;
+}
+
+SharedObject State::object(std::string_view key) const {
+  if (const auto found = kept_->changed.find(key); found != kept_->changed.end()) return found->second;
+  if (const auto* known = kept_->objects.find(key)) return *known;
+  auto object = parse_row(key);
   // What lies below a fork may change.
-  if (recent_ || tables_[pb::OBJECTS].contains(key)) keep_parsed(key, object);
+  if (keeps_recent_rows_ || !below_ || own_row(pb::OBJECTS, key)) kept_->objects.put(std::string(key), object, 1);
   return object;
 }
 
 void State::objects(std::string_view key_prefix, const std::function<void(const pb::ObjectState&)>& visit) const {
   pb::ObjectState object;
   scan(pb::OBJECTS, key_prefix, [&](std::string_view key, std::string_view bytes) {
-    const auto found = parsed_.find(key);
-    const SharedObject known = found == parsed_.end() ? nullptr : found->second.object;
+    const auto* found = kept_->objects.find(key);
+    const SharedObject known = found ? *found : nullptr;
     if (!known) parse_into(object, bytes);
     visit(known ? *known : object);
     return true;
@@ -174,20 +235,20 @@ void State::objects(std::string_view key_prefix, const std::function<void(const 
 }
 
 SharedObject State::change_object(const std::string& key, const std::function<void(pb::ObjectState&)>& change) {
-  const auto found = parsed_.find(key);
-  auto* parsed = found == parsed_.end() ? nullptr : &found->second;
-  if (!parsed) {
-    auto object = std::make_shared<pb::ObjectState>();
-    if (const auto bytes = row(pb::OBJECTS, key)) parse_into(*object, *bytes);
-    parsed = &keep_parsed(key, std::move(object));
-  } else if (parsed->object.use_count() > 1) {
-    parsed->object = std::make_shared<pb::ObjectState>(*parsed->object);
+  auto found = kept_->changed.find(key);
+  if (found == kept_->changed.end()) {
+    if (kept_->changed.size() >= most_parsed_) update_rows();
+    auto* known = kept_->objects.find(key);
+    auto loaded = known ? std::move(*known) : parse_row(key);
+    kept_->objects.erase(key);
+    found = kept_->changed.try_emplace(key, loaded ? std::move(loaded) : std::make_shared<pb::ObjectState>()).first;
   }
-  ahead_ += std::exchange(parsed->is_ahead, true) ? 0 : 1;
-  const auto ties = ties_of(*parsed->object);
-  change(*parsed->object);
-  relink(key, ties, ties_of(*parsed->object));
-  return parsed->object;
+  auto& object = found->second;
+  if (object.use_count() > 1) object = std::make_shared<pb::ObjectState>(*object);
+  const auto ties = ties_of(*object);
+  change(*object);
+  relink(key, ties, ties_of(*object));
+  return object;
 }
 
 void State::replace_object(const pb::ObjectState* before, const pb::ObjectState* after) {
@@ -218,20 +279,41 @@ std::vector<std::string> State::linked(Link link, std::string_view target) const
 
 std::string State::body(std::string_view hash) const {
   if (hash.empty()) return {};
-  auto text = get(pb::BODIES, hash);
+  const auto& text = row(pb::BODIES, hash);
   if (!text) throw std::runtime_error("the store lacks the body " + to_hex(hash));
-  return std::move(*text);
+  return *text;
+}
+
+SharedBody State::parsed_body(std::string_view hash) const {
+  if (const auto* known = kept_->bodies.find(hash)) return *known;
+  const auto text = body(hash);
+  return *kept_->bodies.put(std::string(hash), std::make_shared<const json::object>(parse_or_empty(text)),
+                            kBytesPerEntry + kParsedBytesPerByte * text.size());
 }
 
 std::string State::put_body(std::string text) {
   if (text.empty()) return {};
   auto hash = digest(text);
-  if (!get(pb::BODIES, hash)) put(pb::BODIES, hash, std::move(text));
+  if (!row(pb::BODIES, hash)) put(pb::BODIES, hash, std::move(text));
   return hash;
 }
 
-pb::Head State::head() const { return parse<pb::Head>(get(pb::META, "head").value_or("")); }
-void State::put_head(const pb::Head& head) { put(pb::META, "head", head.SerializeAsString()); }
+void State::put_bodies(ChangedRows bodies) {
+  while (!bodies.empty()) {
+    auto body = bodies.extract(bodies.begin());
+    put(pb::BODIES, std::move(body.key()), std::move(body.mapped()));
+  }
+}
+
+pb::Head State::head() const {
+  return kept_->head ? *kept_->head : parse<pb::Head>(row(pb::META, kHeadRow).value_or(""));
+}
+
+void State::put_head(const pb::Head& head) {
+  kept_->head = head;
+  kept_->has_head_changed = true;
+}
+
 pb::Started State::started() const { return parse<pb::Started>(get(pb::META, "started").value_or("")); }
 void State::put_started(const pb::Started& started) { put(pb::META, "started", started.SerializeAsString()); }
 

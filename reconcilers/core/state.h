@@ -1,18 +1,17 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "proto/commit.h"
 #include "proto/state.pb.h"
-#include "reconcilers/core/recent_rows.h"
+#include "reconcilers/schema/json.h"
 
 namespace kedge {
 
@@ -35,6 +34,7 @@ enum class Link : char {
 
 // An object as it was when it was asked for, whatever becomes of it afterwards.
 using SharedObject = std::shared_ptr<const pb::ObjectState>;
+using SharedBody = std::shared_ptr<const json::object>;
 
 inline const pb::ObjectState& or_empty(const SharedObject& object) {
   return object ? *object : pb::ObjectState::default_instance();
@@ -44,11 +44,11 @@ inline const pb::ObjectState& or_empty(const SharedObject& object) {
 // not yet stored or, in a fork, never will be. Even its reads must come from one thread.
 class State : public Tables {
  public:
-  static constexpr std::size_t kUsualParsed = 1024;
+  static constexpr std::size_t kUsualParsed = 2048;
 
   // It keeps up to `most_parsed` objects as messages, since the next event or decision is mostly about one of the last.
-  explicit State(const Tables* below = nullptr, std::size_t most_parsed = kUsualParsed)
-      : below_(below), most_parsed_(most_parsed) {}
+  explicit State(const Tables* below = nullptr, std::size_t most_parsed = kUsualParsed);
+  ~State() override;
   State(const State&) = delete;
   State& operator=(const State&) = delete;
 
@@ -56,11 +56,12 @@ class State : public Tables {
   void scan(pb::Table table, std::string_view prefix, const Visit& visit) const override;
   void put(pb::Table table, std::string key, std::optional<std::string> value);
 
-  // Adds the rows that changed since the last call. Once they are stored below, `release` frees them.
-  void take_rows(pb::Commit& commit);
+  // The rows that changed since the last call. Once they are stored below, `release` takes them back; call that before
+  // this again.
+  std::shared_ptr<const ChangedTables> take_rows();
   void release();
   // From now on it keeps some stored rows too, so nothing but its own commits may change what is below.
-  void keep_recent_rows() { recent_.emplace(); }
+  void keep_recent_rows() { keeps_recent_rows_ = true; }
   // Frees all that it keeps only for speed.
   void shed() const;
 
@@ -78,7 +79,12 @@ class State : public Tables {
 
   // Bodies go by their hash, and the empty one by "".
   std::string body(std::string_view hash) const;
+  // Empty unless the body is a JSON object.
+  SharedBody parsed_body(std::string_view hash) const;
   std::string put_body(std::string text);
+  // To move the bodies that a fork has added into another state.
+  ChangedRows take_bodies() { return std::exchange(open_[pb::BODIES], {}); }
+  void put_bodies(ChangedRows bodies);
 
   pb::Head head() const;
   void put_head(const pb::Head& head);
@@ -86,29 +92,21 @@ class State : public Tables {
   void put_started(const pb::Started& started);
 
  private:
-  struct Row {
-    std::optional<std::string> value;
-    bool taken = false;
-  };
-  using Rows = std::map<std::string, Row, std::less<>>;
+  struct Kept;
 
-  struct Parsed {
-    std::shared_ptr<pb::ObjectState> object;
-    bool is_ahead = false;  // of its row
-  };
-
-  std::optional<std::string> row(pb::Table table, std::string_view key) const;
-  Parsed& keep_parsed(std::string_view key, std::shared_ptr<pb::ObjectState> object) const;
-  void update_row(const std::string& key, Parsed& parsed) const;
+  const std::optional<std::string>* own_row(pb::Table table, std::string_view key) const;
+  const std::optional<std::string>& row(pb::Table table, std::string_view key) const;
+  std::shared_ptr<pb::ObjectState> parse_row(std::string_view key) const;
+  void update_row(pb::Table table, std::string_view key) const;
   void update_rows() const;
   void relink(const std::string& key, std::string_view ties_before, std::string_view ties_after);
 
   const Tables* below_;
   std::size_t most_parsed_;
-  mutable std::array<Rows, pb::Table_ARRAYSIZE> tables_;
-  mutable std::unordered_map<std::string, Parsed, TextHash, std::equal_to<>> parsed_;
-  mutable std::size_t ahead_ = 0;
-  mutable std::optional<std::array<RecentRows, pb::Table_ARRAYSIZE>> recent_;
+  bool keeps_recent_rows_ = false;
+  mutable ChangedTables open_;
+  std::shared_ptr<ChangedTables> taken_;  // They lie between the open rows and those below.
+  mutable std::unique_ptr<Kept> kept_;
 };
 
 }  // namespace kedge

@@ -221,7 +221,10 @@ std::vector<Problem> differences_of(const Catalog& catalog, const LiveResource& 
   const World world{nothing, catalog, pb::Settings::default_instance()};
   const auto state = std::make_shared<pb::ObjectState>();
   state->set_key(manifest.key.text());
-  Object object{.shared = state, .key = manifest.key, .kind = live.kind, .manifest = std::move(manifest.content)};
+  const Object object{.shared = state,
+                      .key = manifest.key,
+                      .kind = live.kind,
+                      .body = std::make_shared<const json::object>(std::move(manifest.content))};
   const auto policy = policy_of(world, object);
   if (!live.kind->is_crossplane()) {
     const auto named = identify(world, object, policy);

@@ -16,6 +16,7 @@ namespace json = boost::json;
 
 std::optional<json::value> parse_json(std::string_view text);
 std::optional<json::object> parse_object(std::string_view text);
+inline json::object parse_or_empty(std::string_view text) { return parse_object(text).value_or(json::object()); }
 std::string to_text(const json::value& value);
 
 // With sorted keys, so that equal values give equal text.

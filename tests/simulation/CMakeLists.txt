@@ -1,9 +1,4 @@
 kedge_library(kedge_machine machine kedge_shell kedge_sandbox)
-# A third of a simulation's time goes to glibc's allocator.
-find_library(MIMALLOC mimalloc)
-if(MIMALLOC AND NOT KEDGE_SANITIZE)
-  target_link_libraries(kedge_machine INTERFACE ${MIMALLOC})
-endif()
 
 file(GLOB_RECURSE simulator_sources CONFIGURE_DEPENDS simulator/*.cc)
 list(FILTER simulator_sources EXCLUDE REGEX "/main\\.cc$")

@@ -19,15 +19,16 @@ class Chain : public testing::Test {
     auto name = (fs::temp_directory_path() / "kedge-chain-XXXXXX").string();
     folder = mkdtemp(name.data());
     State state;
-    pb::Commit commit;
+    Commit commit;
     for (int i = 0; i < 5; ++i) {
-      auto& event = *commit.add_events();
+      pb::Event event;
       event.set_key("Secret/default/s");
       event.mutable_applied()->set_manifest(last_body = state.put_body("manifest " + std::to_string(i)));
       stamp(event, state, i);
       fold(state, event);
+      commit.events.add(event);
     }
-    state.take_rows(commit);
+    commit.rows = state.take_rows();
     ASSERT_TRUE(Journal::open(folder).value()->append(0, commit));
   }
 

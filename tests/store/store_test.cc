@@ -14,22 +14,21 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-pb::Commit commit_of(const std::vector<std::pair<std::uint64_t, std::string>>& events) {
-  pb::Commit commit;
+Commit commit_of(const std::vector<std::pair<std::uint64_t, std::string>>& events) {
+  Commit commit;
   for (const auto& [seq, key] : events) {
-    auto& event = *commit.add_events();
+    pb::Event event;
     event.set_seq(seq);
     event.set_key(key);
+    commit.events.add(event);
   }
   return commit;
 }
 
-pb::Commit with_row(pb::Commit commit, pb::Table table, const std::string& key,
-                    const std::optional<std::string>& value) {
-  auto& row = *commit.add_rows();
-  row.set_table(table);
-  row.set_key(key);
-  if (value) row.set_value(*value);
+Commit with_row(Commit commit, pb::Table table, const std::string& key, const std::optional<std::string>& value) {
+  auto rows = std::make_shared<ChangedTables>(*commit.rows);
+  rows->at(table)[key] = value;
+  commit.rows = std::move(rows);
   return commit;
 }
 

@@ -84,8 +84,9 @@ HttpResponse commit(Backend& backend, Submission submission, const Key& key, con
 
   // The engine has taken the events and the bodies, unless this is a trial.
   State fork(&world.state);
-  for (auto& body : admission.bodies) fork.put_body(std::move(body));
-  for (auto& event : admission.events) {
+  fork.put_bodies(std::move(admission.bodies));
+  while (!admission.events.empty()) {
+    auto event = admission.events.take_first();
     stamp(event, fork, backend.now_ms());
     fold(fork, event);
   }

@@ -22,10 +22,14 @@ Rows rows_of(const Tables& tables, const std::string& prefix, std::size_t most) 
 }
 
 // Begins a commit, or stores the one in flight.
-void advance_commit(State& state, State& stored, std::optional<pb::Commit>& in_flight) {
-  if (!in_flight) return state.take_rows(in_flight.emplace());
-  for (const auto& row : in_flight->rows())
-    stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+void advance_commit(State& state, State& stored, std::shared_ptr<const ChangedTables>& in_flight) {
+  if (!in_flight) {
+    in_flight = state.take_rows();
+    return;
+  }
+  for (std::size_t table = 0; table < in_flight->size(); ++table) {
+    for (const auto& [key, value] : in_flight->at(table)) stored.put(static_cast<pb::Table>(table), key, value);
+  }
   state.release();
   in_flight.reset();
 }
@@ -35,7 +39,7 @@ TEST(State, ReadsLikeOneMapWhateverIsStoredYet) {
   State stored;
   State state(&stored);
   Rows model;
-  std::optional<pb::Commit> in_flight;
+  std::shared_ptr<const ChangedTables> in_flight;
   for (int step = 0; step < 2000; ++step) {
     const std::string key = {static_cast<char>('a' + random() % 3), static_cast<char>('a' + random() % 5)};
     if (const auto choice = random() % 8; choice < 4) {
@@ -62,7 +66,7 @@ TEST(State, KeepsObjectsAndTheirLinksWhateverIsParsedOrStoredYet) {
   State state(&stored, 3);
   state.keep_recent_rows();
   std::map<std::string, std::string> model;  // what each object refers to
-  std::optional<pb::Commit> in_flight;
+  std::shared_ptr<const ChangedTables> in_flight;
   for (int step = 0; step < 3000; ++step) {
     const auto key = std::to_string(random() % 10);
     const auto before = state.object(key);

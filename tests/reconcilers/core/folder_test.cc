@@ -42,8 +42,9 @@ class Folder : public testing::Test {
   void submit(Submission submission) {
     auto admission = admit(world, std::move(submission), seal, now_ms);
     ASSERT_FALSE(admission.is_refused());
-    for (auto& body : admission.bodies) state.put_body(std::move(body));
-    for (auto& event : admission.events) {
+    state.put_bodies(std::move(admission.bodies));
+    while (!admission.events.empty()) {
+      auto event = admission.events.take_first();
       stamp(event, state, now_ms);
       fold(state, event);
     }

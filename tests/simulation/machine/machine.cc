@@ -139,8 +139,9 @@ void Machine::send(const Call& call) {
   survives(moment, Stride::kSend, true);
 }
 
-void Machine::commit(pb::Commit commit) {
-  const auto& events = commit.events();
+void Machine::commit(Commit commit) {
+  std::vector<pb::Event> events;
+  std::ranges::transform(commit.events.bytes(), std::back_inserter(events), PackedEvents::unpack);
   const auto weighty = std::ranges::find_if(events, bears_on_write);
   const bool is_of_write = weighty != events.end();
   const auto key = is_of_write ? weighty->key() : events.empty() ? "" : events[0].key();
@@ -158,12 +159,13 @@ void Machine::commit(pb::Commit commit) {
 
 void Machine::store() {
   auto commit = *std::exchange(unsynced_, std::nullopt);
-  storing(commit);
-  dropped_seq_ = std::max(dropped_seq_, commit.drop_through_seq());
-  for (auto& row : *commit.mutable_rows()) {
-    disk_.put(row.table(), row.key(), row.has_value() ? std::optional(std::move(*row.mutable_value())) : std::nullopt);
+  dropped_seq_ = std::max(dropped_seq_, commit.drop_through_seq);
+  for (std::size_t table = 0; table < commit.rows->size(); ++table) {
+    for (const auto& [key, value] : commit.rows->at(table)) disk_.put(static_cast<pb::Table>(table), key, value);
   }
-  for (auto& event : *commit.mutable_events()) {
+  while (!commit.events.empty()) {
+    auto event = commit.events.take_first();
+    storing(event);
     if (event.decided().has_intent()) {
       if (auto request = to_request(disk_, vault_, event.decided().intent())) unsent_.push_back(*request);
     }

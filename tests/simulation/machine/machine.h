@@ -96,7 +96,7 @@ class Machine {
   virtual std::optional<Crash> crash_at(const Moment& moment) = 0;
   virtual std::int64_t sync_ms(const Moment& /*of_commit*/) { return 0; }
   virtual void violate(std::string_view invariant, std::string what) = 0;
-  virtual void storing(const pb::Commit& /*commit*/) {}
+  virtual void storing(const pb::Event& /*event*/) {}
   virtual void started() {}
 
   // It happens whether or not kedge dies meanwhile.
@@ -109,7 +109,7 @@ class Machine {
   void advance(std::int64_t end_ms, const std::function<bool()>& is_done);
   std::int64_t poll();
   void send(const Call& call);
-  void commit(pb::Commit commit);
+  void commit(Commit commit);
   void store();
   void unless_crashed(std::int64_t delay_ms, std::function<void()> happen);
   bool survives(Moment moment, Moment::Step step, bool is_after);
@@ -133,7 +133,7 @@ class Machine {
   std::unique_ptr<Budgets> budgets_;
   std::unique_ptr<Engine> engine_;
   std::optional<Retention> retention_;
-  std::optional<pb::Commit> unsynced_;
+  std::optional<Commit> unsynced_;
   std::vector<CallRequest> unsent_;  // what each synced intent allows, once
 };
 

@@ -103,13 +103,11 @@ class CheckedMachine : public FailingMachine {
     FailingMachine::carry(request, std::move(respond));
   }
 
-  void storing(const pb::Commit& commit) override {
-    for (const auto& event : commit.events()) {
-      if (event.has_paused() && is_of_everything(event.paused())) book_.count("invariant", kPauseHolds);
-      if (event.listed().unchanged() != 0) book_.count("listing", kConfirms);
-      if (event.listed().to_read() != 0) book_.count("listing", kAsksForRead);
-      if (!event.listed().given_up().empty()) book_.count("listing", kIsGivenUp);
-    }
+  void storing(const pb::Event& event) override {
+    if (event.has_paused() && is_of_everything(event.paused())) book_.count("invariant", kPauseHolds);
+    if (event.listed().unchanged() != 0) book_.count("listing", kConfirms);
+    if (event.listed().to_read() != 0) book_.count("listing", kAsksForRead);
+    if (!event.listed().given_up().empty()) book_.count("listing", kIsGivenUp);
     if (events().size() > kMostEvents) violate(kKeepsRunning, "its journal grows without end");
   }
 
