@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # `replay --verify` holds a journal's decisions against this version: raise it in each release that changes `decide`.
-project(kedge VERSION 0.4.0 LANGUAGES CXX)
+project(kedge VERSION 0.5.0 LANGUAGES CXX)
 
 option(KEDGE_TESTS "Build the tests" ON)
 option(KEDGE_WERROR "Treat warnings as errors" OFF)

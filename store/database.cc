@@ -85,7 +85,9 @@ std::shared_ptr<rocksdb::Logger> no_log() { return std::make_shared<NoLog>(); }
 
 std::expected<std::unique_ptr<Database>, std::string> Database::open(const std::filesystem::path& folder,
                                                                      bool read_only) {
+  std::unique_ptr<Database> database(new Database);
   auto options = database_options(folder);
+  options.env = database->env_.get();
   options.create_if_missing = options.create_missing_column_families = !read_only;
   std::vector<std::string> present;
   auto status = read_only ? rocksdb::DB::ListColumnFamilies(options, folder, &present) : rocksdb::Status();
@@ -101,7 +103,6 @@ std::expected<std::unique_ptr<Database>, std::string> Database::open(const std::
                        : rocksdb::DB::Open(options, folder, wanted, &handles, &opened);
   }
   if (!status.ok()) return std::unexpected(status.ToString());
-  std::unique_ptr<Database> database(new Database);
   database->db_.reset(opened);
   for (auto* handle : handles)
     database->families_.at(std::ranges::find(kFamilyNames, handle->GetName()) - kFamilyNames.begin()) = handle;
@@ -149,8 +150,11 @@ std::expected<void, std::string> Database::write(rocksdb::WriteBatch& batch) {
 
 std::expected<void, std::string> Database::ingest(const std::vector<rocksdb::IngestExternalFileArg>& tables) {
   // With no row left in memory, every table that is older than these holds only rows that are older too.
-  const auto flushed = db_->Flush({}, {families_.begin(), families_.end()});
-  return outcome_of_write(flushed.ok() ? db_->IngestExternalFiles(tables) : flushed);
+  auto status = db_->Flush({}, {families_.begin(), families_.end()});
+  const bool has_never_failed = files_->begin_sparing();
+  if (status.ok()) status = db_->IngestExternalFiles(tables);
+  if (status.ok() && has_never_failed) files_->end_sparing();
+  return outcome_of_write(status);
 }
 
 std::expected<void, std::string> Database::outcome_of_write(const rocksdb::Status& status) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "store/journal.h"
+#include "store/sparing_files.h"
 
 namespace kedge {
 
@@ -58,6 +59,8 @@ class Database {
 
   std::expected<void, std::string> outcome_of_write(const rocksdb::Status& status);
 
+  std::shared_ptr<SparingFiles> files_ = std::make_shared<SparingFiles>();
+  std::unique_ptr<rocksdb::Env> env_ = rocksdb::NewCompositeEnv(files_);
   std::unique_ptr<rocksdb::DB> db_;
   rocksdb::Status damage_;
   std::array<rocksdb::ColumnFamilyHandle*, kFamilies> families_{};

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "daemon/api/kubernetes/resources.h"
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "reconcilers/schema/allowance.h"
 #include "reconcilers/schema/text.h"
 
@@ -85,7 +85,7 @@ Objection to_references(const Rights& rights, const json::value& document) {
   for (const auto& step : array_of(&document)) {
     // Either could carry a namespace's name in from a place that is not looked at.
     if (member(&step, "from")) return confined(rights, "may not copy or move in a patch");
-    const auto path = split(text_of(member(&step, "path")), '/');
+    const auto path = split(text_in(&step, "path"), '/');
     const auto* value = member(&step, "value");
     if (!value) continue;
     if (path.size() < 2) {
@@ -183,9 +183,9 @@ Objection to_resource_route(const World& world, const Rights& rights, const ApiR
 
 // An entry of a response's list is an object, or has the kind and namespace of one. A pause of everything has neither.
 bool is_hidden(const Catalog& catalog, const Rights& rights, const json::value& entry) {
-  const auto kind = text_of(member(&entry, "kind"));
+  const auto kind = text_in(&entry, "kind");
   const auto* metadata = member(&entry, "metadata");
-  const auto space = text_of(member(metadata ? metadata : &entry, "namespace"));
+  const auto space = text_in(metadata ? metadata : &entry, "namespace");
   return !(kind.empty() && space.empty()) && !to_objects(catalog, rights, kind, space).empty();
 }
 
@@ -196,14 +196,14 @@ void drop_hidden_entries(const Catalog& catalog, const Rights& rights, json::obj
     if (!entries || pair.key() == "leftOut") continue;
     const auto hides = [&](const json::value& entry) {
       // A namespace's history has the writes for its grants, with what they changed left out.
-      const bool is_for_grant = pair.key() == "events" && text_of(member(&entry, "kind")) == kPolicyKind;
+      const bool is_for_grant = pair.key() == "events" && text_in(&entry, "kind") == kPolicyKind;
       return !is_for_grant && is_hidden(catalog, rights, entry);
     };
     entries->erase(std::remove_if(entries->begin(), entries->end(), hides), entries->end());
     if (pair.key() != "pauses") continue;
     for (auto& pause : *entries) {
       drop_hidden_entries(catalog, rights, pause.as_object());
-      if (!rights.space.empty() && text_of(member(&pause, "namespace")).empty()) pause.as_object().erase("objects");
+      if (!rights.space.empty() && text_in(&pause, "namespace").empty()) pause.as_object().erase("objects");
     }
   }
 }

@@ -22,9 +22,9 @@ std::string field_in(const std::string& message, int number) {
 }
 
 // kubectl sends Kubernetes's protobuf: an envelope whose second field is the review, whose second is the spec.
-json::object spec_in(std::string_view body) {
+json::object review_spec_in(std::string_view body) {
   if (!body.starts_with(kProtobufMagic)) {
-    const auto review = parse_object(body).value_or(json::object());
+    const auto review = parse_or_empty(body);
     return object_of(find(review, "spec"));
   }
   const auto spec = field_in(field_in(std::string(body.substr(kProtobufMagic.size())), 2), 2);
@@ -48,7 +48,7 @@ bool is_access_review(const ApiRequest& request) {
 }
 
 HttpResponse access_review(const Catalog& catalog, const Rights& rights, const ApiRequest& request) {
-  const auto spec = spec_in(request.body);
+  const auto spec = review_spec_in(request.body);
   bool is_allowed = false;
   if (const auto& resource = object_of(find(spec, "resourceAttributes")); !resource.empty()) {
     is_allowed = may(catalog, rights, text_at(resource, "verb"), text_at(resource, "resource"),

@@ -1,6 +1,6 @@
 #include "daemon/api/drift_routes.h"
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/engine/drift.h"
 #include "daemon/engine/plan.h"
 #include "daemon/engine/views.h"

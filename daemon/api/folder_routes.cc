@@ -1,6 +1,6 @@
 #include "daemon/api/folder_routes.h"
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/engine/views.h"
 
 namespace kedge {
@@ -11,7 +11,7 @@ void folder_route(Backend& backend, const ApiRequest& request, const Reply& repl
   if (!folder) return reply(failure(404, "NotFound", "the daemon follows no folder; start it with --manifests DIR"));
   if (request.method == "GET") return reply(json_response(folder->view()));
 
-  const auto body = parse_object(request.body).value_or(json::object());
+  const auto body = parse_or_empty(request.body);
   if (body.size() != 1 || array_of(find(body, "objects")).empty())
     return reply(failure(400, "BadRequest", "the body must hold only `objects`: a list of those that may be deleted"));
   const auto keys = keys_in(backend.engine().world().catalog, body);

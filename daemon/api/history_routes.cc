@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/engine/history.h"
 #include "daemon/engine/history_span.h"
 #include "reconcilers/schema/text.h"

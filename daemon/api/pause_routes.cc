@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/engine/views.h"
 #include "reconcilers/core/outcome.h"
 #include "reconcilers/core/pause.h"

@@ -11,7 +11,7 @@ namespace kedge {
 namespace {
 
 bool confirms(const json::array& precious, const Arguments& arguments) {
-  for (const auto& entry : precious) print_progress(key_of(entry).title() + " " + text_of(member(&entry, "why")) + ".");
+  for (const auto& entry : precious) print_progress(key_of(entry).title() + " " + text_in(&entry, "why") + ".");
   return std::ranges::count(arguments.files, "-") == 0 && user_confirms("Delete from the cloud for good?");
 }
 
@@ -70,7 +70,7 @@ int run_apply(const Arguments& arguments) {
   const auto& results = array_of(find(*answer, "results"));
   sources->leave_out(array_of(find(*answer, "leftOut")));
   sources->print_problems(results);
-  for (const auto& result : results) print_line(key_of(result).title() + " " + text_of(member(&result, "result")));
+  for (const auto& result : results) print_line(key_of(result).title() + " " + text_in(&result, "result"));
   const json::array applied(results.begin(), results.begin() + std::min(results.size(), sources->documents().size()));
   return arguments.wait ? wait_for(client, applied, Goal::kReady, arguments.timeout_ms) : kSuccess;
 }
@@ -99,7 +99,7 @@ int run_delete(const Arguments& arguments) {
   json::array deleting;
   for (const auto& result : results) {
     const auto title = key_of(result).title();
-    if (text_of(member(&result, "result")) == "notFound") {
+    if (text_in(&result, "result") == "notFound") {
       status = fail(title + " not found");
     } else {
       print_line(title + (arguments.abandon ? " abandoned" : " deleting"));

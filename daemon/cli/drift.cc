@@ -36,7 +36,7 @@ int run_drift(const Arguments& arguments) {
   if (!answer) return fail(answer.error().message);
   std::map<std::string, std::size_t> counts;
   for (const auto& entry : array_of(find(*answer, "resources"))) {
-    const auto state = text_of(member(&entry, "state"));
+    const auto state = text_in(&entry, "state");
     ++counts[state];
     if (arguments.output.empty() && state != "clean") print_drift(object_of(&entry));
   }

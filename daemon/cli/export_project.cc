@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/cli/moving.h"
 #include "daemon/cli/output.h"
 #include "daemon/shell/kinds_dir.h"

@@ -11,8 +11,7 @@ namespace kedge {
 namespace {
 
 std::string waiting_text(const json::value& entry) {
-  return fmt::format("{} (was in {}): {}", key_of(entry).title(), text_of(member(&entry, "file")),
-                     text_of(member(&entry, "why")));
+  return fmt::format("{} (was in {}): {}", key_of(entry).title(), text_in(&entry, "file"), text_in(&entry, "why"));
 }
 
 void print_folder(const json::object& folder) {

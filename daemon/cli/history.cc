@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <ctime>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/cli/client.h"
 #include "daemon/cli/export_file.h"
 #include "daemon/cli/output.h"
@@ -218,7 +218,7 @@ void print_event(const json::value& item) {
                              revision.empty() ? "" : ", at revision ", revision));
   }
   for (const auto& change : array_of(find(event, "changes"))) {
-    const auto cause = text_of(member(&change, "cause"));
+    const auto cause = text_in(&change, "cause");
     print_detail(change_text(change) + (cause == text_at(event, "cause") ? "" : "   (" + cause + ")"));
   }
   for (const auto& risk : array_of(find(event, "risks"))) print_detail("! " + text_of(&risk));

@@ -19,7 +19,7 @@ void print_pauses_of(const json::array& objects, const json::object& in_force) {
              (scope.kind.empty() ||
               (scope.kind == text_at(object, "kind") && scope.name == text_at(object, "metadata.name")));
     };
-    if (std::ranges::any_of(objects, is_held)) print_progress(text_of(member(&pause, "summary")));
+    if (std::ranges::any_of(objects, is_held)) print_progress(text_in(&pause, "summary"));
   }
 }
 
@@ -85,8 +85,8 @@ int run_kinds(const Arguments& arguments) {
       for (const auto& word : array_of(member(&kind, key))) words.push_back(text_of(&word));
       return words.empty() ? "-" : fmt::to_string(fmt::join(words, ","));
     };
-    rows.push_back({text_of(member(&kind, "kind")), text_of(member(&kind, "group")), words_at("versions"),
-                    text_of(member(&kind, "nature")), words_at("checkedAgainst")});
+    rows.push_back({text_in(&kind, "kind"), text_in(&kind, "group"), words_at("versions"), text_in(&kind, "nature"),
+                    words_at("checkedAgainst")});
   }
   print_table(rows);
   return kSuccess;

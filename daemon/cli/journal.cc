@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/names.h"
 #include "daemon/cli/commands.h"
 #include "daemon/cli/output.h"
 #include "daemon/engine/audit.h"

@@ -14,7 +14,7 @@ namespace {
 // `what` is "context", "cluster" or "user".
 const json::value* entry_named(const json::value& document, const std::string& what, const std::string& name) {
   for (const auto& entry : array_of(member(&document, what + "s"))) {
-    if (text_of(member(&entry, "name")) == name) return member(&entry, what);
+    if (text_in(&entry, "name") == name) return member(&entry, what);
   }
   return nullptr;
 }
@@ -36,21 +36,21 @@ std::expected<Kubeconfig, std::string> read_kubeconfig(const std::string& file) 
     return std::unexpected(fmt::format("{} has no {}; `kedge kubeconfig` makes a file that does", file, what));
   };
   const auto document = documents->empty() ? json::value() : documents->front().value;
-  const auto* context = entry_named(document, "context", text_of(member(&document, "current-context")));
+  const auto* context = entry_named(document, "context", text_in(&document, "current-context"));
   if (!context) return lacks("current context");
-  const auto* cluster = entry_named(document, "cluster", text_of(member(context, "cluster")));
-  const auto* user = entry_named(document, "user", text_of(member(context, "user")));
+  const auto* cluster = entry_named(document, "cluster", text_in(context, "cluster"));
+  const auto* user = entry_named(document, "user", text_in(context, "user"));
   const auto pem = [](const json::value* entry, const char* key) {
-    return from_base64(text_of(member(entry, key))).value_or("");
+    return from_base64(text_in(entry, key)).value_or("");
   };
-  auto server = text_of(member(cluster, "server"));
+  auto server = text_in(cluster, "server");
   if (server.ends_with('/')) server.pop_back();
   if (const auto url = parse_url(server); !url || !url->tls) return lacks("https server for its current context");
   auto authority = pem(cluster, "certificate-authority-data");
   if (net::fingerprint(authority).empty()) return lacks("certificate in certificate-authority-data");
   auto client = net::read_key_pair(pem(user, "client-certificate-data") + pem(user, "client-key-data"));
   if (!client) return lacks("client-certificate-data with its client-key-data");
-  return Kubeconfig{std::move(server), std::move(authority), std::move(*client), text_of(member(context, "namespace"))};
+  return Kubeconfig{std::move(server), std::move(authority), std::move(*client), text_in(context, "namespace")};
 }
 
 json::object kubeconfig_document(const Kubeconfig& config, const std::string& user) {

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "daemon/cli/commands.h"
+#include "reconcilers/core/status.h"
 #include "reconcilers/schema/document.h"
 #include "reconcilers/schema/text.h"
 
@@ -29,17 +30,6 @@ void indent_json(const json::value& value, std::size_t depth, std::string& text)
   for (const auto& pair : object_of(&value)) add(printable(to_text(json::value(pair.key()))) + ": ", pair.value());
   for (const auto& item : array_of(&value)) add("", item);
   text.append("\n").append(2 * depth, ' ').append(value.is_object() ? "}" : "]");
-}
-
-std::string age_of(const std::string& time, std::int64_t now_ms) {
-  using google::protobuf::util::TimeUtil;
-  google::protobuf::Timestamp then;
-  TimeUtil::FromString(time, &then);
-  const auto seconds = std::max<std::int64_t>(0, now_ms / 1000 - then.seconds());
-  for (const auto& [unit, letter] : {std::pair(86'400, 'd'), std::pair(3'600, 'h'), std::pair(60, 'm')}) {
-    if (seconds / unit >= 2) return fmt::format("{}{}", seconds / unit, letter);
-  }
-  return fmt::format("{}s", seconds);
 }
 
 }  // namespace
@@ -104,7 +94,7 @@ void ObjectTable::add(const json::object& object) {
   const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   add_row({or_dash(text_at(object, "metadata.namespace")), text_at(object, "kind"), text_at(object, "metadata.name"),
            or_dash(text_at(ready, "status")), or_dash(text_at(ready, "reason") + text_at(object, "status.phase")),
-           age_of(text_at(object, "metadata.creationTimestamp"), now_ms_), text_at(ready, "message")});
+           age_text(text_at(object, "metadata.creationTimestamp"), now_ms_), text_at(ready, "message")});
 }
 
 void ObjectTable::add_row(std::vector<std::string> row) {
@@ -127,14 +117,14 @@ void print_objects(const json::array& objects, bool with_namespace, bool wide) {
 std::string change_text(const json::value& change) {
   const auto* from = member(&change, "from");
   const auto* to = member(&change, "to");
-  const auto path = text_of(member(&change, "path"));
+  const auto path = text_in(&change, "path");
   if (!from && to) return fmt::format("+ {}: {}", path, to_text(*to));
   if (!to) return fmt::format("- {}: {}", path, from ? to_text(*from) : "unset");
   return fmt::format("~ {}: {} -> {}", path, to_text(*from), to_text(*to));
 }
 
 Key key_of(const json::value& entry) {
-  return {text_of(member(&entry, "kind")), text_of(member(&entry, "namespace")), text_of(member(&entry, "name"))};
+  return {text_in(&entry, "kind"), text_in(&entry, "namespace"), text_in(&entry, "name")};
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

@@ -76,11 +76,11 @@ int run_resume(const Arguments& arguments) {
   const auto& released = array_of(find(*answer, "results"));
   const auto& ended = array_of(find(*answer, "ended"));
   const auto& remaining = array_of(find(*answer, "remaining"));
-  for (const auto& pause : ended) print_line(text_of(member(&pause, "title")) + " resumed");
+  for (const auto& pause : ended) print_line(text_in(&pause, "title") + " resumed");
   for (const auto& result : released) print_line(key_of(result).title() + " resumed");
   for (const auto& pause : remaining) {
-    print_progress(fmt::format("Still paused: {}. That pause still holds; `{}` ends it.",
-                               text_of(member(&pause, "summary")), command_that_ends(pause)));
+    print_progress(fmt::format("Still paused: {}. That pause still holds; `{}` ends it.", text_in(&pause, "summary"),
+                               command_that_ends(pause)));
   }
   if (released.empty() && ended.empty() && remaining.empty())
     print_progress("Nothing is held by an upgrade. No pause holds it either.");

@@ -25,7 +25,7 @@ Look look_of(const std::string& action) {
 
 void print_entry(const json::object& entry, const std::string& action) {
   const auto& conditions = array_of(find(entry, "status.conditions"));
-  const auto why = conditions.empty() ? "" : text_of(member(&conditions.front(), "reason"));
+  const auto why = conditions.empty() ? "" : text_in(&conditions.front(), "reason");
   const auto& unchecked = array_of(find(entry, "unchecked"));
   if (action == "none" && (why == "UpToDate" || why.empty()) && unchecked.empty()) return;
 
@@ -36,14 +36,13 @@ void print_entry(const json::object& entry, const std::string& action) {
   const auto& requests = array_of(find(entry, "requests"));
   if (requests.empty() || (why != "Updating" && why != "Deleting")) print_line("    " + text_at(entry, "reason"));
   for (const auto& change : array_of(find(entry, "changes"))) {
-    print_line("    " + change_text(change) + (text_of(member(&change, "cause")) == "drift" ? "   (drift)" : ""));
+    print_line("    " + change_text(change) + (text_in(&change, "cause") == "drift" ? "   (drift)" : ""));
   }
   for (const auto& path : unchecked)
     print_line("    ? " + text_of(&path) + ": unchecked, since a Secret or an id was not given");
   for (const auto& risk : array_of(find(entry, "risks"))) print_line("    ! RISK: " + text_of(&risk), Colour::kRed);
   for (const auto& request : requests) {
-    print_line(fmt::format("    > {} {}", text_of(member(&request, "method")), text_of(member(&request, "url"))),
-               Colour::kCyan);
+    print_line(fmt::format("    > {} {}", text_in(&request, "method"), text_in(&request, "url")), Colour::kCyan);
   }
   print_line("");
 }
@@ -54,10 +53,10 @@ int show(const json::object& plan, const Arguments& arguments) {
   std::size_t risky = 0;
   std::set<std::string> pauses;
   for (const auto& resource : array_of(find(plan, "resources"))) {
-    const auto action = text_of(member(&resource, "action"));
+    const auto action = text_in(&resource, "action");
     ++counts[action];
     risky += array_of(member(&resource, "risks")).empty() ? 0 : 1;
-    if (const auto* pause = member(&resource, "paused")) pauses.insert(text_of(member(pause, "summary")));
+    if (const auto* pause = member(&resource, "paused")) pauses.insert(text_in(pause, "summary"));
     if (as_text) print_entry(object_of(&resource), action);
   }
   if (as_text) {

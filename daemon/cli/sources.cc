@@ -41,9 +41,8 @@ void Sources::leave_out(const json::array& left_out) {
   if (left_out.empty()) return;
   for (const auto& entry : left_out) {
     const auto& document = documents_.at(entry.at("index").to_number<std::size_t>());
-    print_progress(fmt::format("{}: {:.80} {:.253}: left out: {}", document.locate("kind"),
-                               text_of(member(&entry, "kind")), text_of(member(&entry, "name")),
-                               text_of(member(&entry, "reason"))));
+    print_progress(fmt::format("{}: {:.80} {:.253}: left out: {}", document.locate("kind"), text_in(&entry, "kind"),
+                               text_in(&entry, "name"), text_in(&entry, "reason")));
   }
   print_progress(fmt::format("Left out {} of {}.", left_out.size(), count_of(documents_.size(), "object")));
   const auto skipped = indices_in(left_out);

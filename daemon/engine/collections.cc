@@ -181,7 +181,7 @@ Collections::Work Collections::take_page(const std::string& id, const State& bod
 void Collections::judge(Collection& collection, const json::array& items, std::int64_t now_ms, Work& work) {
   auto& round = *collection.round;
   for (const auto& item : items) {
-    const auto name = text_of(member(&item, "name"));
+    const auto name = text_in(&item, "name");
     const auto known = collection.members.find(std::string_view(name).substr(name.rfind('/') + 1));
     if (known == collection.members.end() || !collection.is_to_judge(known->second->second)) continue;
     auto& [key, judged] = *known->second;

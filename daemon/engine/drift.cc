@@ -67,7 +67,7 @@ json::object entry_for(const json::object& planned, const World& world, const Ob
     json::object shown;
     for (const auto* part : {"path", "from", "to"}) shown[part] = change.at(part);
     if (state != "missing") {
-      const auto time_ms = since_ms(text_of(member(&change, "field")), change.at("cause") == "apply");
+      const auto time_ms = since_ms(text_in(&change, "field"), change.at("cause") == "apply");
       earliest_ms = std::min(earliest_ms, time_ms);
       shown["since"] = time_text(time_ms, true);
     }

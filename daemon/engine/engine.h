@@ -36,6 +36,8 @@ class Observer {
   virtual void reconciled(const Key& /*key*/, const pb::Status* /*status*/, std::int64_t /*took_ms*/) {}
 };
 
+using Decisions = std::unordered_map<std::string, Decision>;  // by key
+
 // What the engine wants done.
 struct Output {
   std::optional<Commit> commit;   // Store it, then call `synced`. There is one at a time.
@@ -55,7 +57,7 @@ class Engine {
   // up to its first step that is not a read, and as if `kedge pause` held none.
   void start_rehearsal(pb::Settings settings);
   void rehearse(const std::string& key, std::int64_t now_ms);
-  const std::map<std::string, Decision>& rehearsed() const { return *rehearsed_; }
+  const Decisions& rehearsed() const { return *rehearsed_; }
 
   // Unless it is refused, it is in the state at once, and acknowledged once `synced_seq` reaches the head.
   Admission submit(Submission submission, std::int64_t now_ms);
@@ -79,6 +81,7 @@ class Engine {
 
   // From now on it decides nothing new, but still journals the answers that come.
   void stop() { stopping_ = true; }
+  bool is_stopping() const { return stopping_; }
   // Whether no write is in flight and all is stored.
   bool is_drained() const;
 
@@ -188,7 +191,7 @@ class Engine {
   bool has_tidied_ = false;
   bool is_committing_tidied_ = false;
   bool stopping_ = false;
-  std::optional<std::map<std::string, Decision>> rehearsed_;
+  std::optional<Decisions> rehearsed_;
 };
 
 }  // namespace kedge

@@ -47,7 +47,7 @@ std::optional<Fault> fault_in(const State& state, const pb::Reply& answer, bool 
   if (!is_success(answer)) return fault_of(state, answer);
   const auto text = may_be_operation ? state.body(answer.body()) : std::string();
   if (!text.contains("\"error\"")) return std::nullopt;
-  const auto operation = parse_object(text).value_or(json::object());
+  const auto operation = parse_or_empty(text);
   const auto& error = object_of(find(operation, "error"));
   const bool is_done = is_true(find(operation, "done")) || text_at(operation, "status") == "DONE";
   if (!is_done || error.empty()) return std::nullopt;
@@ -109,7 +109,7 @@ json::object& Timeline::open(const pb::Event& event, std::string_view type, std:
 }
 
 void Timeline::begin_at(const pb::Head& checkpoint, const pb::ObjectState& object) {
-  manifest_ = parse_object(state_.body(object.manifest())).value_or(json::object());
+  manifest_ = parse_or_empty(state_.body(object.manifest()));
   findings_ = object.findings();
   asker_ = "someone";
   pb::Event event;
@@ -194,7 +194,7 @@ void Timeline::applied(const pb::Event& event) {
   note_source(entry, applied.source());
   if (is_alone_) return;
   if (is_new) findings_.Clear();
-  auto manifest = parse_object(state_.body(applied.manifest())).value_or(json::object());
+  auto manifest = parse_or_empty(state_.body(applied.manifest()));
   const std::array<json::value, 4> sides = {manifest_, without_secrets(manifest_, kind_), manifest,
                                             without_secrets(manifest, kind_)};
   json::array edits;
@@ -287,7 +287,7 @@ void Timeline::answer(const pb::Event& event) {
   }
   // Years of resyncs that found nothing are one line.
   std::int64_t count = 1;
-  if (!entries_.empty() && text_of(member(&entries_.back(), "type")) == "unchanged") {
+  if (!entries_.empty() && text_in(&entries_.back(), "type") == "unchanged") {
     count += entries_.back().at("count").as_int64();
     entries_.pop_back();
   }

@@ -201,10 +201,10 @@ json::object history_page(const World& world, const SpanQuery& query, const Even
 void keep_span(json::object& history, const Span& span) {
   json::array kept;
   for (const auto& entry : array_of(find(history, "events"))) {
-    const auto time = text_of(member(&entry, "time"));
+    const auto time = text_in(&entry, "time");
     const auto time_ms = parse_time_ms(time).value_or(0);
     if (time_ms < span.since_ms) continue;
-    if (text_of(member(&entry, "type")) == "checkpoint") history["droppedUntil"] = time;
+    if (text_in(&entry, "type") == "checkpoint") history["droppedUntil"] = time;
     if (time_ms <= span.until_ms) kept.push_back(entry);
   }
   history["events"] = std::move(kept);

@@ -137,7 +137,7 @@ void Inventory::list_locations(const Kind& kind, const Listing& listing) {
     std::ranges::for_each(std::array{"US", "EU"}, list_in);
   } else {
     const auto take = [list_in](const json::object& body) -> std::expected<void, std::string> {
-      for (const auto& location : array_of(find(body, "locations"))) list_in(text_of(member(&location, "locationId")));
+      for (const auto& location : array_of(find(body, "locations"))) list_in(text_in(&location, "locationId"));
       return {};
     };
     const auto url = api_url(kind, call->path(), {{"project", scope_.project}});
@@ -209,7 +209,7 @@ void Inventory::read_resource(const Kind& kind, const Identity& identity) {
     if (sighting.result != Seen::kPresent) return sighting;
     // The daemon does without a place where the manifest has nothing. Here no manifest says what is there.
     for (const auto& reading : errand.object.state.readings()) {
-      const auto places = unreached_by(parse_object(state_.body(reading.reply().body())).value_or(json::object()));
+      const auto places = unreached_by(parse_or_empty(state_.body(reading.reply().body())));
       if (places.empty()) continue;
       note_gap(errand.title, places);
       return std::nullopt;
@@ -277,12 +277,12 @@ void Inventory::note_gap(const std::string& title, const std::vector<std::string
 // The same refusal comes where the API is off in the project that pays for the call, which says nothing of ours.
 bool Inventory::says_api_is_off(const Errand& errand) const {
   const auto& http = errand.object.state.readings().rbegin()->reply();
-  const auto body = parse_object(state_.body(http.body())).value_or(json::object());
+  const auto body = parse_or_empty(state_.body(http.body()));
   const auto is_ours = [&](const std::string& project) {
     return project == scope_.project || (!project.empty() && project == estate.project_number);
   };
   for (const auto& detail : array_of(find(body, "error.details"))) {
-    if (text_of(member(&detail, "reason")) != "SERVICE_DISABLED") continue;
+    if (text_in(&detail, "reason") != "SERVICE_DISABLED") continue;
     const auto consumer = text_at(object_of(&detail), "metadata.consumer");
     return is_ours(consumer.substr(consumer.find('/') + 1));
   }

@@ -59,7 +59,7 @@ std::string_view local_action(Result result) {
 }
 
 // An object that has a target makes its writes through that, along with all others that have the same.
-Decision with_target(const std::map<std::string, Decision>& decisions, const pb::ObjectState& object) {
+Decision with_target(const Decisions& decisions, const pb::ObjectState& object) {
   auto decision = decisions.at(object.key());
   const auto target = decisions.find(object.findings().target());
   if (target == decisions.end() || decision.changes.empty() || decision.steps.size() > 1 ||
@@ -202,13 +202,14 @@ void Plan::submit(Submission submission, std::int64_t now_ms) {
   for (const auto& manifest : submission.manifests) order.push_back(manifest.key);
   order.insert(order.end(), submission.deletions.begin(), submission.deletions.end());
   // An apply would be refused whole. A plan shows what stands in the way, and what the rest would do.
-  std::map<std::string, Verdict> verdicts;
-  for (bool refused = true; refused;) {
+  std::unordered_map<std::string, Verdict> verdicts;
+  for (;;) {
     auto admission = engine_.submit(submission, now_ms);
-    refused = admission.is_refused();
+    const bool refused = admission.is_refused();
     for (auto& verdict : admission.verdicts) {
       if (!refused || verdict.problems.has_error()) verdicts.try_emplace(verdict.key.text(), std::move(verdict));
     }
+    if (!refused) break;
     std::erase_if(submission.manifests,
                   [&](const Manifest& manifest) { return verdicts.contains(manifest.key.text()); });
     std::erase_if(submission.deletions, [&](const Key& key) { return verdicts.contains(key.text()); });

@@ -44,7 +44,7 @@ json::object request_view(const pb::Intent& intent) {
 
 std::map<std::string, std::string> connection_secret(const Engine& engine, const pb::ObjectState& object) {
   std::map<std::string, std::string> values;
-  for (const auto& pair : parse_object(object.findings().connection()).value_or(json::object())) {
+  for (const auto& pair : parse_or_empty(object.findings().connection())) {
     const auto text = text_of(&pair.value());
     if (auto value = pair.key() == "password" ? engine.secret(text) : text) values[pair.key()] = std::move(*value);
   }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
-#include <ctime>
 
 #include "reconcilers/core/fold.h"
 #include "reconcilers/core/leaves.h"
@@ -111,7 +110,7 @@ void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::Htt
       if (!echoed) continue;
       auto value = *echoed;
       seal(value, "", *field);
-      put(resource.get_object(), split(send.to(), '.'), std::move(value));
+      put(resource.get_object(), send.to(), std::move(value));
     }
   };
   // The resource may be the body, an operation's result, or an item of a listing.
@@ -134,8 +133,8 @@ void seal_body(State& state, const Vault& vault, const Kind& kind, const pb::Htt
 
 std::int64_t retry_after_seconds(const std::string& text, std::int64_t now_ms) {
   if (const auto seconds = parse_integer(text)) return *seconds;
-  std::tm date{};
-  return strptime(text.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &date) ? timegm(&date) - now_ms / 1000 : 0;
+  const auto date = parse_http_date(text);
+  return date ? *date - now_ms / 1000 : 0;
 }
 
 HttpRequest http_request(const std::string& method, const std::string& url, const std::string& body) {

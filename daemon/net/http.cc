@@ -1,5 +1,7 @@
 #include "daemon/net/http.h"
 
+#include <ctime>
+
 #include "daemon/net/ascii.h"
 
 namespace kedge {
@@ -9,6 +11,12 @@ std::string_view header(const Headers& headers, std::string_view name) {
     if (ascii::same_in_any_case(key, name)) return value;
   }
   return {};
+}
+
+std::optional<std::int64_t> parse_http_date(std::string_view text) {
+  std::tm parts{};
+  if (strptime(std::string(text).c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts) == nullptr) return std::nullopt;
+  return timegm(&parts);
 }
 
 }  // namespace kedge

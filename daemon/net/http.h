@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <expected>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,6 +23,9 @@ using Headers = std::vector<std::pair<std::string, std::string>>;
 
 // The first header of that name, in any case; empty if there is none.
 std::string_view header(const Headers& headers, std::string_view name);
+
+// The Unix time of a date as headers have it.
+std::optional<std::int64_t> parse_http_date(std::string_view text);
 
 struct HttpRequest {
   std::string method;

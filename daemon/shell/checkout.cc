@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr int kSymbolicRefDepth = 5;
 
 // Empty if there is no such file.
-std::string text_in(const fs::path& file) {
+std::string text_of_file(const fs::path& file) {
   std::error_code error;
   return fs::is_regular_file(file, error) ? trim(read_file(file).value_or("")) : "";
 }
@@ -27,12 +27,12 @@ std::string text_in(const fs::path& file) {
 fs::path git_folder_of(const fs::path& top) {
   if (std::error_code error; fs::is_directory(top / ".git", error)) return top / ".git";
   std::string named;
-  return RE2::FullMatch(text_in(top / ".git"), "gitdir: (.+)", &named) ? top / named : fs::path();
+  return RE2::FullMatch(text_of_file(top / ".git"), "gitdir: (.+)", &named) ? top / named : fs::path();
 }
 
 std::string value_of_ref(const fs::path& shared, const std::string& name) {
-  if (auto loose = text_in(shared / name); !loose.empty()) return loose;
-  const auto packed = text_in(shared / "packed-refs") + "\n";
+  if (auto loose = text_of_file(shared / name); !loose.empty()) return loose;
+  const auto packed = text_of_file(shared / "packed-refs") + "\n";
   const auto end = packed.find(fmt::format(" {}\n", name));
   if (end == std::string::npos) return {};
   const auto start = packed.rfind('\n', end) + 1;
@@ -40,8 +40,8 @@ std::string value_of_ref(const fs::path& shared, const std::string& name) {
 }
 
 std::string revision_in(const fs::path& git) {
-  const auto shared = git / text_in(git / "commondir");
-  auto value = text_in(git / "HEAD");
+  const auto shared = git / text_of_file(git / "commondir");
+  auto value = text_of_file(git / "HEAD");
   std::string name;
   for (int depth = 0; depth < kSymbolicRefDepth && RE2::FullMatch(value, R"(ref: (refs/\S+))", &name); ++depth)
     value = name.contains("..") ? "" : value_of_ref(shared, name);
@@ -74,7 +74,7 @@ bool has_no_work_files(const fs::path& folder) {
 std::string unfinished_submodule(const fs::path& top, const fs::path& folder) {
   static const RE2 kPath(R"re((?m)^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s]))re");
   const auto is_hidden_or_above = [](const fs::path& part) { return part.native().starts_with('.'); };
-  const auto modules = text_in(top / ".gitmodules");
+  const auto modules = text_of_file(top / ".gitmodules");
   re2::StringPiece rest(modules);
   for (std::string name; RE2::FindAndConsume(&rest, kPath, &name);) {
     const auto place = top / name;

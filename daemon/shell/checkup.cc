@@ -1,13 +1,11 @@
 #include "daemon/shell/checkup.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <cstring>
 #include <ctime>
 
 #include "daemon/net/endpoint.h"
@@ -17,7 +15,6 @@
 namespace kedge {
 namespace {
 
-namespace fs = std::filesystem;
 using enum Check::Result;
 using Permissions = std::vector<std::string>;
 
@@ -25,21 +22,17 @@ constexpr const char* kResourceManager = "cloudresourcemanager.googleapis.com";
 constexpr std::size_t kPermissionsPerCall = 100;
 constexpr std::int64_t kSkewToWarnOfSeconds = 30;
 constexpr std::int64_t kSkewToFailSeconds = 300;
-constexpr std::uintmax_t kRoomToWarnOfBytes = std::uintmax_t{1} << 30;
-constexpr std::uintmax_t kRoomToFailBytes = std::uintmax_t{128} << 20;
 
 std::string refusal_text(const HttpResult& result) {
   if (!result) return result.error().message;
-  const auto message = text_at(parse_object(result->body).value_or(json::object()), "error.message");
+  const auto message = text_at(parse_or_empty(result->body), "error.message");
   return fmt::format("the answer was {}{}{}", result->status, message.empty() ? "" : ": ", message.substr(0, 400));
 }
 
 // How far this machine's clock is ahead.
 std::optional<std::int64_t> skew_seconds(const HttpResponse& response) {
-  std::tm parts{};
-  const std::string date(header(response.headers, "Date"));
-  if (strptime(date.c_str(), "%a, %d %b %Y %H:%M:%S GMT", &parts) == nullptr) return std::nullopt;
-  return std::time(nullptr) - timegm(&parts);
+  const auto date = parse_http_date(header(response.headers, "Date"));
+  return date ? std::optional(std::time(nullptr) - *date) : std::nullopt;
 }
 
 Check clock_check(std::optional<std::int64_t> skew) {
@@ -324,52 +317,6 @@ class Checkup : public std::enable_shared_from_this<Checkup> {
 };
 
 }  // namespace
-
-json::object checks_view(const Checks& checks) {
-  constexpr std::array kResults = {"ok", "unchecked", "warning", "failed"};
-  json::object view = {{"ok", std::ranges::count(checks, kFailed, &Check::result) == 0}};
-  auto& views = view["checks"].emplace_array();
-  for (const auto& check : checks) {
-    views.push_back({{"topic", check.topic},
-                     {"result", kResults.at(static_cast<std::size_t>(check.result))},
-                     {"message", check.message},
-                     {"advice", check.advice}});
-  }
-  return view;
-}
-
-Check check_running_config(const std::string& refusal) {
-  if (refusal.empty()) return {"config", Check::Result::kOk, "the daemon is running on it"};
-  return {"config", Check::Result::kFailed, "the last reload was refused: " + refusal.substr(0, refusal.find('\n')),
-          "Mend the file, and reload again. Until then the daemon keeps the old settings"};
-}
-
-Check check_folder(const json::object& view) {
-  const auto state = text_at(view, "state");
-  if (state == "good") return {"folder", Check::Result::kOk, "its manifests are applied"};
-  if (state == "reading") return {"folder", Check::Result::kUnchecked, "it has not been read yet"};
-  return {"folder", Check::Result::kFailed, "it is refused: " + text_of(&array_of(find(view, "faults")).front()),
-          "Mend what `kedge folder` lists. Until then the daemon keeps the last good set"};
-}
-
-Check check_disk(const fs::path& data_dir, const std::string& outage) {
-  constexpr const char* kMakeRoom = "Make room on that disk, or keep less history.";
-  if (!outage.empty()) return {"disk", kFailed, outage, kMakeRoom};
-  std::error_code error;
-  auto place = fs::absolute(data_dir, error);
-  while (!fs::exists(place, error) && place.has_relative_path()) place = place.parent_path();
-  if (!fs::is_directory(place, error))
-    return {"disk", kFailed, fmt::format("{} is not a directory", place.string()), "Name another with --data-dir."};
-  if (access(place.c_str(), W_OK | X_OK) != 0) {
-    return {"disk", kFailed, fmt::format("{} cannot be written: {}", place.string(), std::strerror(errno)),
-            "Run this as the daemon's user, and give that user the directory."};
-  }
-  const auto free_bytes = fs::space(place, error).available;
-  if (error) return {"disk", kUnchecked, fmt::format("{}: {}", place.string(), error.message())};
-  const auto result = free_bytes < kRoomToFailBytes ? kFailed : free_bytes < kRoomToWarnOfBytes ? kWarning : kOk;
-  return {"disk", result, fmt::format("{} has {} MiB free", place.string(), free_bytes >> 20),
-          result == kOk ? "" : kMakeRoom};
-}
 
 void check_cloud(boost::asio::io_context& io, Config config, Needs needs, Checks before,
                  std::function<void(const Checks&)> done) {

@@ -35,7 +35,8 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
   void poll() {
     if (is_retired_) return;
     is_woken_ = false;
-    for (int taken = 0; taken < kRoutineAnswersPerPoll && !routine_answers_.empty(); ++taken) {
+    for (int taken = 0; (taken < kRoutineAnswersPerPoll || engine_.is_stopping()) && !routine_answers_.empty();
+         ++taken) {
       auto [id, result] = std::move(routine_answers_.front());
       routine_answers_.pop_front();
       engine_.answer(id, std::move(result), clock_.now_ms());

@@ -15,7 +15,7 @@ std::int64_t number_of(const json::value* value) { return value && value->is_int
 
 FolderRecord FolderRecord::load(const State& state, const std::string& folder) {
   FolderRecord record{.folder = folder};
-  const auto row = parse_object(state.get(pb::META, kRow).value_or("")).value_or(json::object());
+  const auto row = parse_or_empty(state.get(pb::META, kRow).value_or(""));
   // A folder that has moved must not buy these again.
   for (const auto& pair : object_of(find(row, "deleted"))) record.memory.deleted[pair.key()] = text_of(&pair.value());
   if (text_at(row, "folder") != folder) return record;

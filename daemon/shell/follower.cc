@@ -4,7 +4,8 @@
 
 #include <boost/asio/post.hpp>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/apply_routes.h"
+#include "daemon/api/exchange.h"
 #include "daemon/engine/views.h"
 #include "daemon/shell/log.h"
 #include "daemon/shell/manifest_files.h"

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "daemon/api/own_routes.h"
+#include "daemon/api/apply_routes.h"
 #include "daemon/shell/config.h"
 #include "daemon/shell/read_file.h"
 #include "reconcilers/core/family.h"
@@ -142,7 +142,7 @@ ProblemLines locate_problems(const std::vector<Document>& documents, const json:
   ProblemLines lines;
   for (std::size_t i = 0; i < results.size(); ++i) {
     for (const auto& problem : array_of(member(&results[i], "problems"))) {
-      const auto path = text_of(member(&problem, "path"));
+      const auto path = text_in(&problem, "path");
       const bool is_warning = is_true(member(&problem, "warning"));
       const auto& result = object_of(&results[i]);
       auto place = Key{text_at(result, "kind"), text_at(result, "namespace"), text_at(result, "name")}.title();
@@ -154,7 +154,7 @@ ProblemLines locate_problems(const std::vector<Document>& documents, const json:
       }
       (is_warning ? lines.warnings : lines.errors)
           .push_back(fmt::format("{}: {}{}{}", place, is_warning ? "warning: " : "", path.empty() ? "" : path + ": ",
-                                 text_of(member(&problem, "message"))));
+                                 text_in(&problem, "message")));
     }
   }
   return lines;

@@ -13,7 +13,7 @@ namespace {
 // Paths but no values, like the rest of the log.
 std::string planned_line(const json::object& entry) {
   std::vector<std::string> paths;
-  for (const auto& change : array_of(find(entry, "changes"))) paths.push_back(text_of(member(&change, "path")));
+  for (const auto& change : array_of(find(entry, "changes"))) paths.push_back(text_in(&change, "path"));
   const Key key{text_at(entry, "kind"), text_at(entry, "namespace"), text_at(entry, "name")};
   auto line = fmt::format("{} {}: {}", text_at(entry, "action"), key.title(), text_at(entry, "reason"));
   if (!paths.empty()) line += fmt::format(" [{}]", fmt::join(paths, ", "));
@@ -25,7 +25,7 @@ void log_plan(const json::object& plan) {
   const auto& resources = array_of(find(plan, "resources"));
   std::size_t listed = 0;
   for (const auto& resource : resources) {
-    if (text_of(member(&resource, "action")) == "none") continue;
+    if (text_in(&resource, "action") == "none") continue;
     ++listed;
     log_warning("plan after the restore: " + planned_line(object_of(&resource)));
   }

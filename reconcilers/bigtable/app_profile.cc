@@ -69,10 +69,7 @@ class AppProfiles : public Family {
     }
   }
 
-  Writes update(Context& context, const json::object& live, const Diff& diff) const override {
-    auto requests = update_requests(context, live, diff);
-    if (!requests) return std::unexpected(requests.error());
-    auto& request = requests->front();
+  pb::Intent finish(const Context& context, const Diff& diff, Request& request) const override {
     // The mask names only the one of each pair that is set.
     if (std::erase(request.mask, kDataBoost) > 0) {
       const auto kept = diff.resource.contains(kDataBoost) ? kDataBoost : kStandard;
@@ -81,7 +78,7 @@ class AppProfiles : public Family {
       request.body->emplace(kept, default_isolation());
     }
     std::erase(request.mask, request.body->contains(kOneCluster) ? kAnyCluster : kOneCluster);
-    return Intents{intent_of(context, request)};
+    return intent_of(context, request);
   }
 
   Writes remove(Context& context, const json::object& live) const override {

@@ -31,11 +31,6 @@ std::string span_text(std::int64_t micros) {
   return normal_duration(fmt::format("{}.{:06}s", micros / 1'000'000, micros % 1'000'000)).value_or("");
 }
 
-json::object& spec_in(json::object& desired) {
-  auto& spec = desired["spec"];
-  return spec.is_object() ? spec.get_object() : spec.emplace_object();
-}
-
 void let_go(Ownership& ownership, std::string_view path) {
   std::erase_if(ownership.owned, [&](const std::string& owned) { return covers(path, owned); });
 }
@@ -46,7 +41,7 @@ void make_way(Ownership& ownership, std::string path) {
 }
 
 void add_to_body(pb::Intent& intent, std::string_view key, json::value value) {
-  auto body = parse_object(intent.http().body()).value_or(json::object());
+  auto body = parse_or_empty(intent.http().body());
   body[key] = std::move(value);
   intent.mutable_http()->set_body(to_text(body));
 }

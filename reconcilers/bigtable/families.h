@@ -20,8 +20,6 @@ std::optional<std::int64_t> parse_span(std::string_view text);
 std::string span_text(std::int64_t micros);
 inline constexpr std::int64_t kMicrosPerDay = 86'400'000'000;
 
-json::object& spec_in(json::object& desired);
-
 // What lies at the path stays as it is, though the manifest has stopped naming it.
 void let_go(Ownership& ownership, std::string_view path);
 // What lies at the path is cleared though no manifest named it, since it rules out something that this one does.

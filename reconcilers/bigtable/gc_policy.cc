@@ -115,7 +115,7 @@ ParsedRule rule_of_text(const std::string& text) {
 
 ParsedRule rule_of_max_age(const json::value& age) {
   const auto* days = member(&age, "days");
-  const auto duration = text_of(member(&age, "duration"));
+  const auto duration = text_in(&age, "duration");
   const auto count = days && days->is_int64() ? days->get_int64() : 0;
   if (count == 0) return age_rule(duration);
   if (count < 0 || count > kMostDays) return std::unexpected(fmt::format("days must be from 1 to {}", kMostDays));
@@ -273,10 +273,6 @@ class GcPolicies : public Family {
   Writes remove(Context& context, const json::object& live) const override {
     if (!is_true(find(live, "isProtected")) && goes_with_its_table(context)) return Intents();
     return Intents{rule_intent(context, pb::Intent::DELETE, GcRule(), nullptr, {})};
-  }
-
-  bool abandons(const Object& object) const override {
-    return text_at(object.manifest, "spec.deletionPolicy") == "ABANDON";
   }
 };
 

@@ -31,8 +31,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kClusterF
      "clusterConfig.clusterAutoscalingConfig.autoscalingTargets.storageUtilizationGibPerNode"},
 }};
 
-std::string last_segment(const std::string& name) { return name.substr(name.rfind('/') + 1); }
-std::string cluster_id(const json::value& cluster) { return text_of(member(&cluster, "clusterId")); }
+std::string cluster_id(const json::value& cluster) { return text_in(&cluster, "clusterId"); }
 std::string cluster_path(const std::string& id) { return item_path("spec.cluster", "clusterId", id); }
 
 const json::value* cluster_in(const json::array& clusters, const std::string& id) {
@@ -50,7 +49,7 @@ json::object cluster_view(const json::object& cluster) {
                        {"zone", last_segment(text_at(cluster, "location"))},
                        {"state", text_at(cluster, "state")}};
   for (const auto& [ours, theirs] : kClusterFields) {
-    if (const auto* value = find(cluster, theirs)) put(view, split(ours, '.'), *value);
+    if (const auto* value = find(cluster, theirs)) put(view, ours, *value);
   }
   if (const auto* nodes = find(cluster, "serveNodes")) view["currentNodes"] = *nodes;
   // The autoscaler's count is no setting, so it can neither drift nor be sent back.
@@ -62,7 +61,7 @@ json::object cluster_body(const Context& context, const json::object& view) {
   json::object body = {
       {"location", fmt::format("projects/{}/locations/{}", context.identity.project(), text_at(view, "zone"))}};
   for (const auto& [ours, theirs] : kClusterFields) {
-    if (const auto* value = find(view, ours)) put(body, split(theirs, '.'), *value);
+    if (const auto* value = find(view, ours)) put(body, theirs, *value);
   }
   if (view.contains("autoscalingConfig")) body.erase("serveNodes");
   return body;
@@ -93,7 +92,7 @@ std::set<std::string> note_zones(Context& context, const json::array& clusters) 
   std::set<std::string> zones;
   for (const auto& zone : array_of(find(context.notes, "zones"))) zones.insert(text_of(&zone));
   for (const auto* list : {&clusters, &array_of(find(context.object.manifest, "spec.cluster"))}) {
-    for (const auto& cluster : *list) zones.insert(text_of(member(&cluster, "zone")));
+    for (const auto& cluster : *list) zones.insert(text_in(&cluster, "zone"));
   }
   context.notes["zones"] = json::array(zones.begin(), zones.end());
   return zones;
@@ -124,7 +123,7 @@ void note_copies(json::object& cluster, const json::array& tables) {
   bool holds_all = state == "READY" || state == "RESIZING";
   for (const auto& table : tables) {
     const auto* there = member(member(&table, "clusterStates"), text_at(cluster, "clusterId"));
-    const auto replication = text_of(member(there, "replicationState"));
+    const auto replication = text_in(there, "replicationState");
     holds_all &= replication.starts_with("READY");
     if (replication == "INITIALIZING") cluster["isCopying"] = true;
   }
@@ -133,7 +132,7 @@ void note_copies(json::object& cluster, const json::array& tables) {
 
 std::optional<Obstacle> awaited_copy(const json::value& leaving, const json::array& live, const json::array& staying) {
   // The API does not say what becomes of a create that is still running when its cluster is deleted.
-  if (text_of(member(&leaving, "state")) == "CREATING") {
+  if (text_in(&leaving, "state") == "CREATING") {
     return Obstacle{reason::kUpdating,
                     fmt::format("Waiting for the cluster {} to be created before it is removed", cluster_id(leaving)),
                     false};
@@ -142,7 +141,7 @@ std::optional<Obstacle> awaited_copy(const json::value& leaving, const json::arr
   for (const auto& cluster : live) {
     if (!cluster_in(staying, cluster_id(cluster))) continue;
     has_copy |= is_true(member(&cluster, "holdsAll"));
-    if (text_of(member(&cluster, "state")) == "CREATING" || is_true(member(&cluster, "isCopying"))) {
+    if (text_in(&cluster, "state") == "CREATING" || is_true(member(&cluster, "isCopying"))) {
       return Obstacle{reason::kUpdating,
                       fmt::format("Waiting for the cluster {} to get its copy of the tables before another is removed",
                                   cluster_id(cluster)),
@@ -226,8 +225,7 @@ void check_cluster(const json::value& cluster, Problems& problems) {
   const auto path = cluster_path(id);
   if (id.size() < 6 || id.size() > 30 || id.find_first_not_of(kIdLetters) != std::string::npos)
     problems.error(path + ".clusterId", "takes 6 to 30 lower-case letters, digits or dashes");
-  if (!is_segment(text_of(member(&cluster, "zone"))))
-    problems.error(path + ".zone", "takes a zone, such as us-east1-b");
+  if (!is_segment(text_in(&cluster, "zone"))) problems.error(path + ".zone", "takes a zone, such as us-east1-b");
   if (count_at(&cluster, "numNodes") < 0) problems.error(path + ".numNodes", "cannot be negative");
   const auto* scaling = member(&cluster, "autoscalingConfig");
   if (!scaling) return;

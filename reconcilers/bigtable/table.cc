@@ -81,9 +81,9 @@ class TableFamily : public Family {
   void prepare(const Context& /*context*/, const json::object* /*live*/, json::object& desired,
                Ownership& /*ownership*/) const override {
     for (const auto path : kSpans) {
-      if (const auto* span = find(desired, path)) put(desired, split(path, '.'), json::string(respelt_span(span)));
+      if (const auto* span = find(desired, path)) put(desired, path, json::string(respelt_span(span)));
     }
-    if (text_at(desired, kSpans.back()).empty()) erase(desired, split(kSpans.back(), '.'));
+    if (text_at(desired, kSpans.back()).empty()) erase(desired, kSpans.back());
   }
 
   void judge(const Context& /*context*/, const json::object* /*live*/, Diff& diff) const override {

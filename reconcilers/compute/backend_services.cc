@@ -1,7 +1,5 @@
 // Backend services. A manifest turns Identity-Aware Proxy on by having `iap`, where the API has a switch.
-#include "reconcilers/compute/balancing.h"
-#include "reconcilers/compute/compute_family.h"
-#include "reconcilers/schema/text.h"
+#include "reconcilers/compute/families.h"
 
 namespace kedge::compute {
 namespace {
@@ -24,7 +22,7 @@ class BackendService : public ComputeFamily {
 
   void to_api(const Context& context, json::object& resource) const override {
     ComputeFamily::to_api(context, resource);
-    if (resource.contains("iap")) put(resource, split("iap.enabled", '.'), true);
+    if (resource.contains("iap")) put(resource, "iap.enabled", true);
   }
 
   // Config Connector's defaults depend on the scope.
@@ -53,7 +51,7 @@ class BackendService : public ComputeFamily {
         settings.emplace("oauth2ClientSecret", *secret);
       *iap = std::move(settings);
     }
-    return intent_of(context, request);
+    return ComputeFamily::finish(context, diff, request);
   }
 };
 

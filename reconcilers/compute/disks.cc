@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "reconcilers/compute/compute_family.h"
+#include "reconcilers/compute/families.h"
 #include "reconcilers/core/scalar_rules.h"
 #include "reconcilers/schema/text.h"
 
@@ -18,8 +18,7 @@ void spell_out_dated_image(json::object& spec, const std::string& field) {
   if (!parts || parts->at("project") == "family") return;
   const auto& date = parts->at("date");
   if (date.size() < kDateDigits || !parse_integer(date.substr(0, kDateDigits))) return;
-  put(spec, split(field + ".external", '.'),
-      json::string(expand("projects/{project}/global/images/{family}-v{date}", *parts)));
+  put(spec, field + ".external", json::string(expand("projects/{project}/global/images/{family}-v{date}", *parts)));
 }
 
 std::ptrdiff_t count_given(const json::object& manifest, std::initializer_list<std::string_view> fields) {
@@ -63,9 +62,6 @@ class Disk : public Copy {
     if (text_at(manifest, "spec.location") == "global") problems.error("spec.location", "give a zone or a region");
     if (count_given(manifest, {"imageRef", "snapshotRef", "sourceDiskRef"}) > 1) {
       problems.error("spec", "give at most one of imageRef, snapshotRef and sourceDiskRef");
-    }
-    if (find(manifest, "spec.interface")) {
-      problems.warn("spec.interface", "has no effect: Compute Engine picks the interface when the disk is attached");
     }
   }
 
@@ -138,8 +134,7 @@ class Snapshot : public Copy {
   void rewrite(json::object& spec) const override {
     const auto disk = text_at(spec, "sourceDiskRef.external");
     if (!is_segment(disk) || zone_in(spec).empty()) return;
-    put(spec, split("sourceDiskRef.external", '.'),
-        json::string(fmt::format("zones/{}/disks/{}", zone_in(spec), disk)));
+    put(spec, "sourceDiskRef.external", json::string(fmt::format("zones/{}/disks/{}", zone_in(spec), disk)));
   }
 
   Writes create(Context& context, const Diff& diff) const override {

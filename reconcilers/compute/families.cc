@@ -1,5 +1,4 @@
-#include "reconcilers/compute/balancing.h"
-#include "reconcilers/compute/compute_family.h"
+#include "reconcilers/compute/families.h"
 
 namespace kedge {
 namespace compute {
@@ -22,24 +21,9 @@ void spell_out_cleared(const ApiFields& fields, json::object& patch) {
 
 }  // namespace
 
-Writes ComputeFamily::update(Context& context, const json::object& live, const Diff& diff) const {
-  auto requests = update_requests(context, live, diff);
-  if (!requests) return std::unexpected(requests.error());
-  Intents intents;
-  for (auto& request : *requests) {
-    if (request.body) spell_out_cleared(context.kind.api().fields(), *request.body);
-    intents.push_back(finish(context, diff, request));
-  }
-  return intents;
-}
-
 pb::Intent ComputeFamily::finish(const Context& context, const Diff& /*diff*/, Request& request) const {
+  if (request.body) spell_out_cleared(context.kind.api().fields(), *request.body);
   return intent_of(context, request);
-}
-
-json::object& spec_in(json::object& desired) {
-  auto& spec = desired["spec"];
-  return spec.is_object() ? spec.get_object() : spec.emplace_object();
 }
 
 }  // namespace compute
@@ -48,8 +32,11 @@ const Family* compute_family(std::string_view code) {
   if (code == "backend-service") return &compute::backend_service_family();
   if (code == "forwarding-rule") return &compute::forwarding_rule_family();
   if (code == "instance-group") return &compute::instance_group_family();
-  const auto* family = compute::network_family(code);
-  return family ? family : compute::disk_family(code);
+  if (code == "address") return &compute::address_family();
+  if (code == "firewall") return &compute::firewall_family();
+  if (code == "network") return &compute::network_family();
+  if (code == "subnetwork") return &compute::subnetwork_family();
+  return compute::disk_family(code);
 }
 
 }  // namespace kedge

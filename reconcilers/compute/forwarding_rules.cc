@@ -4,8 +4,7 @@
 
 #include <array>
 
-#include "reconcilers/compute/balancing.h"
-#include "reconcilers/compute/compute_family.h"
+#include "reconcilers/compute/families.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge::compute {
@@ -44,8 +43,8 @@ std::expected<std::string, Obstacle> offered_attachment(const Context& context) 
     const auto status = parse_object(database ? database->state.findings().status().fields() : "");
     const auto type = text_at(given, "connectionType");
     for (const auto& item : array_of(status ? find(*status, offer.status) : nullptr)) {
-      auto attachment = text_of(member(&item, "serviceAttachment"));
-      if (!attachment.empty() && text_of(member(&item, "connectionType")) == type) return attachment;
+      auto attachment = text_in(&item, "serviceAttachment");
+      if (!attachment.empty() && text_in(&item, "connectionType") == type) return attachment;
     }
     return std::unexpected(
         Obstacle{reason::kDependencyNotReady,
@@ -83,7 +82,7 @@ class ForwardingRule : public ComputeFamily {
         // A link reads back as a number, so it can only be held against the one that was first seen.
         ownership.values.try_emplace(path, to_text(json::value(wanted)));
       } else if (bytes == bytes_of_address(actual)) {
-        put(desired, split(path, '.'), json::string(actual));
+        put(desired, path, json::string(actual));
       }
     }
   }

@@ -1,10 +1,8 @@
 // Unmanaged instance groups, whose members are listed, added and removed by calls of their own.
 #include <algorithm>
 
-#include "reconcilers/compute/balancing.h"
-#include "reconcilers/compute/compute_family.h"
+#include "reconcilers/compute/families.h"
 #include "reconcilers/core/scalar_rules.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge::compute {
 namespace {
@@ -42,8 +40,8 @@ class InstanceGroup : public ComputeFamily {
     if (!listing) return;
     json::array members;
     for (const auto& item : array_of(find(*listing, "items"))) {
-      if (relative_name(text_of(member(&item, "referrer"))) == relative_name(group))
-        members.emplace_back(text_of(member(&item, "target")));
+      if (relative_name(text_in(&item, "referrer")) == relative_name(group))
+        members.emplace_back(text_in(&item, "target"));
     }
     look.sighting.resource[kMembers] = std::move(members);
   }

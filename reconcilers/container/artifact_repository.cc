@@ -11,8 +11,7 @@ namespace {
 std::map<std::string, std::string> cleanup_actions(const json::object& repository) {
   std::map<std::string, std::string> actions;
   for (const auto& policy : array_of(find(repository, "policies")))
-    actions[item_path("spec.cleanupPolicies", "id", text_of(member(&policy, "id")))] =
-        text_of(member(&policy, "action"));
+    actions[item_path("spec.cleanupPolicies", "id", text_in(&policy, "id"))] = text_in(&policy, "action");
   return actions;
 }
 

@@ -4,7 +4,6 @@
 
 #include "reconcilers/container/families.h"
 #include "reconcilers/schema/path.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -15,24 +14,17 @@ std::string run_template(const Kind& kind) {
 }
 
 const json::value* run_item_named(const json::array& items, const std::string& name) {
-  const auto* found =
-      std::ranges::find(items, name, [](const json::value& item) { return text_of(member(&item, "name")); });
+  const auto* found = std::ranges::find(items, name, [](const json::value& item) { return text_in(&item, "name"); });
   return found == items.end() ? nullptr : found;
 }
 
 // The live container that one of the manifest's stands for: by its name, or else by its place.
 const json::value* live_container(const json::array& live, const json::array& wanted, std::size_t index) {
-  const auto name = text_of(member(&wanted[index], "name"));
+  const auto name = text_in(&wanted[index], "name");
   if (const auto* same = name.empty() ? nullptr : run_item_named(live, name)) return same;
   if (index >= live.size()) return nullptr;
-  const auto other = text_of(member(&live[index], "name"));
+  const auto other = text_in(&live[index], "name");
   return other.empty() || (name.empty() && !run_item_named(wanted, other)) ? &live[index] : nullptr;
-}
-
-void add_unnamed_settings(json::value& settings, const json::value& live) {
-  if (!settings.is_object()) return;
-  for (const auto& pair : object_of(&live))
-    add_unnamed_settings(settings.get_object().emplace(pair.key(), pair.value()).first->value(), pair.value());
 }
 
 std::string serving_port(const json::value& container) {
@@ -48,7 +40,7 @@ void carry_container(json::value& container, const json::value& live, bool keeps
     if (const auto* value = member(&live, key)) settings.emplace(key, *value);
   };
   for (const auto* key : {"name", "baseImageUri", "resources", "sourceCode"}) carry(key);
-  if (const auto* resources = member(&live, "resources")) add_unnamed_settings(settings["resources"], *resources);
+  if (const auto* resources = member(&live, "resources")) add_missing(settings["resources"], resources);
   if (keeps_ports) carry("ports");
   // A probe names its port, also the one that the server makes up.
   if (serving_port(container) == serving_port(live)) {
@@ -57,7 +49,7 @@ void carry_container(json::value& container, const json::value& live, bool keeps
   if (array_of(member(&container, "volumeMounts")).empty()) return;
   for (auto& mount : settings["volumeMounts"].get_array()) {
     for (const auto& old : array_of(member(&live, "volumeMounts"))) {
-      const auto is_same = [&](const char* key) { return text_of(member(&mount, key)) == text_of(member(&old, key)); };
+      const auto is_same = [&](const char* key) { return text_in(&mount, key) == text_in(&old, key); };
       if (const auto* within = member(&old, "subPath"); within && is_same("name") && is_same("mountPath"))
         mount.get_object().emplace("subPath", *within);
     }
@@ -73,7 +65,7 @@ void carry_containers(const std::string& path, const json::object& live, json::o
     if (const auto* old = live_container(array_of(find(live, path)), wanted, i))
       carry_container(containers[i], *old, keeps_ports);
   }
-  if (!containers.empty()) put(resource, split(path, '.'), std::move(containers));
+  if (!containers.empty()) put(resource, path, std::move(containers));
 }
 
 // A manifest gives the earliest stage whose features it allows, and a read the earliest whose features are in use.
@@ -94,7 +86,7 @@ class CloudRunFamily : public Family {
       carry_containers(path, *live, diff.resource);
     // A changed template makes a new revision, which cannot have the name of the last.
     if (changes("template") && !find(context.desired, "spec.template.revision"))
-      erase(diff.resource, split("template.revision", '.'));
+      erase(diff.resource, "template.revision");
     // Beside another change it is sent all the same, since that change may need it.
     if (diff.differences.size() == 1 && changes("launchStage") &&
         allows_stage(text_at(diff.resource, "launchStage"), text_at(*live, "launchStage")))

@@ -41,7 +41,7 @@ class GkeCluster : public GkeFamily {
     if (zones.empty() || std::ranges::count(location, '-') < 2 || std::ranges::count(zones, json::value(location)) > 0)
       return;
     zones.emplace_back(location);
-    put(desired, split("spec.nodeLocations", '.'), std::move(zones));
+    put(desired, "spec.nodeLocations", std::move(zones));
   }
 
   void judge(const Context& context, const json::object* live, Diff& diff) const override {
@@ -64,16 +64,16 @@ class GkeCluster : public GkeFamily {
     const bool is_autopilot = is_true(find(cluster, "autopilot.enabled"));
     if (!is_autopilot) add_default_scopes(context, cluster);
     if (const auto mode = text_at(cluster, "networkingMode"); mode == "ROUTES") {
-      put(cluster, split("ipAllocationPolicy.useRoutes", '.'), true);
+      put(cluster, "ipAllocationPolicy.useRoutes", true);
     } else if (!mode.empty() || find(context.desired, "spec.ipAllocationPolicy")) {
-      put(cluster, split("ipAllocationPolicy.useIpAliases", '.'), true);
+      put(cluster, "ipAllocationPolicy.useIpAliases", true);
     }
     // A range for the control plane is taken only with the older flag beside it.
     if (find(cluster, "privateClusterConfig") && is_true(find(cluster, "networkConfig.defaultEnablePrivateNodes")))
-      put(cluster, split("privateClusterConfig.enablePrivateNodes", '.'), true);
+      put(cluster, "privateClusterConfig.enablePrivateNodes", true);
     if (has_no_ip_endpoints(cluster)) {
       cluster.erase("enablePrivateEndpoint");
-      put(cluster, split(kIpEndpoints, '.'), json::object{{"enabled", false}});
+      put(cluster, kIpEndpoints, json::object{{"enabled", false}});
     }
     auto intents = GkeFamily::create(context, completed);
     if (intents && !is_autopilot && context.directs("remove-default-node-pool"))
@@ -105,7 +105,7 @@ class GkeCluster : public GkeFamily {
     auto& body = *request.body;
     const auto& field = request.method.fields(0);
     if (field == kPodRanges) add_or_remove_pod_ranges(request);
-    if (has_no_ip_endpoints(body)) put(body, split(kIpEndpoints, '.'), json::object{{"enabled", false}});
+    if (has_no_ip_endpoints(body)) put(body, kIpEndpoints, json::object{{"enabled", false}});
     // Enforcement starts after its add-on, and stops before it.
     return field == "networkPolicy" && !is_true(find(body, "networkPolicy.enabled"));
   }
@@ -125,13 +125,13 @@ class GkeCluster : public GkeFamily {
     const std::string key = added.empty() ? "removedAdditionalPodRangesConfig" : "additionalPodRangesConfig";
     request.mask.clear();
     request.body->clear();
-    put(*request.body, split("update." + key + ".podRangeNames", '.'), added.empty() ? removed : added);
+    put(*request.body, "update." + key + ".podRangeNames", added.empty() ? removed : added);
   }
 
   static const json::value* default_pool(const json::object& cluster) {
     const auto& pools = array_of(find(cluster, "nodePools"));
-    const auto* found = std::ranges::find_if(
-        pools, [](const json::value& pool) { return text_of(member(&pool, "name")) == "default-pool"; });
+    const auto* found =
+        std::ranges::find_if(pools, [](const json::value& pool) { return text_in(&pool, "name") == "default-pool"; });
     return found == pools.end() ? nullptr : found;
   }
 
@@ -142,8 +142,7 @@ class GkeCluster : public GkeFamily {
   }
 
   static void take_old_name(json::object& spec, std::string_view old_path, std::string_view path) {
-    if (const auto* value = find(spec, old_path); value && !find(spec, path))
-      put(spec, split(path, '.'), json::value(*value));
+    if (const auto* value = find(spec, old_path); value && !find(spec, path)) put(spec, path, json::value(*value));
   }
 };
 

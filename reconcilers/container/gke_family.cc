@@ -8,7 +8,6 @@
 
 #include "reconcilers/instance/scopes.h"
 #include "reconcilers/schema/path.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -41,7 +40,7 @@ void spell_out_cleared_flags(const Kind& kind, Request& request) {
   for (const auto& difference : request.differences) {
     const auto* field = find_api_field(kind.api().fields(), difference.api_field);
     if (field && field->type() == pb::ApiField::BOOL && difference.change.to() == "null")
-      put(*request.body, split(difference.api_field, '.'), false);
+      put(*request.body, difference.api_field, false);
   }
 }
 
@@ -51,13 +50,13 @@ void GkeFamily::rewrite(json::object& spec) const {
   for (const auto* path : {"nodeConfig.oauthScopes", "clusterAutoscaling.autoProvisioningDefaults.oauthScopes"}) {
     json::array urls;
     for (const auto& scope : array_of(find(spec, path))) urls.emplace_back(scope_url(text_of(&scope)));
-    if (!urls.empty()) put(spec, split(path, '.'), std::move(urls));
+    if (!urls.empty()) put(spec, path, std::move(urls));
   }
 }
 
 void GkeFamily::to_view(const Context& context, json::object& resource) const {
   for (const auto& path : layout_.switches) {
-    if (!is_true(find(resource, path + ".enabled"))) erase(resource, split(path, '.'));
+    if (!is_true(find(resource, path + ".enabled"))) erase(resource, path);
   }
   Family::to_view(context, resource);
 }
@@ -65,23 +64,23 @@ void GkeFamily::to_view(const Context& context, json::object& resource) const {
 void GkeFamily::to_api(const Context& context, json::object& resource) const {
   Family::to_api(context, resource);
   for (const auto& path : layout_.switches) {
-    if (find(resource, path)) put(resource, split(path + ".enabled", '.'), true);
+    if (find(resource, path)) put(resource, path + ".enabled", true);
   }
 }
 
 void GkeFamily::prepare(const Context& /*context*/, const json::object* live, json::object& desired,
                         Ownership& /*ownership*/) const {
   // There are always nodes somewhere, so no zones means no wish.
-  if (array_of(find(desired, "spec.nodeLocations")).empty()) erase(desired, split("spec.nodeLocations", '.'));
+  if (array_of(find(desired, "spec.nodeLocations")).empty()) erase(desired, "spec.nodeLocations");
   const auto* named = find(desired, "spec.nodeConfig.taint");
   if (!live || !named) return;
   auto taints = array_of(named);
   for (const auto& taint : array_of(find(*live, layout_.node_config + ".taints"))) {
-    const auto key = text_of(member(&taint, "key"));
-    const auto has_key = [&](const json::value& other) { return text_of(member(&other, "key")) == key; };
+    const auto key = text_in(&taint, "key");
+    const auto has_key = [&](const json::value& other) { return text_in(&other, "key") == key; };
     if (is_gke_taint(key) && std::ranges::none_of(array_of(named), has_key)) taints.push_back(taint);
   }
-  put(desired, split("spec.nodeConfig.taint", '.'), std::move(taints));
+  put(desired, "spec.nodeConfig.taint", std::move(taints));
 }
 
 void GkeFamily::judge(const Context& /*context*/, const json::object* live, Diff& diff) const {
@@ -122,7 +121,7 @@ void GkeFamily::add_default_scopes(const Context& context, json::object& resourc
   if (find(context.desired, "spec.nodeConfig")) return;
   json::array urls;
   for (const auto* scope : kGkeDefaultScopes) urls.emplace_back(scope_url(scope));
-  put(resource, split(layout_.node_config + ".oauthScopes", '.'), std::move(urls));
+  put(resource, layout_.node_config + ".oauthScopes", std::move(urls));
 }
 
 }  // namespace kedge

@@ -1,6 +1,5 @@
 #include "reconcilers/container/families.h"
 #include "reconcilers/schema/path.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -17,7 +16,7 @@ class SchedulerJobFamily : public Family {
                Ownership& /*ownership*/) const override {
     const auto uri = live ? text_at(*live, kUri) : "";
     if (!uri.empty() && with_root_path(uri) == with_root_path(text_at(desired, "spec.httpTarget.uri")))
-      put(desired, split("spec.httpTarget.uri", '.'), json::string(uri));
+      put(desired, "spec.httpTarget.uri", json::string(uri));
   }
 
   // An audience that the server took from the old address would get the job's token refused at the new one.
@@ -25,7 +24,7 @@ class SchedulerJobFamily : public Family {
     if (live && text_at(*live, kUri) != text_at(diff.resource, kUri) &&
         !find(context.desired, "spec.httpTarget.oidcToken.audience") &&
         with_root_path(text_at(*live, kAudience)) == with_root_path(text_at(*live, kUri)))
-      erase(diff.resource, split(kAudience, '.'));
+      erase(diff.resource, kAudience);
   }
 
  private:

@@ -257,8 +257,8 @@ class Admitter {
     if (target->empty()) return;
     granted_on_.insert(*target);
     if (before_.state.object(object.state.key())) return;
-    for (const auto& old : leaving_[*target])
-      inherit_grants(after_, object, old->findings(), *applied.mutable_inherited());
+    if (const auto& old = leaving_[*target]; !old.empty())
+      inherit_grants(after_, object, old, *applied.mutable_inherited());
   }
 
   void claim(const Object& object, const Identity& identity, pb::Applied& applied, Problems& problems) const {

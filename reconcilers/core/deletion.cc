@@ -30,9 +30,8 @@ std::optional<Obstacle> awaited_referrer(const Pass& pass) {
 
 // The journal's name for it is all that deleting needs; its manifest's references may be gone.
 Search places_of(Pass& pass) {
-  Search search{.places = {pass.context.identity},
-                .unique = parse_object(pass.findings().unique()).value_or(json::object()),
-                .keeps_id = true};
+  Search search{
+      .places = {pass.context.identity}, .unique = parse_or_empty(pass.findings().unique()), .keeps_id = true};
   if (auto moved = Identity::parse(pass.kind, pass.last_intent().destination())) search.places.push_back(*moved);
   return search;
 }

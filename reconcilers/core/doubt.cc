@@ -21,7 +21,7 @@ std::optional<Doubt> Doubt::take_from(json::object& notes) {
   if (!note) return std::nullopt;
   Doubt doubt{.first_seq = note->at("seq").to_number<std::uint64_t>(),
               .time_ms = note->at("ms").to_number<std::int64_t>(),
-              .digest = text_of(member(note, "digest")),
+              .digest = text_in(note, "digest"),
               .creates = is_true(member(note, "creates")),
               .renewals = note->at("renewals").to_number<std::int64_t>()};
   notes.erase(kDoubtNote);

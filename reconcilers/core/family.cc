@@ -5,17 +5,9 @@
 #include "reconcilers/core/made_ids.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/views.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
-
-Writes intents_of(const Context& context, const std::expected<std::vector<Request>, Obstacle>& requests,
-                  Intents intents) {
-  if (!requests) return std::unexpected(requests.error());
-  for (const auto& request : *requests) intents.push_back(intent_of(context, request));
-  return intents;
-}
 
 // It comes back as it was, and updates follow.
 Writes revival(const Context& context) {
@@ -55,18 +47,29 @@ Writes Family::create(Context& context, const Diff& diff) const {
   std::erase_if(rest.differences, [&](const Difference& difference) {
     const auto& to = difference.change.to();
     const bool follows = difference.field && difference.field->after_create;
-    if (follows) erase(made, split(difference.api_field, '.'));
+    if (follows) erase(made, difference.api_field);
     return !follows || to == "false" || to == "0" || to == "\"\"";
   });
-  return intents_of(context, update_requests(context, made, rest), std::move(intents));
+  const auto requests = update_requests(context, made, rest);
+  if (!requests) return std::unexpected(requests.error());
+  for (const auto& request : *requests) intents.push_back(intent_of(context, request));
+  return intents;
 }
 
 Writes Family::update(Context& context, const json::object& live, const Diff& diff) const {
-  return intents_of(context, update_requests(context, live, diff), {});
+  auto requests = update_requests(context, live, diff);
+  if (!requests) return std::unexpected(requests.error());
+  Intents intents;
+  for (auto& request : *requests) intents.push_back(finish(context, diff, request));
+  return intents;
 }
 
-Writes Family::remove(Context& context, const json::object& live) const {
-  return context.kind.api().has_delete_() ? Intents{delete_intent(context, live)} : Intents();
+pb::Intent Family::finish(const Context& context, const Diff& /*diff*/, Request& request) const {
+  return intent_of(context, request);
+}
+
+Writes Family::remove(Context& context, const json::object& /*live*/) const {
+  return context.kind.api().has_delete_() ? Intents{delete_intent(context)} : Intents();
 }
 
 const Family* family_of(const Kind& kind) {
@@ -105,6 +108,11 @@ Diff compare(const Context& context, json::object desired, const json::object* l
   auto found = diff(context.kind, context.identity, desired, live, std::move(ownership), context.numbers);
   family.judge(context, live, found);
   return found;
+}
+
+json::object& spec_in(json::object& desired) {
+  auto& spec = desired["spec"];
+  return spec.is_object() ? spec.get_object() : spec.emplace_object();
 }
 
 json::object in_api_form(const Context& context, json::object resource) {

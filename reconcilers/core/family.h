@@ -40,6 +40,8 @@ struct Context {
   bool directs(std::string_view annotation) const;
 };
 
+struct Request;
+
 using Intents = std::vector<pb::Intent>;
 // The writes that would follow if all went well. Only the first is sent, and then all is read and decided again.
 using Writes = std::expected<Intents, Obstacle>;
@@ -83,6 +85,8 @@ class Family {
   virtual Writes create(Context& context, const Diff& diff) const;
   // The diff has differences, and none is refused.
   virtual Writes update(Context& context, const json::object& live, const Diff& diff) const;
+  // Has the last word on each call of the generic update.
+  virtual pb::Intent finish(const Context& context, const Diff& diff, Request& request) const;
   // No intent at all lets the object go, and leaves the resource as it is.
   virtual Writes remove(Context& context, const json::object& live) const;
 
@@ -111,6 +115,8 @@ std::optional<Manifest> check_manifest(json::value document, std::string_view de
 Sighting sight(const Family& family, Context& context, const Search& search);
 // The diff of what is desired, as the kind's code has it. `live` is null for a create.
 Diff compare(const Context& context, json::object desired, const json::object* live, Ownership ownership);
+// Of what is desired; it is made if there is none.
+json::object& spec_in(json::object& desired);
 // A resource with views, as it is sent.
 json::object in_api_form(const Context& context, json::object resource);
 

@@ -51,10 +51,10 @@ Error read_error(const json::object& body, int status) {
   error.add_word(text_at(body, "status"));
   for (const auto* list : {"errors", "details"}) {
     for (const auto& item : array_of(find(body, list))) {
-      error.add_word(text_of(member(&item, "reason")));
-      error.add_word(text_of(member(&item, "code")));
-      if (error.message.empty()) error.message = text_of(member(&item, "message"));
-      if (const auto delay = normal_duration(text_of(member(&item, "retryDelay")))) {
+      error.add_word(text_in(&item, "reason"));
+      error.add_word(text_in(&item, "code"));
+      if (error.message.empty()) error.message = text_in(&item, "message");
+      if (const auto delay = normal_duration(text_in(&item, "retryDelay"))) {
         error.retry_after_ms = 1000 * parse_integer(delay->substr(0, delay->find_first_of(".s"))).value_or(0);
       }
     }
@@ -131,7 +131,7 @@ Fault fault_of(const State& state, const pb::Reply& answer) {
             .message = is_utf8(answer.message()) ? shortened(answer.message()) : "an error whose message is not text"};
   }
   const auto status = static_cast<int>(answer.status());
-  const auto body = parse_object(state.body(answer.body())).value_or(json::object());
+  const auto body = parse_or_empty(state.body(answer.body()));
   if (!answer.sqlstate().empty()) return from_sql(answer.sqlstate(), text_at(body, "message"));
   const auto& error = object_of(find(body, "error"));
   const bool is_googles = error.contains("code") || error.contains("message");

@@ -52,7 +52,7 @@ bool is_of_folder(const World& world, const pb::ObjectState& object, const std::
 }
 
 std::string recreate_of(const Manifest& manifest) {
-  return text_of(member(find(manifest.content, "metadata.annotations"), annotation::kRecreate));
+  return text_in(find(manifest.content, "metadata.annotations"), annotation::kRecreate);
 }
 
 bool stand_for_like_things(const Kind* a, const Kind* b) {

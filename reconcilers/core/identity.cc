@@ -111,7 +111,7 @@ class Naming {
 
   std::expected<Field::Reference, Obstacle> spelt(const Object& from, const Field& field, const json::value& reference,
                                                   const Parameters& own) {
-    auto text = member(&reference, "name") ? by_name(from, field, reference) : text_of(member(&reference, "external"));
+    auto text = member(&reference, "name") ? by_name(from, field, reference) : text_in(&reference, "external");
     if (!text) return std::unexpected(text.error());
     auto parsed = field.parse_reference(*text);
     const auto malformed = [&] {
@@ -148,7 +148,7 @@ class Naming {
       if (auto name = object.annotation(annotation::kExternalName); !name.empty()) values["id"] = std::move(name);
     }
     for (const auto& field : kind.spec().fields) {
-      auto given = text_of(member(find(object.manifest, "spec"), field.name()));
+      auto given = text_in(find(object.manifest, "spec"), field.name());
       if (given.empty()) given = field.spec->default_parameter();
       const auto& name = field.spec->parameter();
       if (!name.empty() && !given.empty()) values[name] = name == "scope" ? scope_of(given) : given;
@@ -174,7 +174,7 @@ class Naming {
           Obstacle{reason::kDependencyNotFound, title_of(key) + " does not exist", true, field.path});
     }
     if (const auto& status_field = field.spec->reference().status_field(); !status_field.empty()) {
-      const auto status = parse_object(target->state.findings().status().fields()).value_or(json::object());
+      const auto status = parse_or_empty(target->state.findings().status().fields());
       if (auto value = text_at(status, status_field); !value.empty()) return value;
       return std::unexpected(Obstacle{reason::kDependencyNotReady,
                                       fmt::format("{} has no {} yet", title_of(key), status_field), false, field.path});
@@ -235,10 +235,10 @@ std::expected<Identity, Obstacle> identity_of(const World& world, const Object& 
 }
 
 std::string target_key(const Field& field, const json::value& reference, const Object& from) {
-  const auto space = text_of(member(&reference, "namespace"));
-  const auto kind = text_of(member(&reference, "kind"));
+  const auto space = text_in(&reference, "namespace");
+  const auto kind = text_in(&reference, "kind");
   return Key{kind.empty() ? field.spec->reference().kind() : kind, space.empty() ? from.key.space : space,
-             text_of(member(&reference, "name"))}
+             text_in(&reference, "name")}
       .text();
 }
 

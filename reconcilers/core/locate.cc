@@ -28,7 +28,7 @@ void get(Look& look, const Kind& kind, const Identity& place) {
   if (const auto& list = kind.api().list(); list.whole()) {
     auto url = api_url(kind, look.object(), list.path(), place.parameters);
     if (!list.largest_page().empty()) url += (url.contains('?') ? '&' : '?') + list.largest_page();
-    read.listed = {std::move(url), place.name.substr(place.name.rfind('/') + 1)};
+    read.listed = {std::move(url), last_segment(place.name)};
   }
   auto resource = look.fetch(std::move(read));
   if (!resource) return;
@@ -62,7 +62,7 @@ class Listings {
  private:
   bool match(const json::object& item, const std::string& path, const Identity& place, bool is_wide) {
     const auto name = text_at(item, "name");
-    if (!is_wide && name.substr(name.rfind('/') + 1) == place.parameters.at("id")) {
+    if (!is_wide && last_segment(name) == place.parameters.at("id")) {
       look_.found(place, item);
       return true;
     }
@@ -94,7 +94,7 @@ bool ProjectNumbers::same(const std::string& a, const std::string& b) {
   Read read{"project " + id, "https://cloudresourcemanager.googleapis.com/v3/projects/" + escape_for_url(id)};
   // A project keeps its number, so an answer of any age will do.
   if (const auto* reading = reading_in(object_, read.slot); reading && is_success(reading->reply())) {
-    const auto number = number_in(parse_object(state_.body(reading->reply().body())).value_or(json::object()));
+    const auto number = number_in(parse_or_empty(state_.body(reading->reply().body())));
     if (!number.empty()) return number == (a_is_number ? a : b);
   }
   if (!wanted_) wanted_ = std::move(read);

@@ -7,13 +7,14 @@
 #include "reconcilers/core/fold.h"
 #include "reconcilers/core/requests.h"
 #include "reconcilers/core/resolve.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
 
 std::string id_in(const json::object& resource) {
   const auto name = text_at(resource, resource.contains("name") ? "name" : "id");
-  const auto id = name.substr(name.rfind('/') + 1);
+  const auto id = last_segment(name);
   return is_segment(id) ? id : "";
 }
 
@@ -64,7 +65,7 @@ class MadeIds : public Family {
  private:
   // A create made what it sent, whatever has become of the manifest since.
   static Search as_sent(const Context& context, Search search) {
-    const auto body = parse_object(context.last_intent().http().body()).value_or(json::object());
+    const auto body = parse_or_empty(context.last_intent().http().body());
     const auto& envelope = context.kind.api().create().envelope();
     for (const auto& sent : unique_values(context.kind, envelope.empty() ? body : object_of(find(body, envelope)))) {
       if (!sent.value().is_null()) search.unique[sent.key()] = sent.value();
@@ -123,7 +124,7 @@ const Family& made_ids_family() {
 
 std::string made_id(const Context& context) {
   const auto body_of = [&](const pb::Reading& reading) {
-    return parse_object(context.world.state.body(reading.reply().body())).value_or(json::object());
+    return parse_or_empty(context.world.state.body(reading.reply().body()));
   };
   auto answer = body_of(context.object.state.write().answer());
   if (!context.last_intent().starts_operation()) return id_in(answer);

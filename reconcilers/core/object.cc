@@ -22,7 +22,7 @@ void add_paths(const std::string& text, std::vector<std::string>& paths) {
 }  // namespace
 
 std::string Object::annotation(std::string_view name) const {
-  return text_of(member(find(manifest, "metadata.annotations"), name));
+  return text_in(find(manifest, "metadata.annotations"), name);
 }
 
 Object load_object(const World& world, pb::ObjectState state) {

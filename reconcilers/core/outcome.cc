@@ -73,7 +73,7 @@ void follow(Outcome& outcome, const State& state, const Object& object, const js
   outcome.seq = poll->seq();
   outcome.time_ms = poll->time_ms();
   if (is_success(poll->reply())) {
-    const auto operation = parse_object(state.body(poll->reply().body())).value_or(json::object());
+    const auto operation = parse_or_empty(state.body(poll->reply().body()));
     if (is_done(object, operation)) return conclude(outcome, operation);
     // The longer it has run, the longer it is likely to.
     outcome.poll_ms = poll->time_ms() + std::clamp((poll->time_ms() - accepted_ms) / 4, kFirstPollMs, kLongestPollMs);

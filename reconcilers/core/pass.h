@@ -72,6 +72,10 @@ class Pass {
   void report(std::string_view reason, std::string message, bool lasting = false);
 
  private:
+  static constexpr std::int64_t kFirstLookMs = 100;
+  static constexpr std::int64_t kLongestWatchMs = 30'000;
+  static constexpr std::uint32_t kMostRepeats = 3;
+
   void take_in_write();
   bool read_if_needed(const Sighting& sighting);
   bool doubts_read();

@@ -6,7 +6,6 @@
 
 #include "reconcilers/core/pass.h"
 #include "reconcilers/core/status.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {

@@ -124,10 +124,10 @@ json::object body_of(const Kind& kind, const Request& request, const Parameters&
   if (!method.unwrap().empty()) body = json::object(object_of(find(body, method.unwrap())));
   if (!method.name_value().empty()) body["name"] = expand(method.name_value(), parameters);
   if (!method.envelope().empty()) body = json::object{{method.envelope(), std::move(body)}};
-  for (const auto& pair : sent) put(body, split(pair.key(), '.'), pair.value());
+  for (const auto& pair : sent) put(body, pair.key(), pair.value());
   for (const auto& fill : method.fill()) {
     if (auto value = expand_value(fill.value(), parameters); !value.empty())
-      put(body, split(fill.path(), '.'), json::string(value));
+      put(body, fill.path(), json::string(value));
   }
   if (method.mask() == pb::Method::IN_BODY) body[mask_name(method)] = fmt::to_string(fmt::join(request.mask, ","));
   return body;
@@ -192,7 +192,7 @@ const pb::Method& call_labelled(const Kind& kind, std::string_view label) {
 
 void carry(const pb::Method& method, const json::object& live, json::object& body) {
   for (const auto& path : method.carry()) {
-    if (const auto* value = find(live, path); value && !find(body, path)) put(body, split(path, '.'), *value);
+    if (const auto* value = find(live, path); value && !find(body, path)) put(body, path, *value);
   }
 }
 
@@ -239,7 +239,7 @@ Request create_request(const Context& context, const Diff& diff) {
   auto resource = diff.resource;
   for (const auto& difference : diff.differences) {
     if (difference.field && difference.field->after_create) {
-      erase(resource, split(difference.api_field, '.'));
+      erase(resource, difference.api_field);
     } else {
       request.differences.push_back(difference);
     }
@@ -282,7 +282,7 @@ std::string parent_path(const Kind& kind) {
   return parent == fields.end() ? "spec" : parent->path;
 }
 
-pb::Intent delete_intent(const Context& context, const json::object& /*live*/) {
+pb::Intent delete_intent(const Context& context) {
   const auto& file = context.kind.file();
   auto intent = intent_of(context, {.method = file.api().delete_(), .purpose = pb::Intent::DELETE});
   if (!file.delete_loses().empty()) {

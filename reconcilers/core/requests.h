@@ -50,7 +50,7 @@ std::expected<std::vector<Request>, Obstacle> update_requests(const Context& con
 pb::Intent move_intent(const Context& context, const Identity& from);
 // Of the spec field that a move changes.
 std::string parent_path(const Kind& kind);
-pb::Intent delete_intent(const Context& context, const json::object& live);
+pb::Intent delete_intent(const Context& context);
 
 // If the intent is that call again, it takes the call's request id, so that the API carries out only one of them.
 void share_request_id(pb::Intent& intent, const pb::HttpCall& earlier);

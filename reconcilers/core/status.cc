@@ -1,10 +1,10 @@
 #include "reconcilers/core/status.h"
 
+#include <fmt/format.h>
 #include <google/protobuf/util/time_util.h>
 
 #include "reconcilers/core/leaves.h"
 #include "reconcilers/schema/meaning.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -67,11 +67,10 @@ json::object fields_of(const google::protobuf::RepeatedPtrField<pb::StatusField>
   for (const auto& field : wanted) {
     if (field.by_code() || !field.lacking().empty()) continue;
     if (field.api().empty()) {
-      put(fields, split(field.name(), '.'),
+      put(fields, field.name(),
           json::string(expand(field.value().empty() ? "{name}" : field.value(), identity.parameters)));
     } else if (const auto* value = find(resource, field.api())) {
-      put(fields, split(field.name(), '.'),
-          shown_in_status(field, find_api_field(known, field.api()), identity, *value, false));
+      put(fields, field.name(), shown_in_status(field, find_api_field(known, field.api()), identity, *value, false));
     }
   }
   return fields;
@@ -123,7 +122,7 @@ json::object status_view(const pb::ObjectState& object, const Kind& kind) {
   conditions.push_back(std::move(condition));
   if (kind.is_crossplane()) speak_crossplane(object, conditions);
   if (!is_new) view["observedGeneration"] = status.generation();
-  for (auto& pair : parse_object(status.fields()).value_or(json::object())) view[pair.key()] = std::move(pair.value());
+  for (auto& pair : parse_or_empty(status.fields())) view[pair.key()] = std::move(pair.value());
   return view;
 }
 
@@ -158,6 +157,16 @@ json::object object_view(const Object& object) {
 std::string time_text(std::int64_t time_ms, bool with_fraction) {
   using google::protobuf::util::TimeUtil;
   return TimeUtil::ToString(TimeUtil::MillisecondsToTimestamp(with_fraction ? time_ms : time_ms / 1000 * 1000));
+}
+
+std::string age_text(const std::string& time, std::int64_t now_ms) {
+  google::protobuf::Timestamp then;
+  if (!google::protobuf::util::TimeUtil::FromString(time, &then)) return "<unknown>";
+  const auto seconds = std::max<std::int64_t>(0, now_ms / 1000 - then.seconds());
+  for (const auto& [unit, letter] : {std::pair<std::int64_t, char>(86400, 'd'), {3600, 'h'}, {60, 'm'}}) {
+    if (seconds >= 2 * unit) return fmt::format("{}{}", seconds / unit, letter);
+  }
+  return fmt::format("{}s", seconds);
 }
 
 }  // namespace kedge

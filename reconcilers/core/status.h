@@ -32,4 +32,7 @@ json::object without_secrets(json::object manifest, const Kind* kind);
 // RFC 3339 in UTC.
 std::string time_text(std::int64_t time_ms, bool with_fraction = false);
 
+// How long ago that time was, as kubectl says it: "5m".
+std::string age_text(const std::string& time, std::int64_t now_ms);
+
 }  // namespace kedge

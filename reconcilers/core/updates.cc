@@ -7,17 +7,16 @@
 #include "reconcilers/core/requests.h"
 #include "reconcilers/schema/meaning.h"
 #include "reconcilers/schema/path.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
 
-json::value merge_patch(const json::value* from, const json::value& to) {
+json::value patch_between(const json::value* from, const json::value& to) {
   if (!from || !from->is_object() || !to.is_object()) return to;
   json::object patch;
   for (const auto& pair : to.get_object()) {
     const auto* old = member(from, pair.key());
-    if (!old || *old != pair.value()) patch[pair.key()] = merge_patch(old, pair.value());
+    if (!old || *old != pair.value()) patch[pair.key()] = patch_between(old, pair.value());
   }
   for (const auto& pair : from->get_object()) {
     if (!to.get_object().contains(pair.key())) patch[pair.key()] = nullptr;
@@ -27,7 +26,7 @@ json::value merge_patch(const json::value* from, const json::value& to) {
 
 void copy_path(const json::object& from, const std::string& dotted, json::object& to) {
   const auto* value = find(from, dotted);
-  value ? put(to, split(dotted, '.'), *value) : erase(to, split(dotted, '.'));
+  value ? put(to, dotted, *value) : erase(to, dotted);
 }
 
 // Sorts the differences among the kind's update calls.
@@ -145,10 +144,10 @@ class Updates {
         // A map that is emptied loses its keys one by one, since null for all of it is not what every API takes.
         const auto* field = find_api_field(kind_.api().fields(), unit);
         const bool is_map = field && field->shape() == pb::ApiField::MAP;
-        put(body, split(unit, '.'),
-            value || is_map ? merge_patch(find(current_, unit), value ? *value : json::object()) : json::value());
+        put(body, unit,
+            value || is_map ? patch_between(find(current_, unit), value ? *value : json::object()) : json::value());
       } else {
-        put(body, split(unit, '.'), nullptr);
+        put(body, unit, nullptr);
       }
     }
     carry(method, next, body);

@@ -42,7 +42,7 @@ json::value mapped(const pb::View& view, const json::value& list) {
     auto rest = object_of(&item);
     rest.erase(view.key());
     const auto* value = view.value().empty() ? nullptr : rest.if_contains(view.value());
-    entries[text_of(member(&item, view.key()))] = view.value().empty() ? json::value(rest) : value ? *value : "";
+    entries[text_in(&item, view.key())] = view.value().empty() ? json::value(rest) : value ? *value : "";
   }
   return entries;
 }
@@ -113,14 +113,14 @@ json::value api_value_of(const pb::View& view, const pb::ApiField& api, const js
   for (const auto& item : array_of(shown)) {
     auto entry = object_of(&item);
     entry.erase(view.field().key());
-    entries[text_of(member(&item, view.field().key()))] =
+    entries[text_in(&item, view.field().key())] =
         api.type() == pb::ApiField::OBJECT ? json::value(std::move(entry)) : json::value(text_at(entry, "value"));
   }
   return entries;
 }
 
 void put_or_erase(json::object& resource, const std::string& dotted, json::value value) {
-  value.is_null() ? erase(resource, split(dotted, '.')) : put(resource, split(dotted, '.'), std::move(value));
+  value.is_null() ? erase(resource, dotted) : put(resource, dotted, std::move(value));
 }
 
 // Gives `convert` the API field at the end of the path, and its value in each object that may hold it.

@@ -90,13 +90,6 @@ bool expires_sooner(const pb::Change& change) {
   return to > 0 && (from == 0 || to < from);
 }
 
-// Adds to a merge patch what does not change.
-void restate(json::value& patch, const json::value* whole) {
-  if (!patch.is_object()) return;
-  for (const auto& pair : object_of(whole))
-    restate(patch.get_object().emplace(pair.key(), pair.value()).first->value(), &pair.value());
-}
-
 class BigQueryTableFamily : public Family {
  public:
   void check(const json::object& manifest, Problems& problems) const override {
@@ -148,13 +141,13 @@ class BigQueryTableFamily : public Family {
     if (const auto wanted = text_at(desired, kTableSchema); !wanted.empty()) {
       const auto columns =
           merged_columns(columns_in(text_at(*live, "schema")), columns_in(wanted), merge_for(*live, ownership));
-      put(desired, split(kTableSchema, '.'), json::string(canonical(columns)));
+      put(desired, kTableSchema, json::string(canonical(columns)));
     }
     const auto path = joined({"spec.", kExternalConnection});
     const auto connection = text_at(*live, kExternalConnection);
     if (const auto wanted = text_at(desired, path);
         !wanted.empty() && !connection.empty() && is_same_connection(wanted, connection, context.numbers))
-      put(desired, split(path, '.'), json::string(connection));
+      put(desired, path, json::string(connection));
   }
 
   void judge(const Context& context, const json::object* live, Diff& diff) const override {
@@ -182,20 +175,14 @@ class BigQueryTableFamily : public Family {
   }
 
   // BigQuery checks a view or a source as it is sent, so one that changes is sent whole.
-  Writes update(Context& context, const json::object& live, const Diff& diff) const override {
-    auto requests = update_requests(context, live, diff);
-    if (!requests) return std::unexpected(requests.error());
+  pb::Intent finish(const Context& context, const Diff& diff, Request& request) const override {
     auto wanted = in_api_form(context, diff.resource);
     // It mirrors the table's own field of that name, whose change it would contradict.
-    erase(wanted, split("timePartitioning.requirePartitionFilter", '.'));
-    Intents intents;
-    for (auto& request : *requests) {
-      for (auto& pair : *request.body) {
-        if (pair.key() != "labels") restate(pair.value(), find(wanted, pair.key()));
-      }
-      intents.push_back(intent_of(context, request));
+    erase(wanted, "timePartitioning.requirePartitionFilter");
+    for (auto& pair : *request.body) {
+      if (pair.key() != "labels") add_missing(pair.value(), find(wanted, pair.key()));
     }
-    return intents;
+    return intent_of(context, request);
   }
 };
 

@@ -9,7 +9,7 @@ namespace kedge::data {
 namespace {
 
 // BigQuery tells no two columns apart by case.
-std::string column_key(const json::value& column) { return lower(text_of(member(&column, "name"))); }
+std::string column_key(const json::value& column) { return lower(text_in(&column, "name")); }
 
 bool says_nothing(const json::value& value) {
   if (const auto* object = value.if_object())
@@ -109,9 +109,9 @@ std::string fault_in_columns(const json::value& columns) {
   if (!columns.is_array()) return R"(expected a list of columns, such as [{"name": "id", "type": "STRING"}])";
   std::set<std::string> seen;
   for (const auto& column : columns.get_array()) {
-    const auto name = text_of(member(&column, "name"));
+    const auto name = text_in(&column, "name");
     if (name.empty()) return "a column has no name";
-    if (text_of(member(&column, "type")).empty()) return "the column " + quote(name) + " has no type";
+    if (text_in(&column, "type").empty()) return "the column " + quote(name) + " has no type";
     if (!seen.insert(lower(name)).second) return "the column " + quote(name) + " is there twice";
     const auto* inner = member(&column, "fields");
     if (auto fault = inner ? fault_in_columns(*inner) : ""; !fault.empty()) return "in " + quote(name) + ": " + fault;

@@ -9,13 +9,13 @@ namespace {
 constexpr std::string_view kDocumentName = "__name__";
 
 bool ends_in_document_name(const json::array& fields) {
-  return !fields.empty() && text_of(member(&fields.back(), "fieldPath")) == kDocumentName;
+  return !fields.empty() && text_in(&fields.back(), "fieldPath") == kDocumentName;
 }
 
 // Firestore ends an index in the document's name, in the direction of the field before it.
 json::array with_document_name(json::array fields) {
   if (fields.empty() || ends_in_document_name(fields)) return fields;
-  const auto order = text_of(member(&fields.back(), "order"));
+  const auto order = text_in(&fields.back(), "order");
   fields.push_back(json::object{{"fieldPath", kDocumentName}, {"order", order.empty() ? "ASCENDING" : order}});
   return fields;
 }
@@ -42,8 +42,8 @@ class FirestoreIndexFamily : public Family {
     // A listing may hold the indexes of other collections too.
     const auto within = "/collectionGroups/" + parameters.at("collectionGroup") + "/indexes/";
     for (const auto& item : array_of(find(*body, listing.items()))) {
-      const auto name = text_of(member(&item, "name"));
-      const auto id = name.substr(name.rfind('/') + 1);
+      const auto name = text_in(&item, "name");
+      const auto id = last_segment(name);
       if (!is_segment(id) || !name.ends_with(within + id) || !is_index_of(object_of(&item), context.object.manifest))
         continue;
       parameters["id"] = id;
@@ -55,7 +55,7 @@ class FirestoreIndexFamily : public Family {
   void prepare(const Context& /*context*/, const json::object* live, json::object& desired,
                Ownership& /*ownership*/) const override {
     if (live && ends_in_document_name(array_of(find(*live, "fields"))))
-      put(desired, split("spec.fields", '.'), with_document_name(array_of(find(desired, "spec.fields"))));
+      put(desired, "spec.fields", with_document_name(array_of(find(desired, "spec.fields"))));
   }
 };
 

@@ -145,7 +145,7 @@ class SpannerDatabaseFamily : public Family {
     const auto period = live ? text_at(*live, "versionRetentionPeriod") : "";
     if (const auto seconds = retention_seconds(text_at(desired, kVersionRetention));
         seconds && seconds == retention_seconds(period))
-      put(desired, split(kVersionRetention, '.'), json::string(period));
+      put(desired, kVersionRetention, json::string(period));
   }
 
   void judge(const Context& context, const json::object* live, Diff& diff) const override {

@@ -29,7 +29,7 @@ const Target& target_of(const State& state, const std::string& key) {
   thread_local Target last;
   Target next{state.object(key)};
   if (next.object != last.object && next.findings().notes() != last.findings().notes())
-    last.standing = Standing::of(parse_object(next.findings().notes()).value_or(json::object()));
+    last.standing = Standing::of(parse_or_empty(next.findings().notes()));
   last.object = std::move(next.object);
   return last;
 }
@@ -236,7 +236,7 @@ class GrantPass {
       set_drift(findings_, {}, now_ms_);
       report(reason::kUpgradeHeld, held_by_upgrade().message, true);
     } else if (const auto* rejection = rejection_in(standing)) {
-      report(reason::kUpdateFailed, "Update call failed: " + text_of(member(rejection, "message")),
+      report(reason::kUpdateFailed, "Update call failed: " + text_in(rejection, "message"),
              is_true(member(rejection, "lasting")));
     } else if (wish_.stance == Stance::kObserves && policy_.mode == Mode::kAdopt) {
       decision_.blocked = true;
@@ -300,7 +300,7 @@ class GrantPass {
     if (wish_.audit_service.empty() && !find(object_.manifest, "spec.auditConfigs")) wish_.audit_configs.reset();
     report(reason::kUpToDate, "The resource is up to date");
     if (object_.kind->file().status().empty()) return;
-    json::object fields = parse_object(target.status().fields()).value_or(json::object());
+    json::object fields = parse_or_empty(target.status().fields());
     fields["lastAppliedBindings"] = bindings_of(wish_.grants);
     findings_.mutable_status()->set_fields(to_text(fields));
   }
@@ -344,15 +344,19 @@ std::expected<std::string, Obstacle> check_grant(const World& world, const Objec
   return granting->target;
 }
 
-void inherit_grants(const World& world, const Object& heir, const pb::Findings& old, pb::Findings& inherited) {
+void inherit_grants(const World& world, const Object& heir, const std::vector<SharedObject>& leaving,
+                    pb::Findings& inherited) {
   const auto granting = resolve_granting(world, heir, policy_of(world, heir));
-  if (!granting || granting->target != old.target()) return;
-  const auto theirs = Wish::of(old);
+  if (!granting) return;
   auto ours = Wish::of(inherited);
-  for (const auto& grant : granting->grants) {
-    if (theirs.held.contains(grant.first) ||
-        (theirs.stance == Stance::kEnforces && theirs.grants.contains(grant.first)))
-      ours.held.insert(grant);
+  for (const auto& old : leaving) {
+    if (granting->target != old->findings().target()) continue;
+    const auto theirs = Wish::of(old->findings());
+    for (const auto& grant : granting->grants) {
+      if (theirs.held.contains(grant.first) ||
+          (theirs.stance == Stance::kEnforces && theirs.grants.contains(grant.first)))
+        ours.held.insert(grant);
+    }
   }
   if (ours.held.empty()) return;
   inherited.set_target(granting->target);

@@ -21,7 +21,7 @@ std::string normal_member(const std::string& member) {
 json::object normal_condition(const json::value* condition) {
   json::object parts;
   for (const auto* name : {"title", "description", "expression"}) {
-    if (auto text = text_of(member(condition, name)); !text.empty()) parts[name] = text;
+    if (auto text = text_in(condition, name); !text.empty()) parts[name] = text;
   }
   return parts;
 }
@@ -44,7 +44,7 @@ json::array listed(const Grants& grants) {
 Grants unlisted(const json::value* list) {
   Grants grants;
   for (const auto& grant : array_of(list)) {
-    add_grant(grants, text_of(member(&grant, "role")), text_of(member(&grant, "member")), member(&grant, "condition"));
+    add_grant(grants, text_in(&grant, "role"), text_in(&grant, "member"), member(&grant, "condition"));
   }
   return grants;
 }
@@ -83,7 +83,7 @@ Grants grants_in(const json::array& bindings) {
   Grants grants;
   for (const auto& binding : bindings) {
     for (const auto& who : array_of(member(&binding, "members"))) {
-      add_grant(grants, text_of(member(&binding, "role")), text_of(&who), member(&binding, "condition"));
+      add_grant(grants, text_in(&binding, "role"), text_of(&who), member(&binding, "condition"));
     }
   }
   return grants;
@@ -95,7 +95,7 @@ std::string audit_meaning(const json::array& configs) {
   std::set<std::string> lines;
   for (const auto& config : configs) {
     for (const auto& log : array_of(member(&config, "auditLogConfigs"))) {
-      const auto line = text_of(member(&config, "service")) + " " + text_of(member(&log, "logType"));
+      const auto line = text_in(&config, "service") + " " + text_in(&log, "logType");
       lines.insert(line);
       for (const auto& who : array_of(member(&log, "exemptedMembers")))
         lines.insert(line + " " + normal_member(text_of(&who)));
@@ -107,7 +107,7 @@ std::string audit_meaning(const json::array& configs) {
 json::array audit_configs_among(const json::array& configs, const Paths& services, bool is_among) {
   json::array chosen;
   for (const auto& config : configs) {
-    if (services.contains(text_of(member(&config, "service"))) == is_among) chosen.push_back(config);
+    if (services.contains(text_in(&config, "service")) == is_among) chosen.push_back(config);
   }
   return chosen;
 }
@@ -152,7 +152,7 @@ pb::Change change_of(const json::object& grant, bool is_added, pb::Cause cause) 
 }
 
 Wish Wish::of(const pb::Findings& findings) {
-  const auto notes = parse_object(findings.notes()).value_or(json::object());
+  const auto notes = parse_or_empty(findings.notes());
   Wish wish{.grants = unlisted(find(notes, "grants")),
             .held = unlisted(find(notes, "held")),
             .is_whole = is_true(find(notes, "whole")),

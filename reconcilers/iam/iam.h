@@ -24,8 +24,9 @@ const Kind* kind_of_policy(const Catalog& catalog, const Key& target);
 // object would have found.
 std::expected<std::string, Obstacle> check_grant(const World& world, const Object& object, pb::Findings* past);
 
-// For a rename: the new object's findings get those of its grants that the old one holds, so that they stay whatever
+// For a rename: the new object's findings get those of its grants that an old one holds, so that they stay whatever
 // the new one's mode is, or becomes before the policy is read.
-void inherit_grants(const World& world, const Object& heir, const pb::Findings& old, pb::Findings& inherited);
+void inherit_grants(const World& world, const Object& heir, const std::vector<SharedObject>& leaving,
+                    pb::Findings& inherited);
 
 }  // namespace kedge

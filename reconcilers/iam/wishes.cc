@@ -14,8 +14,8 @@ namespace kedge {
 namespace {
 
 std::string key_named(const json::value* reference, const std::string& kind, const Object& from) {
-  const auto space = text_of(member(reference, "namespace"));
-  return Key{kind, space.empty() ? from.key.space : space, text_of(member(reference, "name"))}.text();
+  const auto space = text_in(reference, "namespace");
+  return Key{kind, space.empty() ? from.key.space : space, text_in(reference, "name")}.text();
 }
 
 // Visits each place of the spec that has `member` or `memberFrom`, or is a member itself, with its binding.
@@ -48,7 +48,7 @@ MemberSource source_of(const json::value& entry, const Object& from) {
   }};
   for (const auto& [field, kind, status_field] : kSources) {
     if (const auto* reference = member(member(&entry, "memberFrom"), field))
-      return {key_named(reference, kind, from), expand(status_field, {{"type", text_of(member(reference, "type"))}})};
+      return {key_named(reference, kind, from), expand(status_field, {{"type", text_in(reference, "type")}})};
   }
   return {};
 }
@@ -73,10 +73,9 @@ std::expected<std::string, Obstacle> member_text(const World& world, const Objec
   if (!source) return std::unexpected(source.error());
   // The name of a service account is its address, so it need not exist yet.
   if (source->key.kind == "IAMServiceAccount") {
-    if (const auto identity = identity_of(world, *source))
-      return "serviceAccount:" + identity->name.substr(identity->name.rfind('/') + 1);
+    if (const auto identity = identity_of(world, *source)) return "serviceAccount:" + last_segment(identity->name);
   }
-  const auto status = parse_object(source->state.findings().status().fields()).value_or(json::object());
+  const auto status = parse_or_empty(source->state.findings().status().fields());
   // A log sink's identity is a member already.
   if (auto account = text_at(status, status_field); !account.empty())
     return source->key.kind == "LoggingLogSink" && RE2::FullMatch(account, kMember) ? account
@@ -88,7 +87,7 @@ std::expected<std::string, Obstacle> member_text(const World& world, const Objec
 std::optional<Identity> external_identity(const Kind& kind, const std::string& text, const Policy& policy) {
   if (auto identity = Identity::parse(kind, text)) return identity;
   const auto& name = kind.api().name();
-  const auto last = name.substr(name.rfind('/') + 1);
+  const auto last = last_segment(name);
   for (const auto& spelling : {last, "projects/-/serviceAccounts/" + last, "gs://" + last,
                                fmt::format("{{{}}}", fmt::join(parameters_in(name), "}/{"))}) {
     auto parameters = NameTemplate(spelling).match(text);
@@ -147,7 +146,7 @@ class GrantFamily : public Family {
   std::vector<std::string> references(const Object& object) const override {
     std::vector<std::string> keys;
     const auto* reference = find(object.manifest, "spec.resourceRef");
-    const auto kind = text_of(member(reference, "kind"));
+    const auto kind = text_in(reference, "kind");
     if (member(reference, "name") && RE2::FullMatch(kind, R"([A-Z]\w*)"))
       keys.push_back(key_named(reference, kind, object));
     visit_members(object.manifest, [&](const json::value&, const json::value& entry, const std::string&) {
@@ -227,7 +226,7 @@ std::expected<Granting, Obstacle> resolve_granting(const World& world, const Obj
 
   visit_members(object.manifest, [&](const json::value& binding, const json::value& entry, const std::string& path) {
     const auto who = member_text(world, object, entry, path);
-    if (who) add_grant(granting.grants, text_of(member(&binding, "role")), *who, member(&binding, "condition"));
+    if (who) add_grant(granting.grants, text_in(&binding, "role"), *who, member(&binding, "condition"));
     if (!who && !granting.obstacle) granting.obstacle = who.error();
   });
   return granting;

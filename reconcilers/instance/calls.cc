@@ -15,6 +15,11 @@
 namespace kedge::instance {
 namespace {
 
+// Whether only a stopped VM takes it.
+bool needs_stop(const Difference& difference) {
+  return difference.field != nullptr && difference.field->spec->risk().harm() == pb::Risk::DOWNTIME;
+}
+
 constexpr std::string_view kInterfaces = "spec.networkInterface";
 
 const json::object& item_at(const json::array& items, std::size_t index) {
@@ -23,9 +28,9 @@ const json::object& item_at(const json::array& items, std::size_t index) {
 
 // The server answers "/24" with the range that it picked, and a single address with "/32" added.
 bool same_range(const json::value& wanted, const json::value& live) {
-  const auto ours = text_of(member(&wanted, "ipCidrRange"));
-  const auto theirs = text_of(member(&live, "ipCidrRange"));
-  return text_of(member(&wanted, "subnetworkRangeName")) == text_of(member(&live, "subnetworkRangeName")) &&
+  const auto ours = text_in(&wanted, "ipCidrRange");
+  const auto theirs = text_in(&live, "ipCidrRange");
+  return text_in(&wanted, "subnetworkRangeName") == text_in(&live, "subnetworkRangeName") &&
          (ours.starts_with('/') ? theirs.ends_with(ours) : theirs == ours || theirs == ours + "/32");
 }
 
@@ -40,7 +45,7 @@ Ranges match_ranges(const json::array& wanted, const json::array& live) {
   // Those that name their addresses choose first.
   for (const bool by_size : {false, true}) {
     for (const auto& range : wanted) {
-      if (text_of(member(&range, "ipCidrRange")).starts_with('/') != by_size) continue;
+      if (text_in(&range, "ipCidrRange").starts_with('/') != by_size) continue;
       auto* twin = std::ranges::find_if(ranges.removed, [&](const auto& other) { return same_range(range, other); });
       if (twin == ranges.removed.end()) {
         ranges.added.push_back(range);
@@ -172,7 +177,7 @@ class Planner {
     // The diff leaves out the key of a disk that is attached already, since no read returns it.
     for (const auto& named : array_of(find(context_.desired, "spec.attachedDisk"))) {
       const auto* key = member(&named, "diskEncryptionKeyRaw");
-      if (key && text_of(member(&named, "sourceDiskRef")) == text_at(disk, "source")) {
+      if (key && text_in(&named, "sourceDiskRef") == text_at(disk, "source")) {
         disk["diskEncryptionKey"] = json::object{{"rawKey", *key}};
       }
     }
@@ -277,14 +282,10 @@ class Planner {
 
 const json::object* attached_disk_at(const json::object& resource, std::string_view path) {
   for (const auto& disk : array_of(find(resource, "attachedDisk"))) {
-    const auto source = text_of(member(&disk, "source"));
+    const auto source = text_in(&disk, "source");
     if (covers(item_path("spec.attachedDisk", "sourceDiskRef", source), path)) return disk.if_object();
   }
   return nullptr;
-}
-
-bool needs_stop(const Difference& difference) {
-  return difference.field != nullptr && difference.field->spec->risk().harm() == pb::Risk::DOWNTIME;
 }
 
 void itemise_interfaces(const Context& context, const json::object& live, Diff& diff) {

@@ -18,9 +18,6 @@ struct Calls {
 
 std::expected<Calls, Obstacle> calls_for(const Context& context, const json::object& live, const Diff& diff);
 
-// Whether only a stopped VM takes it.
-bool needs_stop(const Difference& difference);
-
 // An interface is changed part by part, so the one difference of the list is replaced by those of its parts.
 void itemise_interfaces(const Context& context, const json::object& live, Diff& diff);
 

@@ -105,7 +105,7 @@ void follow_live(const json::object& live, json::object& spec) {
   const auto* size = find(spec, "bootDisk.initializeParams.size");
   const auto actual = parse_integer(text_at(live, "bootDisk.initializeParams.diskSizeGb"));
   if (size && size->is_int64() && (!actual || *actual > size->get_int64())) {
-    erase(spec, split("bootDisk.initializeParams.size", '.'));
+    erase(spec, "bootDisk.initializeParams.size");
   }
 }
 
@@ -168,7 +168,7 @@ std::expected<json::array, std::string> keys_to_start(const Context& context, co
     const auto* key =
         is_true(find(disk, "boot")) ? find(context.desired, "spec.bootDisk.diskEncryptionKeyRaw") : nullptr;
     for (const auto& named : array_of(find(context.desired, "spec.attachedDisk"))) {
-      if (text_of(member(&named, "sourceDiskRef")) == source) key = member(&named, "diskEncryptionKeyRaw");
+      if (text_in(&named, "sourceDiskRef") == source) key = member(&named, "diskEncryptionKeyRaw");
     }
     if (!key) return std::unexpected(source);
     keys.emplace_back(json::object{{"source", source}, {"diskEncryptionKey", json::object{{"rawKey", *key}}}});

@@ -33,7 +33,7 @@ std::string as_custom(const std::string& type) {
 }
 
 void check_script(const json::object& spec, Problems& problems) {
-  const auto is_script = [](const auto& item) { return text_of(member(&item, "key")) == kScriptKey; };
+  const auto is_script = [](const auto& item) { return text_in(&item, "key") == kScriptKey; };
   if (spec.contains(kScriptField) && std::ranges::any_of(array_of(find(spec, "metadata")), is_script)) {
     problems.error(child_path("spec", kScriptField),
                    "is the same thing as the key startup-script in spec.metadata; keep one of them");
@@ -48,7 +48,7 @@ void check_interface(const json::object& nic, const std::string& path, Problems&
     if (array_of(find(nic, list)).size() > 1) problems.error(child_path(path, list), "an interface can have only one");
   }
   for (const auto& config : array_of(find(nic, "ipv6AccessConfig"))) {
-    const auto length = text_of(member(&config, "externalIpv6PrefixLength"));
+    const auto length = text_in(&config, "externalIpv6PrefixLength");
     if (!length.empty() && !parse_integer(length)) {
       problems.error(path + ".ipv6AccessConfig[0].externalIpv6PrefixLength", quote(length) + " is not a whole number");
     }
@@ -89,8 +89,6 @@ json::object* object_in(json::object& parent, std::string_view key) {
   auto* value = parent.if_contains(key);
   return value ? value->if_object() : nullptr;
 }
-
-std::string last_segment(std::string_view link) { return std::string(link.substr(link.rfind('/') + 1)); }
 
 void check_properties(const json::object& spec, Problems& problems) {
   check_script(spec, problems);
@@ -155,7 +153,7 @@ void complete_interfaces(const Context& context, json::object& properties) {
     for (auto* config : items_in(*nics[i], "ipv6AccessConfigs")) {
       config->emplace("type", "DIRECT_IPV6");
       for (const auto& given : array_of(member(&named[i], "ipv6AccessConfig"))) {
-        const auto length = parse_integer(text_of(member(&given, "externalIpv6PrefixLength")));
+        const auto length = parse_integer(text_in(&given, "externalIpv6PrefixLength"));
         if (length) (*config)["externalIpv6PrefixLength"] = *length;
       }
     }

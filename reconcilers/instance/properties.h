@@ -12,7 +12,6 @@ namespace kedge::instance {
 // The objects of the list under `key`, to be changed in place.
 std::vector<json::object*> items_in(json::object& parent, std::string_view key);
 json::object* object_in(json::object& parent, std::string_view key);
-std::string last_segment(std::string_view link);
 
 void check_properties(const json::object& spec, Problems& problems);
 

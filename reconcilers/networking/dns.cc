@@ -73,7 +73,7 @@ class RecordSets : public Family {
     Family::to_api(context, resource);
     for (const auto* path : {"routingPolicy.geo", "routingPolicy.wrr", "routingPolicy.primaryBackup.backupGeoTargets",
                              "routingPolicy.primaryBackup", "routingPolicy"}) {
-      if (object_of(find(resource, path)).empty()) erase(resource, split(path, '.'));
+      if (object_of(find(resource, path)).empty()) erase(resource, path);
     }
   }
 

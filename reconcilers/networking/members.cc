@@ -34,7 +34,7 @@ class Members : public Family {
       return;
     }
     for (const auto& item : array_of(find(*holder, list_name(place)))) {
-      if (text_of(member(&item, "name")) == place.parameters.at("id")) return look.found(place, item.get_object());
+      if (text_in(&item, "name") == place.parameters.at("id")) return look.found(place, item.get_object());
     }
     look.absent();
   }
@@ -73,7 +73,7 @@ std::int64_t writes_shown_ms(const World& world, const Object& object) {
     if (reading && findings.shown_write() >= object.state.write().intent().number())
       ended_ms = std::min(ended_ms, reading->time_ms());
   }
-  auto notes = parse_object(findings.notes()).value_or(json::object());
+  auto notes = parse_or_empty(findings.notes());
   if (const auto doubt = Doubt::take_from(notes)) ended_ms = std::max(ended_ms, doubt->ended_ms(kind));
   return ended_ms + stale_read_ms(kind);
 }
@@ -96,7 +96,7 @@ std::expected<json::array, Obstacle> list_to_send_back(const Context& context) {
     return std::unexpected(
         Obstacle{reason::kUpdating, "Waiting until the router shows the last write of " + title_of(key), false});
   }
-  const auto router = parse_object(context.world.state.body(reading.reply().body())).value_or(json::object());
+  const auto router = parse_or_empty(context.world.state.body(reading.reply().body()));
   return array_of(find(router, list_name(context.identity)));
 }
 
@@ -108,7 +108,7 @@ Writes write_list(const Context& context, Request request, std::optional<json::o
   if (own) (*own)["name"] = id;
   json::array items;
   for (const auto& item : *read) {
-    if (text_of(member(&item, "name")) != id) {
+    if (text_in(&item, "name") != id) {
       items.emplace_back(writable_part(context.kind.api().fields(), object_of(&item)));
     } else if (own) {
       items.emplace_back(*std::exchange(own, std::nullopt));

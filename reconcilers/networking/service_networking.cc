@@ -94,7 +94,7 @@ class Connections : public NumberedFamily {
     if (connections.empty()) return look.absent();
     // Older networks have further peerings for one service, such as that of Cloud SQL for MySQL.
     const auto* usual = std::ranges::find(connections, boost::replace_all_copy(service, ".", "-"),
-                                          [](const json::value& one) { return text_of(member(&one, "peering")); });
+                                          [](const json::value& one) { return text_in(&one, "peering"); });
     look.found(place, object_of(usual == connections.end() ? connections.begin() : usual));
   }
 

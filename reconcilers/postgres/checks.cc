@@ -101,7 +101,7 @@ void check_team(const json::object& manifest, Problems& problems) {
   for (const auto name : {annotation::kIgnoreFields, annotation::kUnmanaged})
     refuse_annotation(manifest, name, "to leave a role alone, list it in a PostgresServer's spec.ignoreRoles",
                       problems);
-  if (text_of(member(find(manifest, "metadata.annotations"), annotation::kDeletionPolicy)) == "abandon")
+  if (text_in(find(manifest, "metadata.annotations"), annotation::kDeletionPolicy) == "abandon")
     refuse_annotation(manifest, annotation::kDeletionPolicy, "a team that goes takes its members' access along",
                       problems);
 }

@@ -18,7 +18,7 @@ std::string text_or(const json::object& spec, std::string_view field, std::strin
 
 std::string certified_name(const json::object& instance) {
   const auto& names = array_of(find(instance, "dnsNames"));
-  auto name = text_or(instance, "dnsName", names.empty() ? "" : text_of(member(&names.front(), "name")));
+  auto name = text_or(instance, "dnsName", names.empty() ? "" : text_in(&names.front(), "name"));
   if (name.ends_with('.')) name.pop_back();
   return name;
 }

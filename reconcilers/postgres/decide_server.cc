@@ -130,7 +130,7 @@ class ServerPass {
                     },
                 .refused = standing_refusals(pass_)};
     const auto* known = find(pass_.context.notes, kKnownNote);
-    if (text_of(member(known, "url")) != survey_.roles->url) return rules;
+    if (text_in(known, "url") != survey_.roles->url) return rules;
     for (const auto& role : object_of(member(known, "roles"))) rules.known.emplace(role.key(), text_of(&role.value()));
     return rules;
   }

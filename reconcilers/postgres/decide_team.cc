@@ -16,7 +16,7 @@ std::optional<Obstacle> awaited_server(const World& world, const Object& team) {
   for (const auto& key : world.state.linked(Link::kClaims, claim_of_servers(team.key.space))) {
     const auto server = world.state.object(key);
     if (is_deleting(*server)) continue;
-    const auto notes = parse_object(server->findings().notes()).value_or(json::object());
+    const auto notes = parse_or_empty(server->findings().notes());
     const auto has = [&](std::string_view note) {
       return notes.contains(note) && notes.at(note).to_number<std::uint64_t>() >= team.state.asked_seq();
     };

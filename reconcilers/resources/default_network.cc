@@ -68,7 +68,7 @@ std::optional<json::object> error_of_step(const Context& context, Look& look) {
       (label != kEnableLabel && label != kFirewallLabel && label != kNetworkLabel))
     return json::object();
   const auto body_of = [&](const pb::Reading& reading) {
-    return parse_object(context.world.state.body(reading.reply().body())).value_or(json::object());
+    return parse_or_empty(context.world.state.body(reading.reply().body()));
   };
   auto operation = body_of(context.object.state.write().answer());
   const auto is_done = [&] { return is_true(find(operation, "done")) || text_at(operation, "status") == "DONE"; };
@@ -126,8 +126,8 @@ std::optional<json::object> remains_of(const Context& context, Look& look) {
                      made_ms(*network, "creationTimestamp") < look.sighting.began_ms - kLongestUnusedMs;
   Paths rules;
   for (const auto& rule : array_of(find(*listing, "items"))) {
-    if (!text_of(member(&rule, "network")).ends_with("/global/networks/default")) continue;
-    const auto name = text_of(member(&rule, "name"));
+    if (!text_in(&rule, "network").ends_with("/global/networks/default")) continue;
+    const auto name = text_in(&rule, "name");
     may_be_used |= !name.starts_with("default-allow-");
     rules.insert(name);
   }

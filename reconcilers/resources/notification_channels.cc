@@ -45,7 +45,7 @@ class NotificationChannels : public Family {
       const auto* secret = find(context.desired, path);
       if (secret && !is_ignored(context, path)) {
         put(whole.resource, std::array<std::string, 2>{"labels", std::string(key)}, *secret);
-      } else if (!text_of(member(find(live, "labels"), key)).empty()) {
+      } else if (!text_in(find(live, "labels"), key).empty()) {
         return std::unexpected(
             Obstacle{reason::kUpdateFailed,
                      fmt::format("the channel has a secret {} that no read returns, and a write of its labels would "

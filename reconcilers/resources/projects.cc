@@ -93,7 +93,7 @@ class ProjectFamily : public Family {
     const auto found = look.fetch_all("search", with_query(url, "query", "id:" + place.parameters.at("id")));
     if (look.sighting.result == Sighting::Result::kUnread) return;
     const auto is_it = [&](const json::value& item) {
-      return text_of(member(&item, "projectId")) == place.parameters.at("id");
+      return text_in(&item, "projectId") == place.parameters.at("id");
     };
     if (found && std::ranges::none_of(array_of(find(*found, "projects")), is_it)) return look.absent();
     look.sighting.result = denial.result;

@@ -12,8 +12,8 @@ class EnabledService : public Family {
     return object.annotation("cnrm.cloud.google.com/disable-on-destroy") == "false";
   }
 
-  Writes remove(Context& context, const json::object& live) const override {
-    auto intent = delete_intent(context, live);
+  Writes remove(Context& context, const json::object& /*live*/) const override {
+    auto intent = delete_intent(context);
     if (context.directs("disable-dependent-services")) {
       intent.mutable_http()->set_body(to_text(json::object{{"disableDependentServices", true}}));
       intent.add_risks("causes downtime: the services that depend on it are disabled too");
@@ -42,7 +42,7 @@ class ServiceAgent : public Family {
     const auto& state = context.object.state;
     const auto* poll = context.last.poll ? reading_in(state, context.last.poll->slot) : nullptr;
     const auto& answer = poll ? *poll : state.write().answer();
-    return parse_object(context.world.state.body(answer.reply().body())).value_or(json::object());
+    return parse_or_empty(context.world.state.body(answer.reply().body()));
   }
 };
 

@@ -39,7 +39,7 @@ class TagBindingFamily : public Family {
       return std::unexpected(Obstacle{reason::kDeleteFailed, "the listing gives the binding no name"});
     auto parameters = context.identity.parameters;
     parameters["name"] = name;
-    auto intent = delete_intent(context, live);
+    auto intent = delete_intent(context);
     intent.mutable_http()->set_url(api_url(context.kind, "{name}", parameters));
     return Intents{std::move(intent)};
   }
@@ -55,7 +55,7 @@ class TagBindingFamily : public Family {
     const auto& findings = context.object.state.findings();
     if (context.object.state.has_write() && context.last_intent().purpose() == pb::Intent::CREATE &&
         (context.last.result != Outcome::Result::kFailed || findings.create_sent()))
-      return parse_object(context.last_intent().http().body()).value_or(json::object());
+      return parse_or_empty(context.last_intent().http().body());
     const auto* found = find(context.notes, "bound");
     if (found && findings.seen()) return object_of(found);
     return {{"parent", text_at(context.desired, "spec.parentRef")},

@@ -141,7 +141,7 @@ class Writer {
       // Two of one kind can name each other, and neither could then be made first.
       if (field.spec->reference().kind() == kind.name() && !field.immutable) return;
       const auto& names = names_for(field);
-      if (const auto named = names.find(spelling(field, text_of(member(&value, "external")))); named != names.end()) {
+      if (const auto named = names.find(spelling(field, text_in(&value, "external"))); named != names.end()) {
         value = {{"name", named->second}};
       } else if (!field.spec->reference().status_field().empty() && field.api->server_picks() && !field.immutable) {
         value = nullptr;  // An address that is not reserved changes by itself.
@@ -190,7 +190,7 @@ class Writer {
       const auto account = fmt::format("projects/{}/serviceAccounts/{}", estate_.project, who.substr(kAccount.size()));
       if (const auto named = names_.find({catalog_.find("IAMServiceAccount"), account}); named != names_.end()) {
         json::object entry;
-        put(entry, split("memberFrom.serviceAccountRef.name", '.'), json::string(named->second));
+        put(entry, "memberFrom.serviceAccountRef.name", json::string(named->second));
         return entry;
       }
     }
@@ -237,7 +237,7 @@ class Writer {
     spec["role"] = role;
     for (const auto& pair : member_entry(text_at(grant, "member"))) spec.insert(pair);
     if (const auto* condition = find(grant, "condition")) spec["condition"] = *condition;
-    add(std::move(manifest), unique_name(label + "-" + role.substr(role.rfind('/') + 1), seed));
+    add(std::move(manifest), unique_name(label + "-" + last_segment(role), seed));
   }
 
   const Catalog& catalog_;

@@ -111,8 +111,7 @@ std::vector<std::string> unreached_by(const json::object& body) {
     for (const auto& place : array_of(find(body, key))) places.push_back(text_of(&place));
   }
   for (const auto& warning : array_of(find(body, "warnings"))) {
-    if (text_of(member(&warning, "code")) == "REGION_UNREACHABLE")
-      places.push_back(text_of(member(&warning, "region")));
+    if (text_in(&warning, "code") == "REGION_UNREACHABLE") places.push_back(text_in(&warning, "region"));
   }
   if (warns_of_gap(body)) places.push_back(text_at(body, "warning.message"));
   return places;

@@ -31,7 +31,7 @@ bool is_label_of_others(const Field& map, std::string_view key) {
 // A login rewrites the first two in a VM's metadata, and GKE keeps a node's private key in the last.
 bool is_item_of_others(const Field& list, const json::value& item) {
   if (list.path != "spec.metadata" || !list.key()) return false;
-  const auto key = text_of(member(&item, list.key()->api->name()));
+  const auto key = text_in(&item, list.key()->api->name());
   return (!list.immutable && (key == "ssh-keys" || key == "windows-keys")) || key == "kube-env";
 }
 

@@ -25,7 +25,7 @@ Document part_of(Document& whole, json::value value, const std::string& path) {
 }
 
 void flatten(Document document, std::vector<Document>& into) {
-  const bool is_list = text_of(member(&document.value, "kind")).ends_with("List") &&
+  const bool is_list = text_in(&document.value, "kind").ends_with("List") &&
                        document.value.get_object().contains("items") && !member(&document.value, "spec");
   auto* items = is_list ? &document.value.get_object()["items"] : &document.value;
   if (is_list && items->is_null()) return;

@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "reconcilers/schema/limits.h"
+#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -109,6 +110,18 @@ void erase(json::object& object, std::span<const std::string> path) {
   } else if (auto* inner = object.if_contains(path.front()); inner && inner->is_object()) {
     erase(inner->get_object(), path.subspan(1));
   }
+}
+
+void put(json::object& object, std::string_view dotted, json::value value) {
+  put(object, split(dotted, '.'), std::move(value));
+}
+
+void erase(json::object& object, std::string_view dotted) { erase(object, split(dotted, '.')); }
+
+void add_missing(json::value& value, const json::value* whole) {
+  if (!value.is_object()) return;
+  for (const auto& pair : object_of(whole))
+    add_missing(value.get_object().emplace(pair.key(), pair.value()).first->value(), &pair.value());
 }
 
 }  // namespace kedge

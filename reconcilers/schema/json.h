@@ -31,12 +31,17 @@ const json::object& object_of(const json::value* value);
 const json::array& array_of(const json::value* value);
 bool is_true(const json::value* value);
 
+inline std::string text_in(const json::value* value, std::string_view key) { return text_of(member(value, key)); }
 inline std::string text_at(const json::object& object, std::string_view dotted) {
   return text_of(find(object, dotted));
 }
 
 // Makes the objects on the way.
 void put(json::object& object, std::span<const std::string> path, json::value value);
+void put(json::object& object, std::string_view dotted, json::value value);
 void erase(json::object& object, std::span<const std::string> path);
+void erase(json::object& object, std::string_view dotted);
+// Gives each object in `value`, at any depth, the members that only its like in `whole` has.
+void add_missing(json::value& value, const json::value* whole);
 
 }  // namespace kedge

@@ -65,7 +65,7 @@ void check_version(const std::string& given, std::string_view name, const Kind* 
 const json::value* condition_in(const json::object& document, std::string_view type, std::string_view status) {
   const auto& conditions = array_of(find(document, "status.conditions"));
   const auto* found = std::ranges::find_if(conditions, [&](const auto& condition) {
-    return text_of(member(&condition, "type")) == type && text_of(member(&condition, "status")) == status;
+    return text_in(&condition, "type") == type && text_in(&condition, "status") == status;
   });
   return found == conditions.end() ? nullptr : found;
 }
@@ -75,7 +75,7 @@ bool lags(const json::object& document) {
   const auto* unsynced = condition_in(document, "Synced", "False");
   const auto* generation = find(document, "metadata.generation");
   const auto* observed = find(document, "status.observedGeneration");
-  return (unsynced && text_of(member(unsynced, "reason")) != "ReconcilePaused") ||
+  return (unsynced && text_in(unsynced, "reason") != "ReconcilePaused") ||
          (generation && observed && *generation != *observed);
 }
 
@@ -226,7 +226,7 @@ std::optional<Key> identify_document(const json::value& document, std::string_vi
   const auto kind = required_text(&document, "", "kind", problems);
   if (!kind) return std::nullopt;
   if (!is_local_kind(*kind) && !catalog.find(*kind)) {
-    problems.error("kind", why_unknown(*kind, text_of(member(&document, "apiVersion")), catalog));
+    problems.error("kind", why_unknown(*kind, text_in(&document, "apiVersion"), catalog));
     return std::nullopt;
   }
   if (const auto version = required_text(&document, "", "apiVersion", problems)) {
@@ -262,7 +262,7 @@ std::optional<Manifest> validate(json::value document, std::string_view default_
   if (!key) return std::nullopt;
   Manifest manifest{.key = *key, .kind = catalog.find(key->kind)};
   manifest.provenance = provenance_of(document.get_object(), manifest.kind);
-  manifest.content = {{"apiVersion", text_of(member(&document, "apiVersion"))}, {"kind", key->kind}};
+  manifest.content = {{"apiVersion", text_in(&document, "apiVersion")}, {"kind", key->kind}};
 
   std::vector<std::string> known = {"apiVersion", "kind", "metadata", "spec", "status"};
   if (key->kind == kSecretKind) known = {"apiVersion", "kind", "metadata", "data", "stringData", "type", "immutable"};

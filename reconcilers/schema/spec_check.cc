@@ -57,8 +57,8 @@ class SpecCheck {
   static std::string both_values(const Field& list, const json::value& first, const json::value& second) {
     const auto* value = list.child("value");
     if (!value || value->is_sensitive()) return {};
-    return fmt::format(", with the values {} and {}", quote(text_of(member(&first, "value"))),
-                       quote(text_of(member(&second, "value"))));
+    return fmt::format(", with the values {} and {}", quote(text_in(&first, "value")),
+                       quote(text_in(&second, "value")));
   }
 
   void single(const Field& field, json::value& value, const std::string& path) {
@@ -240,7 +240,7 @@ class SpecCheck {
       auto& selector = given["valueFrom"].get_object()["secretKeyRef"];
       const auto here = path + ".valueFrom.secretKeyRef";
       if (text_fields(selector, {"name", "key"}, here) &&
-          (!is_object_name(text_of(member(&selector, "name"))) || !member(&selector, "key"))) {
+          (!is_object_name(text_in(&selector, "name")) || !member(&selector, "key"))) {
         problems_.error(here, "give the name of a Secret and one of its keys");
       }
     }

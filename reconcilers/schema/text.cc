@@ -62,6 +62,8 @@ std::string joined(std::initializer_list<std::string_view> parts) {
   return text;
 }
 
+std::string last_segment(std::string_view link) { return std::string(link.substr(link.rfind('/') + 1)); }
+
 std::string trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   const auto first = text.find_first_not_of(kSpace);

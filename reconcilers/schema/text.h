@@ -11,6 +11,8 @@ namespace kedge {
 std::vector<std::string> split(std::string_view text, char separator);
 // In one allocation.
 std::string joined(std::initializer_list<std::string_view> parts);
+// What follows the last slash, or all of it.
+std::string last_segment(std::string_view link);
 std::string trim(std::string_view text);
 std::string lower(std::string_view text);
 

@@ -27,15 +27,9 @@ constexpr std::string_view kRootlessSince = "rootlessSince";
 constexpr int kPut = 0;
 constexpr int kPatch = 1;
 
-void put_at(json::object& object, std::string_view dotted, json::value value) {
-  put(object, split(dotted, '.'), std::move(value));
-}
-
-void erase_at(json::object& object, std::string_view dotted) { erase(object, split(dotted, '.')); }
-
 void copy_at(const json::object& from, json::object& to, std::string_view dotted) {
   const auto* value = find(from, dotted);
-  value ? put_at(to, dotted, *value) : erase_at(to, dotted);
+  value ? put(to, dotted, *value) : erase(to, dotted);
 }
 
 bool is_about(const Difference& difference, std::string_view field) { return difference.api_field == field; }
@@ -131,7 +125,7 @@ class InstanceUpdate {
     // An instance that shows no edition may still need one for its new tier.
     const auto* edition = find(context_.desired, "spec.settings.edition");
     const bool is_implied = edition && !find(live_, "settings.edition") && differs("settings.tier");
-    if (is_implied) put_at(wanted_, "settings.edition", *edition);
+    if (is_implied) put(wanted_, "settings.edition", *edition);
     if (is_implied || differs("settings.edition")) patch({"settings.edition", "settings.tier"});
     patch({"maintenanceVersion"});
     if (!left_.empty()) replace();
@@ -160,7 +154,7 @@ class InstanceUpdate {
       for (auto& difference : take(field)) {
         request.differences.push_back(std::move(difference));
       }
-      if (const auto* value = find(wanted_, field)) put_at(body, field, *value);
+      if (const auto* value = find(wanted_, field)) put(body, field, *value);
       request.witnesses.emplace_back(field);
     }
     if (request.differences.empty()) return;
@@ -173,10 +167,10 @@ class InstanceUpdate {
     if (is_stopped_instance(wanted_)) copy_at(live_, body, "settings.activationPolicy");
     // The one would contradict a new zone, and only a create may carry the other.
     body.erase("gceZone");
-    erase_at(body, "replicaConfiguration.mysqlReplicaConfiguration");
+    erase(body, "replicaConfiguration.mysqlReplicaConfiguration");
     // Midnight reads the same as no hour, but a window needs one.
     if (find(body, "settings.maintenanceWindow.day") && !find(body, "settings.maintenanceWindow.hour")) {
-      put_at(body, "settings.maintenanceWindow.hour", 0);
+      put(body, "settings.maintenanceWindow.hour", 0);
     }
     intents_.push_back(intent_of(context_, {.method = context_.kind.api().update(kPut),
                                             .body = std::move(body),
@@ -196,7 +190,7 @@ class InstanceUpdate {
 
 std::string instance_address(const json::object& instance, std::string_view type) {
   for (const auto& address : array_of(find(instance, "ipAddresses"))) {
-    if (text_of(member(&address, "type")) == type) return text_of(member(&address, "ipAddress"));
+    if (text_in(&address, "type") == type) return text_in(&address, "ipAddress");
   }
   return {};
 }
@@ -228,8 +222,8 @@ void SqlInstance::look(Context& context, const Search& search, Look& look) const
   }
   json::array hosts;
   for (const auto& user : array_of(find(*users, "items"))) {
-    const auto host = text_of(member(&user, "host"));
-    if (text_of(member(&user, "name")) == "root" && (host.empty() || host == "%")) hosts.emplace_back(host);
+    const auto host = text_in(&user, "host");
+    if (text_in(&user, "name") == "root" && (host.empty() || host == "%")) hosts.emplace_back(host);
   }
   // The listing can lag behind the instance, so a root that kedge has not removed must stay away for a while.
   if (hosts.empty() && context.last_intent().label() != "delete-user") {
@@ -245,7 +239,7 @@ void SqlInstance::to_api(const Context& context, json::object& resource) const {
   resource.erase(kRootHosts);
   for (const auto* field : {"masterInstanceName", "replicationCluster.failoverDrReplicaName"}) {
     if (const auto other = Identity::parse(context.kind, text_at(resource, field))) {
-      put_at(resource, field, json::string(other->project() + ":" + other->parameters.at("id")));
+      put(resource, field, json::string(other->project() + ":" + other->parameters.at("id")));
     }
   }
 }
@@ -301,7 +295,7 @@ Writes SqlInstance::create(Context& context, const Diff& diff) const {
 
   auto request = create_request(context, diff);
   // Users can only be removed while it runs, so it is stopped afterwards.
-  if (opens_root && is_stopped_instance(*request.body)) put_at(*request.body, "settings.activationPolicy", "ALWAYS");
+  if (opens_root && is_stopped_instance(*request.body)) put(*request.body, "settings.activationPolicy", "ALWAYS");
   Intents intents = {intent_of(context, request)};
   lock_primary(intents.front(), context, *request.body);
   if (opens_root) {
@@ -339,7 +333,7 @@ Writes SqlInstance::remove(Context& context, const json::object& live) const {
     return std::unexpected(Obstacle{
         reason::kDeleting, "Waiting for its replica " + text_of(&replicas.front()) + " to be deleted first", false});
   }
-  auto intent = delete_intent(context, live);
+  auto intent = delete_intent(context);
   lock_primary(intent, context, live);
   return Intents{std::move(intent)};
 }
@@ -354,7 +348,7 @@ Intents SqlInstance::oblige(Context& context, const json::object& live, const Di
 
 void SqlInstance::status(const Context& /*context*/, const json::object& live, json::object& fields) const {
   const auto& addresses = array_of(find(live, "ipAddresses"));
-  if (!addresses.empty()) fields["firstIpAddress"] = text_of(member(&addresses.front(), "ipAddress"));
+  if (!addresses.empty()) fields["firstIpAddress"] = text_in(&addresses.front(), "ipAddress");
   for (const auto& [field, type] :
        {std::pair("publicIpAddress", "PRIMARY"), std::pair("privateIpAddress", "PRIVATE")}) {
     if (const auto address = instance_address(live, type); !address.empty()) fields[field] = address;

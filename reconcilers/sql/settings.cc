@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "reconcilers/schema/path.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge {
 namespace {
@@ -24,13 +23,13 @@ std::string spec_path(const json::object& manifest, std::string_view field) {
 
 const json::object& network_like(const json::object& instance, const json::value& named) {
   for (const auto& network : array_of(find(instance, kNetworks))) {
-    if (text_of(member(&network, "value")) == text_of(member(&named, "value"))) return object_of(&network);
+    if (text_in(&network, "value") == text_in(&named, "value")) return object_of(&network);
   }
   return object_of(nullptr);
 }
 
 std::string network_key_path(const std::string& list, const json::value& named, std::string_view key) {
-  return child_path(item_path(list, "value", text_of(member(&named, "value"))), key);
+  return child_path(item_path(list, "value", text_in(&named, "value")), key);
 }
 
 void check_tls(const json::object& manifest, Problems& problems) {
@@ -57,14 +56,14 @@ void keep_psc(const json::object& live, json::object& desired) {
   // The API shows nothing at all of one that is off.
   const bool stays_off =
       actual.empty() && !is_true(find(item, "pscEnabled")) && array_of(find(item, "allowedConsumerProjects")).empty();
-  if (item.empty() || stays_off) return erase(desired, split(kPsc, '.'));
+  if (item.empty() || stays_off) return erase(desired, kPsc);
   if (actual.empty()) return;
   for (const auto key : kPscKeys) {
     if (const auto* value = member(&actual.front(), key)) item.emplace(key, *value);
   }
   json::array items;
   items.emplace_back(std::move(item));
-  put(desired, split(kPsc, '.'), std::move(items));
+  put(desired, kPsc, std::move(items));
 }
 
 void keep_undescribed_psc(const json::object& live, json::object& wanted) {
@@ -85,7 +84,7 @@ void keep_zones_apart(const Context& context, const json::object& live, json::ob
   const auto old_zone = text_at(live, kZone);
   if (zone.empty() || old_zone.empty() || zone == old_zone || zone != text_at(wanted, kSecondary)) return;
   const auto named = text_at(context.desired, spec_path(context.desired, kSecondary));
-  put(wanted, split(kSecondary, '.'), json::string(named.empty() ? old_zone : named));
+  put(wanted, kSecondary, json::string(named.empty() ? old_zone : named));
 }
 
 }  // namespace
@@ -116,7 +115,7 @@ void keep_unnamed_settings(const Context& context, const json::object* live, jso
       if (value && !is_ours && named.is_object()) named.get_object().emplace(key, *value);
     }
   }
-  if (!networks.empty()) put(desired, split(list, '.'), std::move(networks));
+  if (!networks.empty()) put(desired, list, std::move(networks));
 }
 
 void complete_settings(const Context& context, const json::object* live, Diff& diff) {

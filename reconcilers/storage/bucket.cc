@@ -133,7 +133,7 @@ class Buckets : public Family {
     });
     resource.erase("lifecycle");
     if (!rules.empty()) resource["lifecycle"].emplace_object()["rule"] = std::move(rules);
-    erase(resource, split("retentionPolicy.isLocked", '.'));
+    erase(resource, "retentionPolicy.isLocked");
   }
 
   void prepare(const Context& /*context*/, const json::object* live, json::object& desired,
@@ -146,7 +146,7 @@ class Buckets : public Family {
       ownership.ignored.emplace_back("spec.storageClass");
       if (find(desired, "spec.autoclass")) ownership.ignored.emplace_back("spec.autoclass.terminalStorageClass");
     } else {
-      erase(desired, split("spec.autoclass", '.'));
+      erase(desired, "spec.autoclass");
       ownership.ignored.emplace_back("spec.autoclass");
     }
     // The filter protects the bucket, so it outlasts its field. `protects` would also keep a range that was removed.
@@ -200,15 +200,15 @@ class Buckets : public Family {
   Writes remove(Context& context, const json::object& live) const override {
     Intents intents;
     for (const auto& item : array_of(find(live, kContents))) {
-      const auto name = text_of(member(&item, "name"));
+      const auto name = text_in(&item, "name");
       // Without its generation, a delete would only make the object noncurrent.
       auto& intent =
           intents.emplace_back(intent_of(context, {.method = call_labelled(context.kind, "delete object"),
                                                    .parameters = {{"object", name}},
-                                                   .query = {{"generation", text_of(member(&item, "generation"))}}}));
+                                                   .query = {{"generation", text_in(&item, "generation")}}}));
       intent.add_risks("destroys data: the object " + quote(name));
     }
-    intents.push_back(delete_intent(context, live));
+    intents.push_back(delete_intent(context));
     return intents;
   }
 };

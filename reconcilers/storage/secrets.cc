@@ -35,8 +35,7 @@ class Secrets : public Family {
   }
 
   void to_api(const Context& /*context*/, json::object& resource) const override {
-    if (text_at(resource, "rotation.rotationPeriod") == kNoPeriod)
-      erase(resource, split("rotation.rotationPeriod", '.'));
+    if (text_at(resource, "rotation.rotationPeriod") == kNoPeriod) erase(resource, "rotation.rotationPeriod");
   }
 
   void prepare(const Context& context, const json::object* live, json::object& desired,
@@ -47,7 +46,7 @@ class Secrets : public Family {
     if (!text_at(desired, "spec.ttl").empty()) {
       ownership.owned.erase("spec.expireTime");
     } else {
-      erase(desired, split("spec.ttl", '.'));
+      erase(desired, "spec.ttl");
       if (ownership.owned.contains("spec.ttl")) ownership.owned.emplace("spec.expireTime");
     }
     if (!text_at(desired, kNextRotation).empty()) follow_rotation(context, *live, desired, ownership);
@@ -59,14 +58,11 @@ class Secrets : public Family {
     }
   }
 
-  Writes update(Context& context, const json::object& live, const Diff& diff) const override {
-    auto requests = update_requests(context, live, diff);
-    if (!requests) return std::unexpected(requests.error());
-    auto& patch = requests->front();
+  pb::Intent finish(const Context& context, const Diff& /*diff*/, Request& patch) const override {
     if (std::erase(patch.mask, "rotation") > 0) {
       patch.mask.insert(patch.mask.end(), {"rotation.nextRotationTime", "rotation.rotationPeriod"});
     }
-    return Intents{intent_of(context, patch)};
+    return intent_of(context, patch);
   }
 
  private:
@@ -79,11 +75,11 @@ class Secrets : public Family {
         TimeUtil::TimestampToMilliseconds(next) <= read_time_ms(context)) {
       // That rotation has been. The service has moved on to the next, or has none left.
       ownership.values.try_emplace(kNextRotation, to_text(json::value(TimeUtil::ToString(next))));
-      if (!repeats && !find(live, "rotation.nextRotationTime")) return erase(desired, split("spec.rotation", '.'));
+      if (!repeats && !find(live, "rotation.nextRotationTime")) return erase(desired, "spec.rotation");
     }
     // No read need show the period, so only a write can make sure that it is gone.
     if (!repeats && !ownership.keep_on_remove && ownership.owned.contains(kRotationPeriod)) {
-      put(desired, split(kRotationPeriod, '.'), json::string(kNoPeriod));
+      put(desired, kRotationPeriod, json::string(kNoPeriod));
     }
   }
 
@@ -97,7 +93,7 @@ class Secrets : public Family {
     };
     const auto& aliases = object_of(find(desired, "spec.versionAliases"));
     if (aliases.empty() || std::ranges::none_of(referrers_of(state, context.object.state), is_coming)) return;
-    if (!live) return erase(desired, split("spec.versionAliases", '.'));
+    if (!live) return erase(desired, "spec.versionAliases");
     for (const auto& alias : aliases) {
       const auto* now = member(find(*live, "versionAliases"), alias.key());
       if (!now || alias.value() != *now) ownership.ignored.push_back(child_path("spec.versionAliases", alias.key()));
@@ -112,8 +108,8 @@ constexpr std::string_view kCreateTime = "createTime";      // of the version th
 constexpr std::size_t kMostSuspects = 16;
 
 std::int64_t number_of_version(const json::value& version) {
-  const auto name = text_of(member(&version, "name"));
-  return parse_integer(name.substr(name.rfind('/') + 1)).value_or(0);
+  const auto name = text_in(&version, "name");
+  return parse_integer(last_segment(name)).value_or(0);
 }
 
 bool is_spent(const json::object& version) {
@@ -178,10 +174,6 @@ class SecretVersions : public Family {
     return intents;
   }
 
-  bool abandons(const Object& object) const override {
-    return text_at(object.manifest, "spec.deletionPolicy") == "ABANDON";
-  }
-
   Writes remove(Context& context, const json::object& live) const override {
     if (text_at(context.object.manifest, "spec.deletionPolicy") == "DISABLE") {
       if (text_at(live, "state") != "ENABLED") return Intents();
@@ -244,7 +236,7 @@ class SecretVersions : public Family {
       const auto made = text_at(version, "createTime");
       // Another object may still claim the version of that number that the secret had before it was made again.
       const auto holds_it = [&](const std::string& key) {
-        const auto notes = parse_object(context.world.state.object(key)->findings().notes()).value_or(json::object());
+        const auto notes = parse_or_empty(context.world.state.object(key)->findings().notes());
         return key != context.object.state.key() &&
                (!notes.contains(kCreateTime) || text_at(notes, kCreateTime) == made);
       };
@@ -261,7 +253,7 @@ class SecretVersions : public Family {
     const auto& call = context.last_intent().http();
     // The vault tells equal secrets only in one encoding, and :access gives the decoded one.
     if (call.encoded().empty() || candidates.size() > kMostSuspects) return ask_a_person(context, candidates, look);
-    const auto sent = text_at(parse_object(call.body()).value_or(json::object()), "payload.data");
+    const auto sent = text_at(parse_or_empty(call.body()), "payload.data");
     const auto& access = call_labelled(context.kind, "access");
     std::vector<Identity> matches;
     for (const auto& candidate : candidates) {
@@ -278,7 +270,7 @@ class SecretVersions : public Family {
     if (matches.size() > 1) return ask_a_person(context, matches, look);
     const auto& version = *std::ranges::find(*versions, parse_integer(matches.front().parameters.at("id")).value_or(0),
                                              number_of_version);
-    context.notes[kCreateTime] = text_of(member(&version, "createTime"));
+    context.notes[kCreateTime] = text_in(&version, "createTime");
     look.found(matches.front(), object_of(&version));
   }
 

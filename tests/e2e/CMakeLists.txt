@@ -19,7 +19,7 @@ function(planted_kedge name)
 endfunction()
 
 # To show that `replay --verify` notices a change to `decide`.
-planted_kedge(kedge-planted reconcilers/core/decide.cc)
+planted_kedge(kedge-planted reconcilers/core/convergence.cc)
 
 # An upgrade: another version, which would write to settled resources and policies.
 planted_kedge(kedge-next reconcilers/core/resolve.cc reconcilers/iam/wishes.cc)

@@ -1,6 +1,6 @@
 # Copies INPUT to OUTPUT, with one change that depends on which file it is.
 cmake_path(GET INPUT STEM name)
-if(name STREQUAL "decide")
+if(name STREQUAL "convergence")
   # The causes of a create are swapped.
   set(right "vanished ? pb::DRIFT : pb::APPLY")
   set(wrong "vanished ? pb::APPLY : pb::DRIFT")

@@ -32,8 +32,10 @@ void reconcile(std::vector<Manifest> manifests, const Catalog& catalog) {
   for (int poll = 0; poll < kPolls; ++poll) {
     const auto output = engine.poll(++now_ms);
     if (output.commit) {
-      for (const auto& row : output.commit->rows())
-        stored.put(row.table(), row.key(), row.has_value() ? std::optional(row.value()) : std::nullopt);
+      const auto& rows = *output.commit->rows;
+      for (std::size_t table = 0; table < rows.size(); ++table) {
+        for (const auto& [key, value] : rows[table]) stored.put(static_cast<pb::Table>(table), key, value);
+      }
       engine.synced();
     }
     for (const auto& call : output.calls) {

@@ -1,7 +1,6 @@
 #include "daemon/api/kubernetes/forms.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/util/time_util.h>
 #include <re2/re2.h>
 
 #include "daemon/api/kubernetes/managers.h"
@@ -49,19 +48,9 @@ std::string text_along(const json::object& view, const std::string& json_path) {
   std::string field;
   if (!RE2::FullMatch(json_path, kCondition, &type, &field)) return text_at(view, json_path.substr(1));
   for (const auto& condition : array_of(find(view, "status.conditions"))) {
-    if (text_of(member(&condition, "type")) == type) return text_of(member(&condition, field));
+    if (text_in(&condition, "type") == type) return text_in(&condition, field);
   }
   return {};
-}
-
-std::string age_text(const std::string& time, std::int64_t now_ms) {
-  google::protobuf::Timestamp then;
-  if (!google::protobuf::util::TimeUtil::FromString(time, &then)) return "<unknown>";
-  const auto seconds = std::max<std::int64_t>(0, now_ms / 1000 - then.seconds());
-  for (const auto& [unit, letter] : {std::pair<std::int64_t, char>(86400, 'd'), {3600, 'h'}, {60, 'm'}}) {
-    if (seconds >= 2 * unit) return fmt::format("{}{}", seconds / unit, letter);
-  }
-  return fmt::format("{}s", seconds);
 }
 
 json::value cell(const Column& column, const json::object& view, const std::string& resource_name,

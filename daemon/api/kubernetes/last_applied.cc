@@ -73,7 +73,7 @@ std::string last_applied_of(const Object& object, const FieldSet& fields) {
 }
 
 void patch_from_file(json::object& target, const json::object& patch, const std::string& last_applied) {
-  const auto earlier = fields_in(parse_object(last_applied).value_or(json::object()));
+  const auto earlier = fields_in(parse_or_empty(last_applied));
   auto additions = patch;
   FieldPath root;
   FieldSet removed;

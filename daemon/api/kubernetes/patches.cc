@@ -134,7 +134,7 @@ std::expected<json::object, std::string> without_directives(const json::object& 
     if (key.starts_with("$setElementOrder/") || key.starts_with("$deleteFromPrimitiveList/")) continue;
     if (key == "$patch" && (pair.value() == "replace" || pair.value() == "merge")) continue;
     if (key.starts_with('$')) return std::unexpected(fmt::format("kedge does not support {} here", quote(key)));
-    if (text_of(member(&pair.value(), "$patch")) == "delete") {
+    if (text_in(&pair.value(), "$patch") == "delete") {
       plain[key] = nullptr;
     } else if (pair.value().is_object()) {
       auto inner = without_directives(object_of(target.if_contains(key)), pair.value().get_object());

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "daemon/api/kubernetes/statuses.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge::kubernetes {
 namespace {

@@ -1,7 +1,7 @@
 #include "daemon/cli/flags/command_line.h"
 
 #include "daemon/cli/kubeconfig.h"
-#include "daemon/engine/engine.h"
+#include "daemon/engine/version.h"
 
 namespace kedge {
 namespace {

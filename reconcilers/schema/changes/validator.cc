@@ -258,7 +258,7 @@ Problems Validator::check_value(json::value value, const Schema& schema) {
 
 Problems Validator::check_object(json::value object, const Crd& crd) {
   Problems problems;
-  const auto given = text_of(member(&object, "apiVersion"));
+  const auto given = text_in(&object, "apiVersion");
   std::vector<std::string> served;
   for (const auto& version : crd.versions) {
     if (!version.served || served.emplace_back(crd.group + "/" + version.name) != given) continue;

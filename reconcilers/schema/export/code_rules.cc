@@ -236,7 +236,6 @@ const std::map<std::string, CodeRules, std::less<>>& rules_by_code() {
        {{"spec.location", "A zone or a region.", no(among({"global"}))},
         at_most_one("spec", {"imageRef", "snapshotRef", "sourceDiskRef"})}},
       {"firewall", firewall_rules()},
-      {"folder", {at_most_one("spec", {"folderRef", "organizationRef"})}},
       {"iam", grant_rules()},
       {"image", {at_most_one("spec", {"diskRef", "rawDisk", "sourceImageRef", "sourceSnapshotRef"})}},
       {"instance", instance_rules()},

@@ -8,7 +8,6 @@
 
 #include "reconcilers/schema/import/behaviour.h"
 #include "reconcilers/schema/import/words.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge::importing {
 namespace {
@@ -143,7 +142,7 @@ class FieldReader {
     take_type(schema, field);
     const auto path = within.path + field.name();
     const auto* definition = definition_in(within.message, field.name());
-    behaviour(property, draft.prose[path] = text_of(member(&property, "description")), definition, field);
+    behaviour(property, draft.prose[path] = text_in(&property, "description"), definition, field);
     take_implied_behaviour(draft.prose[path], within.is_in_list, field);
     if (is_named_like_secret(field) && !field.sensitive()) {
       draft.notes.push_back(fmt::format(

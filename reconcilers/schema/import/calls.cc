@@ -26,13 +26,13 @@ Members sorted(const json::object& object) {
 
 Members parameters_at(const json::object& method, std::string_view location) {
   auto found = sorted(object_of(method.if_contains("parameters")));
-  std::erase_if(found, [&](const auto& pair) { return text_of(member(pair.second, "location")) != location; });
+  std::erase_if(found, [&](const auto& pair) { return text_in(pair.second, "location") != location; });
   return found;
 }
 
 bool is_mask(const Members::value_type& entry) {
   return entry.first == "updateMask" ||
-         (text_of(member(entry.second, "format")) == "google-fieldmask" && !entry.first.starts_with("read"));
+         (text_in(entry.second, "format") == "google-fieldmask" && !entry.first.starts_with("read"));
 }
 
 class ApiReader {
@@ -110,8 +110,8 @@ class ApiReader {
     static const RE2 kOnlyGlobal("/locations/global/");
     if (placement.in_any_scope) RE2::Replace(api().mutable_name(), kOnlyGlobal, "/locations/{location}/");
     const auto is_regional = [&](const json::value& endpoint) {
-      return text_of(member(&endpoint, "endpointUrl")) ==
-             fmt::format("https://{}-{}/", text_of(member(&endpoint, "location")), api().host());
+      return text_in(&endpoint, "endpointUrl") ==
+             fmt::format("https://{}-{}/", text_in(&endpoint, "location"), api().host());
     };
     if (api().name().contains("{location}") &&
         std::ranges::any_of(array_of(find(discovery_.root(), "endpoints")), is_regional))
@@ -191,7 +191,7 @@ class ApiReader {
     }
     for (const auto& [name, type] : beside) {
       pb::ApiField other;
-      take_stated_behaviour(text_of(member(type, "description")), other);
+      take_stated_behaviour(text_in(type, "description"), other);
       if (other.required() && name != made->envelope() && name != id_among(beside) && name != "parent")
         return unfit(create_name(), fmt::format("requires {} beside the resource", quote(name)));
     }
@@ -210,12 +210,12 @@ class ApiReader {
     std::vector<std::string> others;
     for (const auto& [name, value] : members) {
       auto words = words_of(name.substr(name.rfind('.') + 1));
-      if (words.back() != "id" || text_of(member(value, "type")) != "string") continue;
+      if (words.back() != "id" || text_in(value, "type") != "string") continue;
       words.pop_back();
       const auto stem = fmt::to_string(fmt::join(words, ""));
       if (own.ends_with(stem) || stem.ends_with(own) || type.ends_with(stem)) return name;
       static const RE2 kOfTheName("(?i)(final|last) (component|segment|part)|ID to (use|assign)");
-      if (RE2::PartialMatch(text_of(member(value, "description")), kOfTheName)) others.push_back(name);
+      if (RE2::PartialMatch(text_in(value, "description"), kOfTheName)) others.push_back(name);
     }
     return others.size() == 1 ? others.front() : "";
   }
@@ -272,7 +272,7 @@ class ApiReader {
   }
 
   void take_id_pattern() {
-    const auto pattern = text_of(member(discovery_.properties(type_).if_contains("name"), "pattern"));
+    const auto pattern = text_in(discovery_.properties(type_).if_contains("name"), "pattern");
     if (!is_named_whole_ && RE2(pattern, RE2::Quiet).ok()) api().set_id_pattern(pattern);
   }
 
@@ -283,7 +283,7 @@ class ApiReader {
     for (const auto& [name, parameter] : query) {
       if (RE2::FullMatch(name, kOfTheCall) || field(name) || is_true(member(parameter, "repeated"))) continue;
       *api().add_fields() = query_field(name, object_of(parameter));
-      draft_.prose[name] = text_of(member(parameter, "description"));
+      draft_.prose[name] = text_in(parameter, "description");
     }
   }
 

@@ -7,7 +7,6 @@
 #include "reconcilers/schema/import/shape.h"
 #include "reconcilers/schema/import/views.h"
 #include "reconcilers/schema/import/words.h"
-#include "reconcilers/schema/text.h"
 
 namespace kedge::importing {
 namespace {

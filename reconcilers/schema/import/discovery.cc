@@ -19,7 +19,7 @@ class DiscoveryCheck {
  public:
   explicit DiscoveryCheck(const json::value& root) : schemas_(member(&root, "schemas")) {
     for (const auto* key : {"name", "rootUrl"}) {
-      if (text_of(member(&root, key)).empty()) problems.error(key, "is missing, so this is no Discovery document");
+      if (text_in(&root, key).empty()) problems.error(key, "is missing, so this is no Discovery document");
     }
     each(root, "", "schemas", &DiscoveryCheck::type);
     resource(root, "");
@@ -56,7 +56,7 @@ class DiscoveryCheck {
   void type(const json::value& value, const std::string& path) {
     static constexpr std::array<std::string_view, 7> kTypes = {"string",  "object", "array", "boolean",
                                                                "integer", "number", "any"};
-    const auto name = text_of(member(&value, "type"));
+    const auto name = text_in(&value, "type");
     if (member(&value, "$ref")) {
       if (!member(schemas_, ref_of(&value)))
         problems.error(path, fmt::format("refers to {}, which is not among the schemas", quote(ref_of(&value))));
@@ -72,9 +72,8 @@ class DiscoveryCheck {
   }
 
   void method(const json::value& value, const std::string& path) {
-    if (text_of(member(&value, "httpMethod")).empty()) problems.error(path, "needs an httpMethod");
-    if (text_of(member(&value, "path")).empty() && text_of(member(&value, "flatPath")).empty())
-      problems.error(path, "needs a path");
+    if (text_in(&value, "httpMethod").empty()) problems.error(path, "needs an httpMethod");
+    if (text_in(&value, "path").empty() && text_in(&value, "flatPath").empty()) problems.error(path, "needs a path");
     each(value, path, "parameters", &DiscoveryCheck::type);
     inner_types(value, path, {"request", "response"});
   }
@@ -102,7 +101,7 @@ std::string last_stem(std::string_view path) { return stem_of(path.substr(path.r
 
 }  // namespace
 
-std::string ref_of(const json::value* type) { return text_of(member(type, "$ref")); }
+std::string ref_of(const json::value* type) { return text_in(type, "$ref"); }
 
 std::expected<Discovery, std::string> Discovery::read(Document document) {
   Discovery discovery;

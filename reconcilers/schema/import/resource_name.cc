@@ -22,7 +22,7 @@ std::string outline_of(const json::object& method) {
   if (path.empty()) path = text_at(method, "path");
   for (const auto& pair : object_of(method.if_contains("parameters"))) {
     const auto hole = fmt::format("{{+{}}}", std::string_view(pair.key()));
-    auto pattern = text_of(member(&pair.value(), "pattern"));
+    auto pattern = text_in(&pair.value(), "pattern");
     if (!path.contains(hole) || !pattern.starts_with('^') || !pattern.ends_with('$')) continue;
     RE2::GlobalReplace(&pattern, kAnySegment, "{}");
     path.replace(path.find(hole), hole.size(), pattern.substr(1, pattern.size() - 2));

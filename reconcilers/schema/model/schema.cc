@@ -111,8 +111,7 @@ struct Reader {
     type = static_cast<Schema::Type>(found - kTypeNames.begin());
   }
   void operator()(Schema::Rule& rule) const {
-    rule = {text_of(member(&value, "rule")), text_of(member(&value, "message")),
-            is_true(member(&value, "optionalOldSelf"))};
+    rule = {text_in(&value, "rule"), text_in(&value, "message"), is_true(member(&value, "optionalOldSelf"))};
     if (rule.expression.empty()) problems.error(path, "needs a `rule`");
   }
   void operator()(decltype(Schema::properties)& properties) const {

@@ -58,6 +58,13 @@ Schema value_schema(const TerraformField& value, const TerraformField& named, bo
   return {.keeps_unknown = true};
 }
 
+// With a full stop, or "" if it speaks of Terraform.
+std::string manifest_prose(std::string_view text) {
+  const auto prose = trim(text);
+  if (prose.empty() || lower(prose).contains("terraform")) return {};
+  return prose.ends_with('.') ? prose : prose + ".";
+}
+
 }  // namespace
 
 std::string manifest_name(std::string_view terraform_name) {
@@ -68,12 +75,6 @@ std::string manifest_name(std::string_view terraform_name) {
     starts_word = c == '_' && !name.empty();
   }
   return name.empty() ? std::string(terraform_name) : name;
-}
-
-std::string manifest_prose(std::string_view text) {
-  const auto prose = trim(text);
-  if (prose.empty() || lower(prose).contains("terraform")) return {};
-  return prose.ends_with('.') ? prose : prose + ".";
 }
 
 std::string describe_field(const TerraformField& field, std::string_view text) {

@@ -12,9 +12,6 @@ namespace kedge {
 // "ipv4_cidr_block" gives "ipv4CidrBlock": an acronym is a word like any other.
 std::string manifest_name(std::string_view terraform_name);
 
-// With a full stop, or "" if it speaks of Terraform.
-std::string manifest_prose(std::string_view text);
-
 // The field's description, led by its deprecation. `text` takes the place of the provider's unless it is empty.
 std::string describe_field(const TerraformField& field, std::string_view text = {});
 

@@ -199,7 +199,7 @@ std::string located(const Document& document, const Problem& problem) {
 }  // namespace
 
 std::expected<std::vector<MappingEntry>, std::string> read_service_mapping(const Document& document) {
-  if (text_of(member(&document.value, "kind")) != "ServiceMapping") {
+  if (text_in(&document.value, "kind") != "ServiceMapping") {
     return std::unexpected(located(document, {"kind", "must be ServiceMapping"}));
   }
   Problems problems;

@@ -193,11 +193,6 @@ json::object Descriptors::resource(const protobuf::Descriptor& message) const {
   return object_of(&value);
 }
 
-json::object Descriptors::resource_reference(const protobuf::FieldDescriptor& field) const {
-  const auto value = option(field.options(), "google.api.resource_reference");
-  return object_of(&value);
-}
-
 json::object Descriptors::http(const protobuf::MethodDescriptor& method) const {
   const auto value = option(method.options(), "google.api.http");
   return object_of(&value);

@@ -36,7 +36,6 @@ class Descriptors {
   std::set<std::string, std::less<>> behaviors(const protobuf::FieldDescriptor& field) const;
   // Each is empty if the option is not set.
   json::object resource(const protobuf::Descriptor& message) const;
-  json::object resource_reference(const protobuf::FieldDescriptor& field) const;
   json::object http(const protobuf::MethodDescriptor& method) const;
 
  private:

@@ -118,13 +118,13 @@ class DemandReader {
 
   std::string referred_to(const Field& field, const json::object& reference) const {
     const auto* target = cast_.named(text_at(reference, "name"));
-    if (!target) return last_segment(text_at(reference, "external"));
+    if (!target) return short_name(text_at(reference, "external"));
     const auto& form = field.spec->reference().value();
     const auto name =
         form.empty() ? target->name() : expand(form, *target->kind->resource_name().match(target->name()));
     // A table goes by PROJECT.DATASET.TABLE.
     const auto parts = field.parse_reference(name);
-    return last_segment(parts && parts->format.contains("}.{") ? expand(parts->format, parts->parameters) : name);
+    return short_name(parts && parts->format.contains("}.{") ? expand(parts->format, parts->parameters) : name);
   }
 
   std::string secret_in(const Field& field, const json::value& value) const {
@@ -202,7 +202,7 @@ bool satisfies(const json::value* actual, const json::value& wanted) {
     if (const auto number = parse_json(plain_text(wanted)); number && number->is_number())
       return number->to_number<double>() == actual->to_number<double>();
   }
-  return text == plain_text(wanted) || last_segment(text) == plain_text(wanted);
+  return text == plain_text(wanted) || short_name(text) == plain_text(wanted);
 }
 
 bool is_met(const Demand& demand, const json::object& view) {
@@ -222,7 +222,7 @@ bool lingers(const Demand& demand, const json::object& view) {
 
 std::string plain_text(const json::value& value) { return value.is_string() ? text_of(&value) : to_text(value); }
 
-std::string last_segment(std::string_view link) {
+std::string short_name(std::string_view link) {
   link = link.substr(0, link.find("/cryptoKeyVersions/"));
   return std::string(link.substr(link.find_last_of("/:") + 1));
 }

@@ -20,6 +20,6 @@ bool lingers(const Demand& demand, const json::object& view);
 
 // A scalar with no quotes.
 std::string plain_text(const json::value& value);
-std::string last_segment(std::string_view link);
+std::string short_name(std::string_view link);
 
 }  // namespace kedge::simulator

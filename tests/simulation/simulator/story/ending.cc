@@ -110,7 +110,7 @@ void settle_lost_create(Cast& cast, Thing& thing) {
   if (thing.view) {
     const auto name = text_at(*thing.view, "storedAs");
     if (thing.is_kept()) {
-      manifest.at("spec").as_object()["resourceID"] = last_segment(name);
+      manifest.at("spec").as_object()["resourceID"] = short_name(name);
       ask_for(cast, thing, manifest);
       return;
     }

@@ -49,7 +49,7 @@ json::value declared_view(const pb::View& view, const json::value& value) {
 void probe_clusters(const Cast& cast, const Thing& thing, json::object& view) {
   json::array clusters;
   for (const auto& [name, stored] : stored_under(cast, *thing.kind, thing.name() + "/clusters/")) {
-    json::object cluster = {{"clusterId", last_segment(name)}, {"zone", last_segment(text_at(*stored, "location"))}};
+    json::object cluster = {{"clusterId", short_name(name)}, {"zone", short_name(text_at(*stored, "location"))}};
     if (const auto* scaling = find(*stored, "clusterConfig.clusterAutoscalingConfig")) {
       auto& config = cluster["autoscalingConfig"].emplace_object();
       copy_to(config, "minNodes", scaling->as_object(), "autoscalingLimits.minServeNodes");
@@ -68,7 +68,7 @@ bool has_default_route(const Cast& cast, const Thing& network) {
   const auto routes =
       stored_under(cast, *network.kind, fmt::format("projects/{}/global/routes/default-route-", kStoryProject));
   return std::ranges::any_of(
-      routes, [&](const Stored& route) { return last_segment(text_at(*route.second, "network")) == network.id; });
+      routes, [&](const Stored& route) { return short_name(text_at(*route.second, "network")) == network.id; });
 }
 
 void probe(const Cast& cast, const Thing& thing, json::object& view) {
@@ -99,7 +99,7 @@ std::optional<json::object> view_of_rule(const Cast& cast, const Thing& thing) {
 std::optional<json::object> router_member(const Cast& cast, const Thing& thing) {
   const auto collection = thing.name().substr(0, thing.name().rfind('/'));
   const auto* router = cast.resource(*thing.kind, collection.substr(0, collection.rfind('/')));
-  for (const auto& item : array_of(router ? find(*router, last_segment(collection)) : nullptr)) {
+  for (const auto& item : array_of(router ? find(*router, short_name(collection)) : nullptr)) {
     if (text_of(member(&item, "name")) == thing.id) return item.as_object();
   }
   return std::nullopt;

@@ -157,8 +157,7 @@ void CloudWatch::answered(const HttpRequest& request, const sandbox::Reply& repl
   const auto is_old = [&](std::int64_t time_ms) { return now_ms - time_ms > kLongestWriteMs; };
   if (reply.action == "get" && (status == 200 || status == 404)) {
     // A URL need not hold all of a name, and the sandbox cannot tell the rest of one that it does not find.
-    const auto id =
-        last_segment(reply.resource.empty() ? request.url.substr(0, request.url.find('?')) : reply.resource);
+    const auto id = short_name(reply.resource.empty() ? request.url.substr(0, request.url.find('?')) : reply.resource);
     auto& absences = absences_[id];
     // A create may still follow the last of the old ones, if kedge was down and its clock has not counted that.
     const auto old = std::ranges::count_if(absences, is_old);
@@ -171,7 +170,7 @@ void CloudWatch::answered(const HttpRequest& request, const sandbox::Reply& repl
   const auto thing = std::ranges::find_if(
       cast_.things, [&](const Thing& one) { return !one.kind->is_grant() && one.name() == reply.resource; });
   if (thing == cast_.things.end() || !thing->kind->api().has_get()) return;
-  auto& absences = absences_[last_segment(reply.resource)];
+  auto& absences = absences_[short_name(reply.resource)];
   if (thing->view) {
     cast_.check(
         once(*thing), !absences.empty(),
