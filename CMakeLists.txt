@@ -64,11 +64,11 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
-# With glibc's allocator a large apply takes half as long again. The sanitizers bring their own.
+# A third of a large apply goes to glibc's allocator. The sanitizers bring their own.
 add_library(kedge_allocator INTERFACE)
 if(NOT KEDGE_SANITIZE)
-  pkg_check_modules(tcmalloc REQUIRED IMPORTED_TARGET libtcmalloc_minimal)
-  target_link_libraries(kedge_allocator INTERFACE PkgConfig::tcmalloc)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(kedge_allocator INTERFACE PkgConfig::jemalloc)
 endif()
 
 include_directories(${PROJECT_SOURCE_DIR})

@@ -1,6 +1,5 @@
 #include "store/backup.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "store/backup_file.h"
 #include "store/journal.h"
 #include "store/mark.h"
+#include "store/sync.h"
 
 namespace kedge {
 namespace {
@@ -41,19 +41,13 @@ Placed last_error(const fs::path& path) {
   return std::unexpected(fmt::format("{}: {}", path.string(), std::strerror(errno)));
 }
 
-Placed sync_path(const fs::path& path) {
-  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return last_error(path);
-  auto synced = fsync(descriptor) == 0 ? Placed() : last_error(path);
-  close(descriptor);
-  return synced;
-}
+Placed synced_or_error(const fs::path& path) { return sync_path(path) ? Placed() : last_error(path); }
 
 // A link, unlike a rename, never takes the place of a file that has appeared meanwhile.
 Placed place_file(const fs::path& from, const fs::path& to, bool overwrite) {
-  if (auto synced = sync_path(from); !synced) return synced;
+  if (auto synced = synced_or_error(from); !synced) return synced;
   if ((overwrite ? std::rename(from.c_str(), to.c_str()) : link(from.c_str(), to.c_str())) != 0) return last_error(to);
-  return sync_path(fs::absolute(to).parent_path());
+  return synced_or_error(fs::absolute(to).parent_path());
 }
 
 Placed unpack_and_inspect(const fs::path& file, const Draft& draft, const Inspect& inspect) {
@@ -88,7 +82,7 @@ Placed restore_into(const fs::path& file, const fs::path& data_dir, const Inspec
   // This fails if a daemon has made a journal there meanwhile, since that folder is not empty.
   if (std::rename((draft.path() / "journal").c_str(), (data_dir / "journal").c_str()) == 0) {
     fs::rename(draft.path() / Mark::kFile, data_dir / Mark::kFile, error);
-    return sync_path(data_dir);
+    return synced_or_error(data_dir);
   }
   auto failed = last_error(data_dir / "journal");
   if (brings_key) fs::remove(data_dir / "vault.key", error);

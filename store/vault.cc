@@ -10,6 +10,8 @@
 #include <fstream>
 #include <span>
 
+#include "store/sync.h"
+
 namespace kedge {
 namespace {
 
@@ -43,12 +45,7 @@ bool write_key(const fs::path& file) {
   if (out < 0) return false;
   const bool written = write(out, key.data(), key.size()) == std::ssize(key) && fsync(out) == 0;
   close(out);
-  if (!written || rename(draft.c_str(), file.c_str()) != 0) return false;
-  const int folder = ::open(fs::absolute(file).parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) return false;
-  const bool synced = fsync(folder) == 0;
-  close(folder);
-  return synced;
+  return written && rename(draft.c_str(), file.c_str()) == 0 && sync_path(fs::absolute(file).parent_path());
 }
 
 std::expected<std::string, std::string> read_key(const fs::path& file) {

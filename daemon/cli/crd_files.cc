@@ -7,7 +7,6 @@
 
 #include "daemon/cli/output.h"
 #include "daemon/cli/sources.h"
-#include "daemon/shell/config.h"
 #include "daemon/shell/kinds_dir.h"
 #include "reconcilers/schema/changes/structure.h"
 #include "reconcilers/schema/export/kind_crd.h"

@@ -1,6 +1,5 @@
 #include "daemon/cli/export_file.h"
 
-#include "daemon/shell/config.h"
 #include "daemon/shell/read_file.h"
 #include "reconcilers/schema/limits.h"
 

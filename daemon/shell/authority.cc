@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "daemon/shell/config.h"
 #include "daemon/shell/read_file.h"
+#include "store/sync.h"
 
 namespace kedge {
 namespace {
@@ -21,13 +21,6 @@ constexpr const char* kListFile = "credentials.json";
 constexpr std::size_t kIdLength = 12;
 constexpr std::int64_t kListedAfterExpiryMs = std::int64_t{30} * 86'400'000;
 
-bool sync_folder(const fs::path& path) {
-  const int folder = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const bool is_synced = folder >= 0 && fsync(folder) == 0;
-  if (folder >= 0) close(folder);
-  return is_synced;
-}
-
 // The file appears whole or not at all.
 Authority::Status write_private(const fs::path& file, std::string_view text) {
   const auto folder = file.parent_path();
@@ -36,7 +29,7 @@ Authority::Status write_private(const fs::path& file, std::string_view text) {
   const int out = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
   if (out >= 0) errno = ENOSPC;  // A short write sets none.
   const bool is_written = out >= 0 && write(out, text.data(), text.size()) == std::ssize(text) && fsync(out) == 0 &&
-                          rename(draft.c_str(), file.c_str()) == 0 && sync_folder(folder) && sync_folder(folder / "..");
+                          rename(draft.c_str(), file.c_str()) == 0 && sync_path(folder) && sync_path(folder / "..");
   const int error = errno;
   if (out >= 0) close(out);
   if (is_written) return {};

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "daemon/shell/config.h"
 #include "daemon/shell/read_file.h"
 #include "reconcilers/schema/text.h"
 

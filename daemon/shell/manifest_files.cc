@@ -5,10 +5,10 @@
 #include <map>
 
 #include "daemon/api/apply_routes.h"
-#include "daemon/shell/config.h"
 #include "daemon/shell/read_file.h"
 #include "reconcilers/core/family.h"
 #include "reconcilers/schema/allowance.h"
+#include "reconcilers/schema/limits.h"
 #include "reconcilers/schema/text.h"
 
 namespace kedge {
