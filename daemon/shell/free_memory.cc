@@ -5,8 +5,9 @@
 #include <jemalloc/jemalloc.h>
 
 // jemalloc's settings. Each arena keeps free pages of its own, and few threads allocate much. What the stages of a
-// large apply leave behind would add up over the usual ten seconds.
-const char* malloc_conf = "narenas:2,dirty_decay_ms:1000";
+// large apply leave behind would add up over the usual ten seconds. Addresses that it retained would count against
+// `ulimit -v`.
+const char* malloc_conf = "narenas:2,dirty_decay_ms:1000,retain:false";
 #endif
 
 namespace kedge {

@@ -30,7 +30,7 @@ def package(tmp_path_factory):
 
 
 def test_the_commented_config_names_every_setting_and_loads(kedge):
-    in_code = set(re.findall(r'^      \{"(\w+)",', (ROOT / "daemon/shell/config.cc").read_text(), re.MULTILINE))
+    in_code = set(re.findall(r'^      \{"(\w+)",', (ROOT / "daemon/shell/settings.cc").read_text(), re.MULTILINE))
     assert {"project", "manifests"} < in_code
     text = re.sub(r"^#(?=\w|  )", "", CONFIG.read_text(), flags=re.MULTILINE)
     assert set(yaml.safe_load(text)) == in_code | {"budgets", "crossplane", "namespaces"}
