@@ -150,9 +150,11 @@ std::expected<void, std::string> Database::write(rocksdb::WriteBatch& batch) {
 
 std::expected<void, std::string> Database::ingest(const std::vector<rocksdb::IngestExternalFileArg>& tables) {
   // With no row left in memory, every table that is older than these holds only rows that are older too.
-  auto status = db_->Flush({}, {families_.begin(), families_.end()});
+  if (const auto flushed = db_->Flush({}, {families_.begin(), families_.end()}); !flushed.ok())
+    return outcome_of_write(flushed);
+  // After a failure the tables take up room until the database is opened again.
   const bool has_never_failed = files_->begin_sparing();
-  if (status.ok()) status = db_->IngestExternalFiles(tables);
+  const auto status = db_->IngestExternalFiles(tables);
   if (status.ok() && has_never_failed) files_->end_sparing();
   return outcome_of_write(status);
 }

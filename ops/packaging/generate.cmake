@@ -1,7 +1,9 @@
 # Runs with `cmake --install`, so the pages and completions come from the program that is installed, and the unit has
 # the prefix that was given then.
 cmake_policy(VERSION 3.25)
-file(REMOVE_RECURSE ${scratch})
+# Two installs from one build may run at once.
+string(RANDOM suffix)
+string(APPEND scratch -${suffix})
 cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX NORMALIZE OUTPUT_VARIABLE prefix)
 
 execute_process(COMMAND ${program} manual --out ${scratch}/man1 COMMAND_ERROR_IS_FATAL ANY)

@@ -41,8 +41,9 @@ class Client:
     def act(self, daemon):
         number = next(self.numbers)
         live = sorted(name for name, values in self.topics.items() if None not in values)
-        if self.chance.random() < 0.15:
-            document = self.chance.choice([commitment, network])(f"other-{number}")
+        # The first is a purchase, since a slow daemon leaves time for only a few.
+        if not self.others or self.chance.random() < 0.15:
+            document = self.chance.choice([commitment, network] if self.others else [commitment])(f"other-{number}")
             if stored := self.send(daemon, "apply", {"documents": [document]}):
                 self.others.add(f"other-{number}")
             return stored

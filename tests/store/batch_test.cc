@@ -17,7 +17,8 @@ namespace {
 std::atomic<int> syncs_to_failure = 0;
 
 int sync_unless_due(long call, int file) {
-  if (syncs_to_failure <= 0 || --syncs_to_failure != 0) return static_cast<int>(syscall(call, file));
+  const int left = syncs_to_failure > 0 ? syncs_to_failure.fetch_sub(1) : 0;
+  if (left != 1) return static_cast<int>(syscall(call, file));
   errno = EIO;
   return -1;
 }
