@@ -15,7 +15,9 @@ rocksdb::IOStatus SparingFiles::DeleteFile(const std::string& name, const rocksd
 
 bool SparingFiles::begin_sparing() {
   const std::scoped_lock lock(mutex_);
-  return !std::exchange(spared_, spared_.value_or(std::vector<std::string>())).has_value();
+  if (spared_) return false;
+  spared_.emplace();
+  return true;
 }
 
 void SparingFiles::end_sparing() {

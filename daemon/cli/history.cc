@@ -14,6 +14,7 @@
 #include "daemon/engine/history.h"
 #include "daemon/engine/history_span.h"
 #include "daemon/engine/replay.h"
+#include "daemon/shell/settings.h"
 #include "reconcilers/core/reasons.h"
 #include "reconcilers/core/status.h"
 #include "reconcilers/schema/text.h"

@@ -321,9 +321,7 @@ void Engine::set_timer(const std::string& key, std::int64_t time_ms) {
 }
 
 void Engine::tidy(const ChangedTables& changes, std::uint64_t drop_through_seq) {
-  for (std::size_t table = 0; table < changes.size(); ++table) {
-    for (const auto& [key, value] : changes[table]) state_.put(static_cast<pb::Table>(table), key, value);
-  }
+  state_.put_rows(changes);
   pending_.drop_through_seq = std::max(pending_.drop_through_seq, drop_through_seq);
   has_tidied_ = true;
 }

@@ -4,9 +4,7 @@
 #include <expected>
 #include <filesystem>
 #include <map>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include "daemon/auth/tokens.h"
 #include "daemon/engine/budgets.h"
@@ -52,11 +50,5 @@ std::expected<Config, std::string> load_config(std::string file, const Overrides
 
 // The file that the unit's LoadCredential gave under that name, or "".
 std::string systemd_credential(const char* name);
-
-// What is wrong with that value for that setting, or "".
-std::string check_setting(const std::string& name, const std::string& value);
-
-// "500ms", "2s", "1h30m", "90d" or "0".
-std::optional<std::int64_t> parse_duration_ms(std::string_view text);
 
 }  // namespace kedge

@@ -109,10 +109,9 @@ void serve(World& world, const Kind& kind) {
 }
 
 const std::vector<const Kind*>& served_at(World& world, std::string_view host) {
-  const auto known = world.kinds_by_host.find(host);
-  return (known != world.kinds_by_host.end() ? known
-                                             : world.kinds_by_host.emplace(host, kinds_at(world.kinds, host)).first)
-      ->second;
+  const auto [known, is_new] = world.kinds_by_host.try_emplace(std::string(host));
+  if (is_new) known->second = kinds_at(world.kinds, host);
+  return known->second;
 }
 
 Kind part_of(const pb::Api& owner, pb::Api api) {

@@ -150,7 +150,7 @@ class Snapshot : public Copy {
  private:
   static std::string zone_in(const json::object& spec) {
     const auto zone = text_at(spec, "zone");
-    return zone.substr(zone.rfind('/') + 1);
+    return last_segment(zone);
   }
 };
 

@@ -165,6 +165,12 @@ void State::put(pb::Table table, std::string key, std::optional<std::string> val
   open_.at(table).insert_or_assign(std::move(key), std::move(value));
 }
 
+void State::put_rows(const ChangedTables& changes) {
+  for (std::size_t table = 0; table < changes.size(); ++table) {
+    for (const auto& [key, value] : changes[table]) put(static_cast<pb::Table>(table), key, value);
+  }
+}
+
 std::shared_ptr<const ChangedTables> State::take_rows() {
   if (taken_) throw std::logic_error("rows were taken before the last ones were stored");
   update_rows();

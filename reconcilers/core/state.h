@@ -55,6 +55,7 @@ class State : public Tables {
   std::optional<std::string> get(pb::Table table, std::string_view key) const override;
   void scan(pb::Table table, std::string_view prefix, const Visit& visit) const override;
   void put(pb::Table table, std::string key, std::optional<std::string> value);
+  void put_rows(const ChangedTables& changes);
 
   // The rows that changed since the last call. Once they are stored below, `release` takes them back; call that before
   // this again.

@@ -24,11 +24,6 @@ json::value patch_between(const json::value* from, const json::value& to) {
   return patch;
 }
 
-void copy_path(const json::object& from, const std::string& dotted, json::object& to) {
-  const auto* value = find(from, dotted);
-  value ? put(to, dotted, *value) : erase(to, dotted);
-}
-
 // Sorts the differences among the kind's update calls.
 class Updates {
  public:
@@ -123,7 +118,7 @@ class Updates {
     auto next = is_last ? final_ : current_;
     std::set<std::string> units;
     for (const auto& path : paths) {
-      copy_path(final_, path, next);
+      copy_at(final_, next, path);
       units.insert(unit_of(method, path));
     }
     request.mask.assign(units.begin(), units.end());
@@ -139,7 +134,7 @@ class Updates {
     for (const auto& unit : units) {
       const auto* value = find(next, unit);
       if (method.body() != pb::Method::MERGE_PATCH) {
-        copy_path(next, unit, body);
+        copy_at(next, body, unit);
       } else if (value || !object_of(find(current_, unit)).empty()) {
         // A map that is emptied loses its keys one by one, since null for all of it is not what every API takes.
         const auto* field = find_api_field(kind_.api().fields(), unit);

@@ -202,7 +202,7 @@ class Writer {
     const bool is_whole = form.name() == "IAMPolicy";
     const auto named = names_.find({live.kind, live.identity.name});
     const auto& path = live.identity.name;
-    const auto label = named == names_.end() ? path.substr(path.rfind('/') + 1) : named->second;
+    const auto label = named == names_.end() ? last_segment(path) : named->second;
     auto manifest = bare_manifest(form, label, estate_.project);
     json::object target = {{"kind", live.kind->name()}};
     named == names_.end() ? target["external"] = path : target["name"] = named->second;

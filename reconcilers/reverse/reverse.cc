@@ -164,7 +164,7 @@ class Walk {
       if (text.starts_with('_')) return nullptr;
       return {{"external", spelt.contains('{') ? text : spelt}};
     }
-    if (!field.api->link().empty()) return json::string(text.substr(text.rfind('/') + 1));
+    if (!field.api->link().empty()) return json::string(last_segment(text));
     return from_wire(*field.api, live);
   }
 

@@ -118,6 +118,11 @@ void put(json::object& object, std::string_view dotted, json::value value) {
 
 void erase(json::object& object, std::string_view dotted) { erase(object, split(dotted, '.')); }
 
+void copy_at(const json::object& from, json::object& to, std::string_view dotted) {
+  const auto* value = find(from, dotted);
+  value ? put(to, dotted, *value) : erase(to, dotted);
+}
+
 void add_missing(json::value& value, const json::value* whole) {
   if (!value.is_object()) return;
   for (const auto& pair : object_of(whole))

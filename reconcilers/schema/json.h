@@ -41,6 +41,8 @@ void put(json::object& object, std::span<const std::string> path, json::value va
 void put(json::object& object, std::string_view dotted, json::value value);
 void erase(json::object& object, std::span<const std::string> path);
 void erase(json::object& object, std::string_view dotted);
+// What `from` lacks there is erased.
+void copy_at(const json::object& from, json::object& to, std::string_view dotted);
 // Gives each object in `value`, at any depth, the members that only its like in `whole` has.
 void add_missing(json::value& value, const json::value* whole);
 

@@ -27,11 +27,6 @@ constexpr std::string_view kRootlessSince = "rootlessSince";
 constexpr int kPut = 0;
 constexpr int kPatch = 1;
 
-void copy_at(const json::object& from, json::object& to, std::string_view dotted) {
-  const auto* value = find(from, dotted);
-  value ? put(to, dotted, *value) : erase(to, dotted);
-}
-
 bool is_about(const Difference& difference, std::string_view field) { return difference.api_field == field; }
 
 std::int64_t disk_gb(const json::object& instance) {

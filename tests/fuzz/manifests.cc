@@ -32,10 +32,7 @@ void reconcile(std::vector<Manifest> manifests, const Catalog& catalog) {
   for (int poll = 0; poll < kPolls; ++poll) {
     const auto output = engine.poll(++now_ms);
     if (output.commit) {
-      const auto& rows = *output.commit->rows;
-      for (std::size_t table = 0; table < rows.size(); ++table) {
-        for (const auto& [key, value] : rows[table]) stored.put(static_cast<pb::Table>(table), key, value);
-      }
+      stored.put_rows(*output.commit->rows);
       engine.synced();
     }
     for (const auto& call : output.calls) {

@@ -2,6 +2,7 @@
 
 #include "daemon/cli/doctor.h"
 #include "daemon/cli/flags/command_line.h"
+#include "daemon/shell/settings.h"
 
 namespace kedge {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "daemon/cli/kubeconfig.h"
 #include "daemon/engine/version.h"
+#include "daemon/shell/settings.h"
 
 namespace kedge {
 namespace {

@@ -1,5 +1,6 @@
 #include "daemon/cli/flags/command_line.h"
 #include "daemon/cli/moving.h"
+#include "daemon/shell/settings.h"
 
 namespace kedge {
 namespace {

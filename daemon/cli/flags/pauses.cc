@@ -1,4 +1,5 @@
 #include "daemon/cli/flags/command_line.h"
+#include "daemon/shell/settings.h"
 
 namespace kedge {
 namespace {

@@ -109,7 +109,7 @@ void as_name(const Target& target, const pb::ApiField& field, std::string_view p
                             prose.contains(kComputeLink);
     reference.set_format((wants_link ? std::string(kComputeLink) : "") + format);
     if (wants_link) reference.add_accepts(format);
-    if (parameters_in(format).size() == 2) reference.add_accepts(format.substr(format.rfind('/') + 1));
+    if (parameters_in(format).size() == 2) reference.add_accepts(last_segment(format));
   } else if (kind && !own.starts_with("projects/")) {
     reference.set_value(prose.contains("gs://") && !words_of(field.name()).back().contains("bucket") ? "gs://{id}"
                                                                                                      : "{id}");

@@ -27,9 +27,7 @@ void advance_commit(State& state, State& stored, std::shared_ptr<const ChangedTa
     in_flight = state.take_rows();
     return;
   }
-  for (std::size_t table = 0; table < in_flight->size(); ++table) {
-    for (const auto& [key, value] : in_flight->at(table)) stored.put(static_cast<pb::Table>(table), key, value);
-  }
+  stored.put_rows(*in_flight);
   state.release();
   in_flight.reset();
 }

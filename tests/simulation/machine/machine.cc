@@ -160,9 +160,7 @@ void Machine::commit(Commit commit) {
 void Machine::store() {
   auto commit = *std::exchange(unsynced_, std::nullopt);
   dropped_seq_ = std::max(dropped_seq_, commit.drop_through_seq);
-  for (std::size_t table = 0; table < commit.rows->size(); ++table) {
-    for (const auto& [key, value] : commit.rows->at(table)) disk_.put(static_cast<pb::Table>(table), key, value);
-  }
+  disk_.put_rows(*commit.rows);
   while (!commit.events.empty()) {
     auto event = commit.events.take_first();
     storing(event);
