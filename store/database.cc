@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
@@ -48,6 +49,8 @@ rocksdb::ColumnFamilyOptions family_options() {
   options.arena_block_size = std::size_t{64} << 10;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.002;
+  // A commit's rows come in order, so each is sought from the place of the last.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(1));
   options.compression = rocksdb::kLZ4Compression;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return options;
@@ -118,7 +121,10 @@ Database::~Database() {
 std::optional<std::string> Database::get(std::size_t family, std::string_view key) const {
   if (!families_.at(family)) return std::nullopt;
   std::string value;
-  const auto status = db_->Get({}, families_[family], key, &value);
+  rocksdb::ReadOptions options;
+  // Bodies lie in the order of their hashes, so the neighbours of one would only push other blocks out.
+  options.fill_cache = family != pb::BODIES;
+  const auto status = db_->Get(options, families_[family], key, &value);
   if (status.IsNotFound()) return std::nullopt;
   must(status);
   return value;

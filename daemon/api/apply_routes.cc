@@ -32,7 +32,7 @@ HttpResponse verdicts_response(const std::vector<Verdict>& verdicts, bool refuse
     auto result = key_view(verdict.key);
     if (!refused) result["result"] = kResults.at(static_cast<std::size_t>(verdict.result));
     if (!verdict.problems.all().empty()) result["problems"] = problems_view(verdict.problems);
-    text.append(&verdict == &verdicts.front() ? "" : ",").append(to_text(std::move(result)));
+    text.append(&verdict == &verdicts.front() ? "" : ",").append(to_text(result));
   }
   text.append("]}");
   return response;

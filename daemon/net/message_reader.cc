@@ -140,8 +140,8 @@ std::span<char> MessageReader::space() {
     end_ -= begin_;
     begin_ = 0;
   }
-  if (buffer_.size() < end_ + kReadBytes / 2) buffer_.resize(end_ + kReadBytes);
-  return std::span(buffer_).subspan(end_);
+  if (buffer_.size() < end_ + kReadBytes / 2) buffer_.resize(end_ + kReadBytes, boost::container::default_init);
+  return {buffer_.data() + end_, buffer_.size() - end_};
 }
 
 MessageReader::Progress MessageReader::parse(std::size_t new_bytes) {
@@ -151,7 +151,7 @@ MessageReader::Progress MessageReader::parse(std::size_t new_bytes) {
   begin_ = end_ - bytes.size();
   // A connection that waits for its next use keeps no buffer.
   if (progress == Progress::kDone && !has_unparsed()) {
-    buffer_ = std::vector<char>();
+    buffer_ = boost::container::vector<char>();
     begin_ = end_ = 0;
   }
   return progress;

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <boost/container/vector.hpp>
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "daemon/net/http.h"
 
@@ -52,7 +52,7 @@ class MessageReader {
 
   std::unique_ptr<Parser> parser_;
   HttpMessage message_;
-  std::vector<char> buffer_;
+  boost::container::vector<char> buffer_;  // Unlike std::vector, it can grow without being filled.
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
 };

@@ -314,15 +314,18 @@ class Admitter {
   }
 
   void check(pb::Event& event, Problems& problems) {
-    const auto object = load_object(after_, draft_.object(event.key()));
-    if (object.key.kind == kNamespaceKind || object.key.kind == kProviderConfigKind) check_members(object, problems);
-    if (!object.kind || !object.kind->has_resource() || problems.has_error()) return;
+    const auto kind_name = Key::parse(event.key()).kind;
+    if (kind_name == kNamespaceKind || kind_name == kProviderConfigKind)
+      check_members(*load_object(after_, event.key()), problems);
+    const auto* kind = after_.catalog.find(kind_name);
+    if (!kind || !kind->has_resource() || problems.has_error()) return;
     for (const auto& claim : event.applied().claims()) {
       for (const auto& key : draft_.linked(Link::kClaims, claim)) {
         if (key != event.key() && !problems.has_error()) check_rival(event, claim, *draft_.object(key), problems);
       }
     }
-    if (const auto stored = before_.state.object(event.key())) check_immutable(object, *stored, problems);
+    if (const auto stored = before_.state.object(event.key()))
+      check_immutable(*load_object(after_, event.key()), *stored, problems);
   }
 
   void check_rival(pb::Event& event, const std::string& claim, const pb::ObjectState& rival, Problems& problems) {

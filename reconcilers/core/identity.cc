@@ -57,7 +57,7 @@ std::string implied_root(const World& world, const Object& object, const Policy&
 std::optional<Obstacle> contradiction(const Object& object, const Parameters& values) {
   for (const auto& field : object.kind->spec().fields) {
     const auto& name = field.spec->parameter();
-    const auto taken = values.find(name);
+    const auto taken = name.empty() ? values.end() : values.find(name);
     const auto given = taken == values.end() ? "" : text_at(object.manifest, field.path);
     if (given.empty() || name == "id" || lower(name == "scope" ? scope_of(given) : given) == lower(taken->second))
       continue;
@@ -79,8 +79,9 @@ class Naming {
     // A parent that is given by its short name lies where it did before.
     const auto pinned = kind.api().has_move() ? Identity::parse(kind, object.state.findings().name()) : std::nullopt;
     for (const auto& field : kind.spec().fields) {
-      const auto* given = member(find(object.manifest, "spec"), field.name());
-      if (!given || !field.spec->reference().parent()) continue;
+      const auto* given =
+          field.spec->reference().parent() ? member(find(object.manifest, "spec"), field.name()) : nullptr;
+      if (!given) continue;
       const auto parent = spelt(object, field, *given, pinned ? pinned->parameters : *values);
       if (!parent) return std::unexpected(parent.error());
       for (const auto& name : parameters_in(parent->format)) (*values)[name] = parent->parameters.at(name);
@@ -148,10 +149,11 @@ class Naming {
       if (auto name = object.annotation(annotation::kExternalName); !name.empty()) values["id"] = std::move(name);
     }
     for (const auto& field : kind.spec().fields) {
+      const auto& name = field.spec->parameter();
+      if (name.empty()) continue;
       auto given = text_in(find(object.manifest, "spec"), field.name());
       if (given.empty()) given = field.spec->default_parameter();
-      const auto& name = field.spec->parameter();
-      if (!name.empty() && !given.empty()) values[name] = name == "scope" ? scope_of(given) : given;
+      if (!given.empty()) values[name] = name == "scope" ? scope_of(given) : given;
     }
     add_places(values);
     return values;
@@ -250,9 +252,9 @@ std::expected<std::string, Obstacle> reference_text(const World& world, const Ob
 }
 
 std::optional<Obstacle> check_pin(const Object& object, const Identity& wanted) {
-  if (!is_pinned(object.state)) return std::nullopt;
-  const auto& api = object.kind->api();
   const auto& name = object.state.findings().name();
+  if (!is_pinned(object.state) || name == wanted.name) return std::nullopt;
+  const auto& api = object.kind->api();
   const auto pinned = Identity::parse(*object.kind, name);
   const auto is_fixed = [&](const std::string& parameter) {
     // A resource that was found by its fields keeps the id that it had, unless the manifest insists on one.

@@ -11,7 +11,7 @@ void visit_single(const Field& field, json::value& value, const VisitIndirect& v
   if (field.is_reference() || field.is_sensitive()) return visit(field, value, path);
   if (!value.is_object()) return;
   for (auto& pair : value.get_object()) {
-    if (const auto* child = field.child(pair.key())) {
+    if (const auto* child = field.child(pair.key()); child && child->holds_indirect) {
       visit_indirect(*child, pair.value(), visit, child_path(path, pair.key()));
     }
   }

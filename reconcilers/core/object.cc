@@ -14,6 +14,8 @@
 namespace kedge {
 namespace {
 
+const json::value* annotations_of(const Object& object) { return find(object.manifest, "metadata.annotations"); }
+
 void add_paths(const std::string& text, std::vector<std::string>& paths) {
   if (text.empty()) return;
   for (const auto& path : parse_paths(text).value_or(std::vector<Path>())) paths.push_back(to_text(path));
@@ -21,9 +23,7 @@ void add_paths(const std::string& text, std::vector<std::string>& paths) {
 
 }  // namespace
 
-std::string Object::annotation(std::string_view name) const {
-  return text_in(find(manifest, "metadata.annotations"), name);
-}
+std::string Object::annotation(std::string_view name) const { return text_in(annotations_of(*this), name); }
 
 Object load_object(const World& world, pb::ObjectState state) {
   return load_object(world, std::make_shared<const pb::ObjectState>(std::move(state)));
@@ -63,15 +63,17 @@ std::string_view base_path_of(const Kind& kind, const Object& object) {
 
 Policy policy_of(const World& world, const Object& object) {
   const auto space = load_object(world, Key::of_namespace(object.key.space).text());
+  const auto* own = annotations_of(object);
+  const auto* shared = space ? annotations_of(*space) : nullptr;
   const auto setting = [&](std::string_view name) {
-    auto own = object.annotation(name);
-    return own.empty() && space ? space->annotation(name) : own;
+    auto text = text_in(own, name);
+    return text.empty() ? text_in(shared, name) : text;
   };
   Policy policy;
   policy.namespace_seq = space ? space->state.applied_seq() : 0;
   policy.mode = mode_under(world.settings, mode_named(setting(annotation::kMode)));
   // Pausing a Namespace is how a person stops everything in it, so no object's own mode overrides that.
-  if (setting(annotation::kCrossplanePaused) == "true" || (space && space->annotation(annotation::kMode) == "paused") ||
+  if (setting(annotation::kCrossplanePaused) == "true" || text_in(shared, annotation::kMode) == "paused" ||
       pause_on(world.state, object.state.key())) {
     policy.mode = Mode::kPaused;
   }
@@ -92,10 +94,10 @@ Policy policy_of(const World& world, const Object& object) {
   if (policy.project.empty()) policy.project = world.settings.project();
   if (policy.project.empty() && object.key.space != kDefaultNamespace) policy.project = object.key.space;
 
-  policy.recreate = object.annotation(annotation::kRecreate);
-  add_paths(object.annotation(annotation::kIgnoreFields), policy.ignored);
-  add_paths(object.annotation(annotation::kUnmanaged), policy.ignored);
-  add_paths(object.annotation(annotation::kAllowDestroy), policy.may_destroy);
+  policy.recreate = text_in(own, annotation::kRecreate);
+  add_paths(text_in(own, annotation::kIgnoreFields), policy.ignored);
+  add_paths(text_in(own, annotation::kUnmanaged), policy.ignored);
+  add_paths(text_in(own, annotation::kAllowDestroy), policy.may_destroy);
   return policy;
 }
 

@@ -28,9 +28,10 @@ std::vector<std::string> owed_by(const Pass& pass) {
 }  // namespace
 
 std::vector<pb::Pause> pauses_in(const State& state) {
+  const auto bytes = state.get(pb::META, kPausesRow);
+  if (!bytes) return {};
   pb::Pauses row;
-  if (!row.ParseFromString(state.get(pb::META, kPausesRow).value_or("")))
-    throw std::runtime_error("the store holds pauses that cannot be read");
+  if (!row.ParseFromString(*bytes)) throw std::runtime_error("the store holds pauses that cannot be read");
   return {row.pauses().begin(), row.pauses().end()};
 }
 

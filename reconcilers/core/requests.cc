@@ -175,8 +175,7 @@ std::string api_url(const Kind& kind, std::string_view path, const Parameters& p
 }
 
 std::string api_url(const Kind& kind, const Object& object, std::string_view path, const Parameters& parameters) {
-  return fmt::format("https://{}{}{}", host_for(kind, parameters), base_path_of(kind, object),
-                     expand_url(path, parameters));
+  return joined({"https://", host_for(kind, parameters), base_path_of(kind, object), expand_url(path, parameters)});
 }
 
 std::string with_query(const std::string& url, std::string_view name, std::string_view value) {

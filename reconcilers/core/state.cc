@@ -4,6 +4,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "reconcilers/core/link_filter.h"
 #include "reconcilers/core/recent.h"
 #include "reconcilers/schema/text.h"
 
@@ -142,6 +143,7 @@ const std::optional<std::string>& State::row(pb::Table table, std::string_view k
 }
 
 void State::scan(pb::Table table, std::string_view prefix, const Visit& visit) const {
+  if (table == pb::LINKS && links_ && prefix.contains('\0') && !links_->may_hold(prefix)) return;
   table == pb::OBJECTS ? update_rows() : update_row(table, kHeadRow);
   const auto stored = [&](const Visit& each) {
     if (below_) below_->scan(table, prefix, each);
@@ -158,6 +160,8 @@ void State::put(pb::Table table, std::string key, std::optional<std::string> val
     kept_->objects.erase(key);
   } else if (table == pb::BODIES) {
     kept_->bodies.erase(key);
+  } else if (table == pb::LINKS && links_) {
+    links_->add(key);
   } else if (table == pb::META && key == kHeadRow) {
     kept_->head.reset();
     kept_->has_head_changed = false;
@@ -186,6 +190,15 @@ void State::release() {
       if (table != pb::LINKS) kept_->keep(static_cast<pb::Table>(table), std::move(row.key()), std::move(row.mapped()));
     }
   }
+}
+
+void State::keep_recent_rows() {
+  keeps_recent_rows_ = true;
+  links_ = std::make_unique<LinkFilter>();
+  scan(pb::LINKS, "", [&](std::string_view key, std::string_view) {
+    links_->add(key);
+    return true;
+  });
 }
 
 void State::shed() const {

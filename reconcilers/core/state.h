@@ -15,6 +15,8 @@
 
 namespace kedge {
 
+class LinkFilter;
+
 // Ordered rows, wherever they are kept.
 class Tables {
  public:
@@ -62,7 +64,7 @@ class State : public Tables {
   std::shared_ptr<const ChangedTables> take_rows();
   void release();
   // From now on it keeps some stored rows too, so nothing but its own commits may change what is below.
-  void keep_recent_rows() { keeps_recent_rows_ = true; }
+  void keep_recent_rows();
   // Frees all that it keeps only for speed.
   void shed() const;
 
@@ -105,6 +107,7 @@ class State : public Tables {
   const Tables* below_;
   std::size_t most_parsed_;
   bool keeps_recent_rows_ = false;
+  std::unique_ptr<LinkFilter> links_;  // only while it keeps recent rows
   mutable ChangedTables open_;
   std::shared_ptr<ChangedTables> taken_;  // They lie between the open rows and those below.
   mutable std::unique_ptr<Kept> kept_;

@@ -14,21 +14,32 @@ namespace {
 
 constexpr std::size_t kScratchBytes = 4096;
 
-json::value sorted(const json::value& value, const json::storage_ptr& scratch) {
-  if (const auto* array = value.if_array()) {
-    json::array items(scratch);
-    items.reserve(array->size());
-    for (const auto& item : *array) items.push_back(sorted(item, scratch));
-    return items;
-  }
-  const auto* object = value.if_object();
-  if (!object) return json::value(value, scratch);  // NOLINT(modernize-return-braced-init-list): that is an array.
+json::value sorted(const json::value& value, const json::storage_ptr& scratch);
+
+json::object sorted(const json::object& object, const json::storage_ptr& scratch) {
   boost::container::small_vector<const json::key_value_pair*, 16> pairs;
-  for (const auto& pair : *object) pairs.push_back(&pair);
+  for (const auto& pair : object) pairs.push_back(&pair);
   std::ranges::sort(pairs, {}, [](const auto* pair) { return std::string_view(pair->key()); });
   json::object result(pairs.size(), scratch);
   for (const auto* pair : pairs) result.emplace(pair->key(), sorted(pair->value(), scratch));
   return result;
+}
+
+json::value sorted(const json::value& value, const json::storage_ptr& scratch) {
+  if (const auto* object = value.if_object()) return sorted(*object, scratch);
+  const auto* array = value.if_array();
+  if (!array) return json::value(value, scratch);  // NOLINT(modernize-return-braced-init-list): that is an array.
+  json::array items(scratch);
+  items.reserve(array->size());
+  for (const auto& item : *array) items.push_back(sorted(item, scratch));
+  return items;
+}
+
+template <class Value>
+std::string sorted_text(const Value& value) {
+  unsigned char bytes[kScratchBytes];  // NOLINT(modernize-avoid-c-arrays): the resource takes no other.
+  json::monotonic_resource scratch(bytes);
+  return json::serialize(sorted(value, &scratch));
 }
 
 const json::value* member_named(const json::object& object, std::string_view key) {
@@ -55,12 +66,10 @@ std::optional<json::object> parse_object(std::string_view text) {
 }
 
 std::string to_text(const json::value& value) { return json::serialize(value); }
+std::string to_text(const json::object& object) { return json::serialize(object); }
 
-std::string canonical(const json::value& value) {
-  unsigned char bytes[kScratchBytes];  // NOLINT(modernize-avoid-c-arrays): the resource takes no other.
-  json::monotonic_resource scratch(bytes);
-  return json::serialize(sorted(value, &scratch));
-}
+std::string canonical(const json::value& value) { return sorted_text(value); }
+std::string canonical(const json::object& object) { return sorted_text(object); }
 
 const json::value* member(const json::value* value, std::string_view key) {
   return member_named(object_of(value), key);

@@ -17,10 +17,13 @@ namespace json = boost::json;
 std::optional<json::value> parse_json(std::string_view text);
 std::optional<json::object> parse_object(std::string_view text);
 inline json::object parse_or_empty(std::string_view text) { return parse_object(text).value_or(json::object()); }
+// An object would be copied whole to become a value, so it has overloads of its own.
 std::string to_text(const json::value& value);
+std::string to_text(const json::object& object);
 
 // With sorted keys, so that equal values give equal text.
 std::string canonical(const json::value& value);
+std::string canonical(const json::object& object);
 
 const json::value* member(const json::value* value, std::string_view key);
 const json::value* find(const json::object& object, std::span<const std::string> path);

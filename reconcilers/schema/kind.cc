@@ -136,6 +136,8 @@ std::expected<Field, std::string> join(const pb::SpecField& spec, const ApiField
     if (!child) return child;
     field.fields.push_back(std::move(*child));
   }
+  field.holds_indirect =
+      field.is_reference() || field.is_sensitive() || std::ranges::any_of(field.fields, &Field::holds_indirect);
   return field;
 }
 
@@ -146,6 +148,11 @@ bool takes_secret(const Field& field) {
 void find_versioned(const Field& field, std::vector<const Field*>& found) {
   if (!field.base_path.empty()) found.push_back(&field);
   for (const auto& child : field.fields) find_versioned(child, found);
+}
+
+const Field* field_mapped_to(const Field& parent, std::string_view dotted) {
+  const auto found = std::ranges::find(parent.fields, split(dotted, '.'), &Field::api_path);
+  return dotted.empty() || found == parent.fields.end() ? nullptr : &*found;
 }
 
 pb::ApiField* mutable_field(ApiFields& fields, std::string_view dotted) {
@@ -217,18 +224,13 @@ std::expected<std::unique_ptr<const Kind>, std::string> Kind::compile(pb::Kind f
   if (!root) return std::unexpected(root.error());
   kind->root_ = std::move(*root);
   find_versioned(kind->spec(), kind->versioned_fields_);
+  kind->spec_labels_ = field_mapped_to(kind->spec(), kind->file_.labels());
   kind->resource_name_ = NameTemplate(api.name());
   kind->has_secrets_ = any_sensitive(api.fields()) || takes_secret(kind->root_);
   kind->id_pattern_ = std::make_shared<const RE2>(api.id_pattern().empty() ? ".+" : api.id_pattern(), RE2::Quiet);
   if (!kind->id_pattern_->ok()) return std::unexpected("api.id_pattern: " + kind->id_pattern_->error());
   if (auto fault = find_fault(*kind); !fault.empty()) return std::unexpected(fault);
   return kind;
-}
-
-const Field* Kind::spec_labels() const {
-  if (file_.labels().empty()) return nullptr;
-  const auto found = std::ranges::find(spec().fields, split(file_.labels(), '.'), &Field::api_path);
-  return found == spec().fields.end() ? nullptr : &*found;
 }
 
 const Field* Kind::id_prefix() const {

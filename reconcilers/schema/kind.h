@@ -37,6 +37,8 @@ struct Field {
   bool is_own = false;         // Only the kind's code reads it.
   std::string_view base_path;  // of the only version of the API that has it; empty if the kind's own does
 
+  bool holds_indirect = false;  // It, or a field within it, is a reference or is sensitive.
+
   const std::string& name() const { return spec->name(); }
   bool is_reference() const { return spec->has_reference(); }
   bool is_group() const { return spec->api() == "."; }
@@ -80,7 +82,7 @@ class Kind {
   const Field& spec() const { return root_.fields.back(); }
 
   // The spec field that takes the place of metadata.labels when it is given.
-  const Field* spec_labels() const;
+  const Field* spec_labels() const { return spec_labels_; }
 
   // The spec fields that have a `base_path`.
   const std::vector<const Field*>& versioned_fields() const { return versioned_fields_; }
@@ -101,6 +103,7 @@ class Kind {
   pb::SpecField root_spec_;
   Field root_;
   std::vector<const Field*> versioned_fields_;
+  const Field* spec_labels_ = nullptr;
   NameTemplate resource_name_;
   std::shared_ptr<const re2::RE2> id_pattern_;
   bool has_secrets_ = false;

@@ -13,7 +13,7 @@ namespace {
 
 bool is_plain(std::string_view key) {
   return !key.empty() && std::ranges::all_of(key, [](unsigned char c) {
-    return (c < 0x80 && std::isalnum(c) != 0) || c == '_' || c == '-';
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
   });
 }
 
