@@ -15,7 +15,9 @@ SYNCS = 2_000
 def calls_per_second(cloud: Cloud) -> float:
     control(cloud, "PUT", "resources/projects/bench/topics/one", {"labels": {"team": "bench"}})
     url = f"http://{cloud.address}/v1/projects/bench/topics/one"
-    _, printed = succeed("/usr/bin/ab", "-k", "-c", str(CONNECTIONS), "-n", str(CALLS), url)
+    # As kedge does. Without it, the sandbox would try the path on every service.
+    host = "Host: pubsub.googleapis.com"
+    _, printed = succeed("/usr/bin/ab", "-k", "-H", host, "-c", str(CONNECTIONS), "-n", str(CALLS), url)
     rate = re.search(r"Requests per second:\s*([\d.]+)", printed)
     if not rate or "Non-2xx" in printed:
         raise Failure(f"the calls failed:\n{printed}")

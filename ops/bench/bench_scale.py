@@ -55,6 +55,17 @@ def replay(cloud: Cloud) -> tuple[int, float]:
     return int(printed.removeprefix("The state after event ").partition(",")[0]), seconds
 
 
+def late_change(number: int) -> tuple[dict[str, object], str]:
+    """A manifest, and the topic that it writes to. By turns it is a new topic, a changed one, and a further grant."""
+    name = f"late-{number}" if number % 3 == 0 else f"topic-{number:04}"
+    if number % 3 != 2:
+        metadata = {"name": name, "labels": {"team": "late"}}
+        return {"apiVersion": "pubsub.cnrm.cloud.google.com/v1beta1", "kind": "PubSubTopic", "metadata": metadata}, name
+    spec = {"resourceRef": {"kind": "PubSubTopic", "name": name}, "role": "roles/viewer", "member": "domain:example.com"}
+    grant = {"apiVersion": "iam.cnrm.cloud.google.com/v1beta1", "kind": "IAMPolicyMember", "spec": spec}
+    return {**grant, "metadata": {"name": f"late-{number}"}}, name
+
+
 def write_delays_ms(rig: Rig) -> list[float]:
     """From sending each apply until the sandbox has its write, by the clock that the two share."""
     connection = HTTPConnection("kedge")
@@ -62,17 +73,17 @@ def write_delays_ms(rig: Rig) -> list[float]:
     connection.sock.connect(rig.socket)
     sent_ms = {}
     for number in range(APPLIES):
-        name = f"late-{number}"
-        topic = {"apiVersion": "pubsub.cnrm.cloud.google.com/v1beta1", "kind": "PubSubTopic", "metadata": {"name": name}}
-        sent_ms[f"projects/bench/topics/{name}"] = time.time() * 1000
-        connection.request("POST", "/kedge/v1/apply", json.dumps({"documents": [topic]}))
+        manifest, topic = late_change(number)
+        sent_ms[f"projects/bench/topics/{topic}"] = time.time() * 1000
+        connection.request("POST", "/kedge/v1/apply", json.dumps({"documents": [manifest]}))
         if not (answer := connection.getresponse()).read() or answer.status != 200:
             raise Failure(f"an apply got {answer.status}")
         time.sleep(4 * RESYNC_SECONDS / APPLIES)
     connection.close()
-    succeed(rig.kedge, "sync", "pubsubtopic", name, "--wait", "--socket", rig.socket)
+    succeed(rig.kedge, "sync", "pubsubtopic", topic, "--wait", "--socket", rig.socket)
     calls = calls_of(rig)
-    delays = [call["time"] - sent_ms[call["resource"]] for call in calls if call["action"] == "create"]
+    writes = [call for call in calls if call["action"] in ("create", "update")]
+    delays = [write["time"] - sent_ms[write["resource"].removesuffix(":iam")] for write in writes]
     if len(delays) != APPLIES or sum(call["action"] == "list" for call in calls) < SIZES[-1] / 1000:
         raise Failure("not every apply was written amid resyncs")
     return delays
