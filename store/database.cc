@@ -121,10 +121,7 @@ Database::~Database() {
 std::optional<std::string> Database::get(std::size_t family, std::string_view key) const {
   if (!families_.at(family)) return std::nullopt;
   std::string value;
-  rocksdb::ReadOptions options;
-  // Bodies lie in the order of their hashes, so the neighbours of one would only push other blocks out.
-  options.fill_cache = family != pb::BODIES;
-  const auto status = db_->Get(options, families_[family], key, &value);
+  const auto status = db_->Get({}, families_[family], key, &value);
   if (status.IsNotFound()) return std::nullopt;
   must(status);
   return value;

@@ -32,6 +32,22 @@ void advance_commit(State& state, State& stored, std::shared_ptr<const ChangedTa
   in_flight.reset();
 }
 
+TEST(State, FindsTheLinksThatWereStoredBeforeItsStartAndThoseMadeSince) {
+  const auto refer = [](State& state, const std::string& key, const std::string& target) {
+    state.change_object(key, [&](pb::ObjectState& object) { object.add_references(target); });
+  };
+  State stored;
+  refer(stored, "one", "old");
+  State state(&stored);
+  state.keep_recent_rows();
+  refer(state, "two", "new");
+  state.shed();
+  const State fork(&state);
+  EXPECT_EQ(fork.linked(Link::kRefers, "old"), std::vector<std::string>{"one"});
+  EXPECT_EQ(fork.linked(Link::kRefers, "new"), std::vector<std::string>{"two"});
+  EXPECT_TRUE(fork.linked(Link::kClaims, "old").empty());
+}
+
 TEST(State, ReadsLikeOneMapWhateverIsStoredYet) {
   std::mt19937 random(7);
   State stored;
