@@ -93,7 +93,10 @@ void Collections::take_up(Collection& collection, std::int64_t now_ms, Work& wor
     return work.to_list.push_back(collection.id);
   }
   if (collection.barred_until_ms <= now_ms) collection.barred_until_ms = 0;
-  if (collection.members.empty()) return;
+  if (collection.members.empty()) {
+    collection.was_vain = false;
+    return;
+  }
   const bool is_time = collection.next_round_ms <= now_ms;
   // A round that is not yet due must save calls for those alone that cannot wait for it.
   const auto served = is_time || !collection.is_listed() ? collection.members.size() : collection.waiting.size();
@@ -213,7 +216,9 @@ void Collections::end_round(Collection& collection, std::int64_t now_ms, Work& w
   collection.round.reset();
   const auto interval_ms = collection.source.interval_ms;
   if (interval_ms == 0) return;
-  if (round.matched <= round.pages && round.differing + round.unjudged >= least_listed_) {
+  const bool is_vain = round.matched <= round.pages && round.differing + round.unjudged >= least_listed_;
+  // One such round may only mean that all its members have changed. By the next, they have been read again.
+  if (std::exchange(collection.was_vain, is_vain) && is_vain) {
     event.set_given_up("it shows hardly any as they were last read");
     return give_up(collection, kIntervalsBarred, now_ms, work);
   }
@@ -254,10 +259,11 @@ void Collections::begin_waiting(const Member& member, std::int64_t now_ms) {
 }
 
 void Collections::schedule(Collection& collection) {
-  const bool is_empty = collection.members.empty();
+  // After a vain round all may have left to be read, and it must be remembered until they are back.
+  const bool expects_round = !collection.members.empty() || (collection.was_vain && collection.is_listed());
   const auto due_ms = collection.round              ? collection.round->retry_ms
                       : !collection.waiting.empty() ? std::min(collection.waiting_since_ms, collection.next_round_ms)
-                      : !is_empty                   ? collection.next_round_ms
+                      : expects_round               ? collection.next_round_ms
                                                     : collection.barred_until_ms;
   if (due_ms != collection.due_ms) {
     agenda_.erase({collection.due_ms, collection.id});

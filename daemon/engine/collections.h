@@ -115,6 +115,7 @@ class Collections {
     std::int64_t next_round_ms = kNever;  // while its members keep no times of their own
     std::int64_t barred_until_ms = 0;
     bool has_failed = false;       // its last round
+    bool was_vain = false;         // Its last whole round confirmed hardly any.
     std::int64_t due_ms = kNever;  // in the agenda
 
     bool is_listed() const { return round || next_round_ms != kNever; }

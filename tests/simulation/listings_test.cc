@@ -114,14 +114,28 @@ TEST_F(Listings, AListingThatWronglyShowsNothingCausesNoWrite) {
               UnorderedElementsAre("GET t-0000", "GET t-0001", "GET t-0002", "GET t-0003", "GET t-0004"));
 }
 
-TEST_F(Listings, OneThatConfirmsNothingIsNotAskedAgainSoon) {
+TEST_F(Listings, OneThatConfirmsNothingTwiceIsNotAskedAgainSoon) {
   settle(topics(20));
   rig.intercept = [](const HttpRequest& request) {
     return request.url.contains('?') ? std::optional(HttpResponse{.status = 200, .body = "{}"}) : std::nullopt;
   };
   rig.run(9 * kIntervalMs);
-  EXPECT_EQ(pages(), 1);
+  EXPECT_EQ(pages(), 2);
   EXPECT_GE(single_calls().size(), 20 * 6);
+}
+
+TEST_F(Listings, AChangeOfAllAtOnceCostsOneReadEach) {
+  settle(topics(20));
+  for (const std::string value : {"a", "b"}) {
+    for (int i = 0; i < 20; ++i) {
+      by_hand("PATCH", fmt::format("resources/projects/demo/topics/t-{:04}", i),
+              R"({"labels": {"theirs": ")" + value + R"("}})");
+    }
+    rig.exchanges.clear();
+    rig.run(4 * kLongestIntervalMs);
+    EXPECT_EQ(single_calls().size(), 20);
+    EXPECT_GE(pages(), 3);
+  }
 }
 
 TEST_F(Listings, DriftThatTheListNeverShowsIsFoundInTheEnd) {
