@@ -10,12 +10,11 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from estate import estate
-from rig import TOPIC, Cloud, Failure, Rig, calls_of, control, copies, daemon, memory_mib, new_cloud, new_rig, report
+from rig import TOPIC, Cloud, Failure, Rig, calls_of, control, copies, daemon, memory_mib, new_cloud, report
 from rig import seconds_to_apply, show, succeed
 
 SIZES = (1_000, 10_000, 100_000)
 TOPICS = 10_000
-PART = 10_000
 EVENTS = 1_000_000
 RESYNC_SECONDS = 5
 APPLIES = 500
@@ -32,7 +31,7 @@ class Growth:
 @dataclass(frozen=True)
 class Largest:
     restart_seconds: float
-    write_p99_ms: float
+    write_ms: list[float]
     resync_mib: float
     get_ms: float
     replay_rate: float
@@ -43,10 +42,15 @@ def grow(rig: Rig, manifests: list[str]) -> Growth:
     return Growth(seconds_to_apply(rig, manifests), empty_mib, memory_mib(rig.pid, "VmHWM"))
 
 
-def peak_mib_in_parts(rig: Rig, manifests: list[str]) -> float:
-    for first in range(0, len(manifests), PART):
-        seconds_to_apply(rig, manifests[first : first + PART])
-    return memory_mib(rig.pid, "VmHWM")
+def peak_mib_through_resyncs(programs: Path, manifests: list[str], interval_seconds: int) -> float:
+    """Of one daemon, which resyncs while it takes the apply and for three intervals more."""
+    with new_cloud(programs) as cloud, daemon(cloud, "--resync", f"{interval_seconds}s") as rig:
+        seconds_to_apply(rig, manifests)
+        control(cloud, "DELETE", "log")
+        time.sleep(3 * interval_seconds)
+        if sum(call["action"] == "list" for call in calls_of(cloud)) < len(manifests) / 1000:
+            raise Failure("there were no resyncs to measure")
+        return memory_mib(rig.pid, "VmHWM")
 
 
 def replay(cloud: Cloud) -> tuple[int, float]:
@@ -67,23 +71,25 @@ def late_change(number: int) -> tuple[dict[str, object], str]:
 
 
 def write_delays_ms(rig: Rig) -> list[float]:
-    """From sending each apply until the sandbox has its write, by the clock that the two share."""
+    """From when each apply is due until the sandbox has its write. So a stall counts for all that it holds up."""
     connection = HTTPConnection("kedge")
     connection.sock = socket.socket(socket.AF_UNIX)
     connection.sock.connect(rig.socket)
-    sent_ms = {}
+    due_ms = {}
+    began = time.time()
     for number in range(APPLIES):
         manifest, topic = late_change(number)
-        sent_ms[f"projects/bench/topics/{topic}"] = time.time() * 1000
+        due = began + number * 4 * RESYNC_SECONDS / APPLIES
+        due_ms[f"projects/bench/topics/{topic}"] = due * 1000
+        time.sleep(max(0, due - time.time()))
         connection.request("POST", "/kedge/v1/apply", json.dumps({"documents": [manifest]}))
         if not (answer := connection.getresponse()).read() or answer.status != 200:
             raise Failure(f"an apply got {answer.status}")
-        time.sleep(4 * RESYNC_SECONDS / APPLIES)
     connection.close()
     succeed(rig.kedge, "sync", "pubsubtopic", topic, "--wait", "--socket", rig.socket)
     calls = calls_of(rig)
     writes = [call for call in calls if call["action"] in ("create", "update")]
-    delays = [write["time"] - sent_ms[write["resource"].removesuffix(":iam")] for write in writes]
+    delays = [write["time"] - due_ms[write["resource"].removesuffix(":iam")] for write in writes]
     if len(delays) != APPLIES or sum(call["action"] == "list" for call in calls) < SIZES[-1] / 1000:
         raise Failure("not every apply was written amid resyncs")
     return delays
@@ -102,26 +108,25 @@ def exercise(cloud: Cloud) -> Largest:
     began = time.monotonic()
     with daemon(cloud, "--resync", f"{RESYNC_SECONDS}s") as rig:
         restart_seconds = time.monotonic() - began
-        p99_ms = statistics.quantiles(write_delays_ms(rig), n=100)[-1]
+        write_ms = write_delays_ms(rig)
         busy_get_ms = get_ms(rig)
         mib = memory_mib(rig.pid, "VmHWM")
-    return Largest(restart_seconds, p99_ms, mib, busy_get_ms, replayed[0] / replayed[1])
+    return Largest(restart_seconds, write_ms, mib, busy_get_ms, replayed[0] / replayed[1])
 
 
 def bench_scale(programs: Path, count: int) -> list[bool]:
     growths: dict[int, list[Growth]] = {size: [] for size in SIZES}
-    topics, in_parts, gets, largest = [], [], [], []
+    topics, mixed, gets, largest = [], [], [], []
     for number in range(1, count + 1):
         print(f"Run {number} of {count}", file=sys.stderr)
-        with new_rig(programs) as rig:
-            topics.append(grow(rig, copies(TOPIC, TOPICS)))
-        with new_rig(programs) as rig:
-            in_parts.append(peak_mib_in_parts(rig, estate(SIZES[-1])))
-            gets.append(get_ms(rig))
+        topics.append(peak_mib_through_resyncs(programs, copies(TOPIC, TOPICS), 2))
+        mixed.append(peak_mib_through_resyncs(programs, estate(SIZES[-1]), 2 * RESYNC_SECONDS))
         for size in SIZES:
             with new_cloud(programs) as cloud:
                 with daemon(cloud) as rig:
                     growths[size].append(grow(rig, estate(size)))
+                    if size == SIZES[-1]:
+                        gets.append(get_ms(rig))
                 if size == SIZES[-1]:
                     largest.append(exercise(cloud))
 
@@ -131,16 +136,17 @@ def bench_scale(programs: Path, count: int) -> list[bool]:
         show(f"Apply to ready, for each of {size:,}", micros[size], "us")
         show(f"Peak memory, for each of {size:,}", kib[size], "KiB")
     most = f"{SIZES[-1]:,}"
-    ratios = [[large / small for small, large in zip(each[SIZES[0]], each[SIZES[-1]])] for each in (micros, kib)]
+    ratios = [[run[-1] / min(run[:-1]) for run in zip(*each.values())] for each in (micros, kib)]
+    show("Apply to its write amid resyncs, the longest", [max(run.write_ms) for run in largest], "ms")
+    p99s = [statistics.quantiles(run.write_ms, n=100)[-1] for run in largest]
     return [
-        report(f"Time for each of {most}, to that of {SIZES[0]:,}", ratios[0], 1, "times"),
-        report(f"Memory for each of {most}, to that of {SIZES[0]:,}", ratios[1], 1, "times"),
-        report(f"Peak memory, apply of {TOPICS:,} topics", [run.peak_mib for run in topics], 100, "MiB"),
-        report(f"Peak memory, apply of {most}", [run.peak_mib for run in growths[SIZES[-1]]], 300, "MiB"),
-        report(f"Peak memory, {most} in applies of {PART:,}", in_parts, 300, "MiB"),
-        report(f"Peak memory, resyncs of {most}", [run.resync_mib for run in largest], 300, "MiB"),
+        report(f"Time for each of {most}, to the least of fewer", ratios[0], 1, "times"),
+        report(f"Memory for each of {most}, to the least of fewer", ratios[1], 1, "times"),
+        report(f"Peak memory, apply and resyncs of {TOPICS:,} topics", topics, 100, "MiB"),
+        report(f"Peak memory, apply and resyncs of {most}", mixed, 300, "MiB"),
+        report(f"Peak memory, resyncs of {most} after a restart", [run.resync_mib for run in largest], 300, "MiB"),
         report("Restart to ready", [run.restart_seconds for run in largest], 3, "s"),
-        report("Apply to its write amid resyncs, p99", [run.write_p99_ms for run in largest], 50, "ms"),
+        report("Apply to its write amid resyncs, p99", p99s, 50, "ms"),
         report("Replay", [run.replay_rate for run in largest], 200_000, "/s", is_least=True),
         report("Get of one object", gets, 30, "ms"),
         report("Get of one object amid resyncs", [run.get_ms for run in largest], 30, "ms"),

@@ -39,6 +39,10 @@ spec:
 """
 
 
+def policies_in(size: int) -> int:
+    return 3 * (size // 10) // GRANTS_PER_POLICY
+
+
 def estate(size: int) -> list[str]:
     share = size // 10
     grants = [GRANT.format(number=number, topic=number // GRANTS_PER_POLICY) for number in range(3 * share)]
