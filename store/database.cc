@@ -49,7 +49,8 @@ rocksdb::ColumnFamilyOptions family_options() {
   options.arena_block_size = std::size_t{64} << 10;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.002;
-  // A commit's rows come in order, so each is sought from the place of the last.
+  // A commit's rows come in order, so each is sought from the place of the last. Before you use DeleteRange with
+  // this, check RocksDB's release notes on the two together.
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewCappedPrefixTransform(1));
   options.compression = rocksdb::kLZ4Compression;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));

@@ -17,9 +17,12 @@ double calls_per_ms(const Lane& lane) { return (1 - kBurstShare) * lane.per_minu
 
 }  // namespace
 
-Lane Budgets::lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, bool is_write) const {
+Lane Budgets::lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, Use use) const {
   const auto configured = options_.quotas.find(host);
   const auto& quota = configured == options_.quotas.end() ? kinds_quota : configured->second;
+  if (use == Use::kCreateOrDelete && quota.creates_per_minute() != 0)
+    return {fmt::format("{} {} creates", host, project), quota.creates_per_minute()};
+  const bool is_write = use != Use::kRead;
   if (const auto own = is_write ? quota.writes_per_minute() : quota.reads_per_minute(); own != 0) {
     return {fmt::format("{} {} {}", host, project, is_write ? "writes" : "reads"), own};
   }

@@ -29,11 +29,13 @@ class Budgets {
     std::size_t least_listed = 4;                          // Fewer objects of one collection are read one by one.
   };
 
+  enum class Use { kRead, kWrite, kCreateOrDelete };
+
   explicit Budgets(Options options) : options_(std::move(options)) {}
 
   const Options& options() const { return options_; }
 
-  Lane lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, bool is_write) const;
+  Lane lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, Use use) const;
 
   // When the lane will next have a call to spend.
   std::int64_t ready_ms(const Lane& lane, std::int64_t now_ms);

@@ -141,7 +141,8 @@ class Engine {
   void launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms);
   void send_read(Flight flight, const Read& read, std::int64_t now_ms);
   pb::Reply hear(State& state, const Flight& flight, CallResult result, std::int64_t now_ms);
-  Lane lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const;
+  // `write` is null for a read.
+  Lane lane_of(const Kind& kind, std::string_view url, std::string_view project, const pb::Intent* write) const;
   void release_lock(const std::string& key);
   void come_to_rest(const Object& object, Decision decision, std::int64_t now_ms);
   bool has_due() const { return !due_.empty() || !resyncs_due_.empty(); }

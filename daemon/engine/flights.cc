@@ -12,6 +12,12 @@ std::string_view host_of(std::string_view url) {
   return url.substr(0, url.find('/'));
 }
 
+Budgets::Use use_of(const pb::Intent* write) {
+  if (!write) return Budgets::Use::kRead;
+  const bool is_whole = write->purpose() == pb::Intent::CREATE || write->purpose() == pb::Intent::DELETE;
+  return is_whole ? Budgets::Use::kCreateOrDelete : Budgets::Use::kWrite;
+}
+
 // Some services answer 403 for a rate limit, and only the body tells.
 bool is_over_quota(const State& state, const pb::Reply& answer) {
   return answer.status() == 429 || (answer.status() == 403 && fault_of(state, answer).sort == Fault::Sort::kTransient);
@@ -19,9 +25,9 @@ bool is_over_quota(const State& state, const pb::Reply& answer) {
 
 }  // namespace
 
-Lane Engine::lane_of(const Kind& kind, std::string_view url, std::string_view project, bool is_write) const {
+Lane Engine::lane_of(const Kind& kind, std::string_view url, std::string_view project, const pb::Intent* write) const {
   const auto host = host_of(url);
-  return budgets_.lane(host, host == kind.api().host() ? kind.api().quota() : pb::Quota(), project, is_write);
+  return budgets_.lane(host, host == kind.api().host() ? kind.api().quota() : pb::Quota(), project, use_of(write));
 }
 
 void Engine::launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms) {

@@ -23,7 +23,7 @@ void Engine::leave_to_listing(const Object& object, Decision& decision, std::int
                                    .credentials = decision.credentials,
                                    .interval_ms = rehearsed_ ? 0 : decision.resync->interval_ms,
                                    .kind = object.kind,
-                                   .lane = lane_of(*object.kind, read->listed->url, decision.project, false)};
+                                   .lane = lane_of(*object.kind, read->listed->url, decision.project, nullptr)};
   const auto& last = rehearsed_ ? pb::Reading::default_instance() : *reading_in(object.state, read->slot);
   const Collections::Entry entry{read->listed->name, last.seq(), last.reply().body(), last.time_ms(), next != nullptr};
   if (!collections_.join(state_, key, source, entry, now_ms)) return;

@@ -75,7 +75,7 @@ class FileReader {
 
   void budget(const std::string& host, json::value& value, const std::string& path) {
     if (!host.ends_with(".googleapis.com")) report(path, "name a service by its host, such as pubsub.googleapis.com");
-    if (!fields(value, {"callsPerMinute", "readsPerMinute", "writesPerMinute"}, path)) return;
+    if (!fields(value, {"callsPerMinute", "readsPerMinute", "writesPerMinute", "createsPerMinute"}, path)) return;
     const auto limit = [&](const char* name) -> std::uint32_t {
       auto* given = value.get_object().if_contains(name);
       if (!given || !expect_whole(*given, child_path(path, name), problems)) return 0;
@@ -87,6 +87,7 @@ class FileReader {
     quota.set_calls_per_minute(limit("callsPerMinute"));
     quota.set_reads_per_minute(limit("readsPerMinute"));
     quota.set_writes_per_minute(limit("writesPerMinute"));
+    quota.set_creates_per_minute(limit("createsPerMinute"));
   }
 
   std::string text(const json::value* value, const std::string& path, std::string (*check)(const std::string&)) {

@@ -164,6 +164,49 @@ TEST_F(Budgeted, TheDefaultsKeepTenThousandResourcesWithinGooglesQuotaAndPeopleF
   EXPECT_EQ(refused, 0);
 }
 
+TEST_F(Budgeted, TheDefaultsCreateAndDeleteABucketEveryTwoSecondsAndLetAnUpdatePass) {
+  const auto bucket = [&](int number, const std::string& team) {
+    const auto text = fmt::format(
+        "== StorageBucket many-{}\nmetadata: {{labels: {{team: {}}}}}\nspec: {{location: EU}}\n", number, team);
+    return short_manifests(text, rig.catalog()).value().front();
+  };
+  rig.budget_options.enabled = true;
+  ASSERT_TRUE(rig.restart());
+  Submission creation;
+  Submission deletion;
+  for (int i = 0; i < 100; ++i) deletion.deletions.push_back(creation.manifests.emplace_back(bucket(i, "a")).key);
+  ASSERT_FALSE(rig.submit(creation).is_refused());
+  rig.run(kMinuteMs);
+  ASSERT_FALSE(rig.submit({.manifests = {bucket(0, "b")}}).is_refused());
+  rig.run(200);
+  EXPECT_EQ(count_calls("PATCH ", 0), 1);
+  rig.run(3 * kMinuteMs);
+  EXPECT_EQ(count_ready(), 100);
+
+  ASSERT_FALSE(rig.submit(deletion).is_refused());
+  rig.run(4 * kMinuteMs);
+  EXPECT_EQ(count_calls("DELETE ", 0), 100);
+  EXPECT_LE(busiest_minute("POST "), 30);
+  EXPECT_LE(busiest_minute("DELETE "), 30);
+}
+
+TEST_F(Budgeted, PeopleGoAheadOfTheReadsThatAListingAsksFor) {
+  apply_topics("old", 200);
+  rig.run(kMinuteMs);
+  rig.settings.set_resync_ms(kMinuteMs);
+  rig.intercept = [](const HttpRequest& request) {
+    return request.url.contains('?') ? std::optional(HttpResponse{.status = 200, .body = "{}"}) : std::nullopt;
+  };
+  limit(60);
+  rig.run(kMinuteMs);
+  ASSERT_GE(count_calls("pageSize", 0), 1);
+  ASSERT_GT(rig.engine().queue().depth(Urgency::kRoutine), 100);
+
+  apply_topics("new", 1);
+  rig.run(5'000);
+  EXPECT_EQ(count_ready(), 201);
+}
+
 TEST_F(Budgeted, AnUnchangedAnswerIsAMarkerAndMovesNoVersion) {
   apply_topics("any", 1);
   rig.run(1000);

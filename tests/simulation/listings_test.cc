@@ -138,6 +138,21 @@ TEST_F(Listings, AChangeOfAllAtOnceCostsOneReadEach) {
   }
 }
 
+TEST_F(Listings, ListingGoesOnOnceAllAreBackFromReadsThatFailedForLong) {
+  settle(topics(20));
+  rig.intercept = [](const HttpRequest& request) {
+    return request.url.contains('?') ? HttpResponse{.status = 200, .body = "{}"} : HttpResponse{.status = 503};
+  };
+  rig.run(4 * kLongestIntervalMs);
+  EXPECT_EQ(pages(), 1);
+  rig.intercept = nullptr;
+  rig.run(kLongestIntervalMs);
+  rig.exchanges.clear();
+  rig.run(2 * kLongestIntervalMs);
+  EXPECT_GE(pages(), 2);
+  EXPECT_THAT(single_calls(), IsEmpty());
+}
+
 TEST_F(Listings, DriftThatTheListNeverShowsIsFoundInTheEnd) {
   settle(topics(20));
   run_to_first_page();
