@@ -98,7 +98,7 @@ void print_text(const Replay& replay, const Arguments& arguments) {
 
 // It is never freed: that takes a third as long as all the rest, and the process is about to end.
 Replay& lasting_replay(const Tables& stored, bool verify, std::set<std::string> subjects = {}) {
-  // To parse an object again costs more than to fold an event into it. This many take about 400 MiB.
+  // To parse an object again costs more than to fold an event into it. This many take about 500 MiB.
   constexpr std::size_t kMostParsed = 128'000;
   static Replay* volatile last = nullptr;
   last = new Replay(stored, verify, std::move(subjects), kMostParsed);

@@ -1,5 +1,6 @@
 #include "reconcilers/core/state.h"
 
+#include <algorithm>
 #include <cstring>
 #include <set>
 #include <stdexcept>
@@ -145,6 +146,11 @@ const std::optional<std::string>& State::row(pb::Table table, std::string_view k
 void State::scan(pb::Table table, std::string_view prefix, const Visit& visit) const {
   if (table == pb::LINKS && links_ && prefix.contains('\0') && !links_->may_hold(prefix)) return;
   table == pb::OBJECTS ? update_rows() : update_row(table, kHeadRow);
+  scan_rows(table, prefix, visit);
+}
+
+// The rows as they are, which may be behind what is parsed.
+void State::scan_rows(pb::Table table, std::string_view prefix, const Visit& visit) const {
   const auto stored = [&](const Visit& each) {
     if (below_) below_->scan(table, prefix, each);
   };
@@ -243,14 +249,24 @@ SharedObject State::object(std::string_view key) const {
 }
 
 void State::objects(std::string_view key_prefix, const std::function<void(const pb::ObjectState&)>& visit) const {
+  // To bring the rows of these up to date would take longer than to visit them.
+  std::vector<std::pair<std::string, SharedObject>> ahead;
+  for (const auto& [key, changed] : kept_->changed) {
+    if (key.starts_with(key_prefix)) ahead.emplace_back(key, changed);
+  }
+  std::ranges::sort(ahead);
+  auto next = ahead.begin();
   pb::ObjectState object;
-  scan(pb::OBJECTS, key_prefix, [&](std::string_view key, std::string_view bytes) {
+  scan_rows(pb::OBJECTS, key_prefix, [&](std::string_view key, std::string_view bytes) {
+    for (; next != ahead.end() && next->first < key; ++next) visit(*next->second);
+    if (next != ahead.end() && next->first == key) return true;
     const auto* found = kept_->objects.find(key);
     const SharedObject known = found ? *found : nullptr;
     if (!known) parse_into(object, bytes);
     visit(known ? *known : object);
     return true;
   });
+  for (; next != ahead.end(); ++next) visit(*next->second);
 }
 
 SharedObject State::change_object(const std::string& key, const std::function<void(pb::ObjectState&)>& change) {

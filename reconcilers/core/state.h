@@ -99,6 +99,7 @@ class State : public Tables {
 
   const std::optional<std::string>* own_row(pb::Table table, std::string_view key) const;
   const std::optional<std::string>& row(pb::Table table, std::string_view key) const;
+  void scan_rows(pb::Table table, std::string_view prefix, const Visit& visit) const;
   std::shared_ptr<pb::ObjectState> parse_row(std::string_view key) const;
   void update_row(pb::Table table, std::string_view key) const;
   void update_rows() const;

@@ -104,7 +104,10 @@ TEST(State, KeepsObjectsAndTheirLinksWhateverIsParsedOrStoredYet) {
     ASSERT_EQ(state.object(key) != nullptr, model.contains(key));
     if (random() % 4 != 0) continue;
     std::map<std::string, std::string> listed;
-    state.objects("", [&](const pb::ObjectState& object) { listed[object.key()] = object.references(0); });
+    state.objects("", [&](const pb::ObjectState& object) {
+      EXPECT_TRUE(listed.empty() || listed.rbegin()->first < object.key());
+      listed[object.key()] = object.references(0);
+    });
     ASSERT_EQ(listed, model);
     std::map<std::string, std::string> linked;
     for (const std::string target : {"a", "b", "c"}) {
