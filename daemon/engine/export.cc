@@ -137,11 +137,16 @@ class ExportReader {
     return {};
   }
 
-  Taken check_bodies(const std::vector<std::string>& hashes) const {
+  Taken check_bodies(const std::vector<std::string>& hashes, const std::string& manifest) const {
     for (const auto& hash : hashes) {
       if (!result->tables.get(pb::BODIES, hash))
         return std::unexpected("no line before it has the body " + to_base64(hash));
     }
+    if (manifest.empty()) return {};
+    const auto body = result->tables.parsed_body(manifest);
+    const auto* metadata = find(*body, "metadata");
+    if (!metadata || !metadata->is_object())
+      return std::unexpected("the body " + to_base64(manifest) + " is no manifest");
     return {};
   }
 
@@ -153,7 +158,7 @@ class ExportReader {
     const bool is_linked = event.seq() == before.seq() + 1 && !before.chain().empty() && !event.chain().empty();
     if (is_linked && event.chain() != next_link(before.chain(), event))
       return std::unexpected(fmt::format("event {} does not match its hash", event.seq()));
-    return check_bodies(bodies_of(event));
+    return check_bodies(bodies_of(event), event.applied().manifest());
   }
 
   // Its links follow from it.
@@ -167,7 +172,7 @@ class ExportReader {
       for (const auto& [key, row] : rows->at(table))
         result->tables.put(pb::CHECKPOINT, checkpoint_key(table, key), row);
     }
-    return check_bodies(bodies_of(object));
+    return check_bodies(bodies_of(object), object.manifest());
   }
 
   bool has_begun_ = false;

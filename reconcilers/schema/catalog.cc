@@ -1,5 +1,7 @@
 #include "reconcilers/schema/catalog.h"
 
+#include <google/protobuf/stubs/logging.h>
+
 #include <algorithm>
 #include <mutex>
 #include <set>
@@ -27,12 +29,19 @@ std::unordered_map<std::string_view, CompiledKind>& compiled_kinds() {
   return kinds;
 }
 
+// A user's kind is journaled. Protobuf's text format takes any bytes for a string, but its binary one does not.
+bool can_be_read_back(const pb::Kind& file) {
+  const google::protobuf::LogSilencer silence;
+  return pb::Kind().ParseFromString(file.SerializeAsString());
+}
+
 }  // namespace
 
 std::expected<void, std::string> Catalog::add(const pb::Kind& file) {
   if (std::ranges::count(user_kinds_, file.kind(), &pb::Kind::kind) > 0) {
     return std::unexpected("another file defines " + file.kind() + " too");
   }
+  if (!can_be_read_back(file)) return std::unexpected("a value in it is not UTF-8; save the file as UTF-8");
   auto kind = Kind::compile(file);
   if (!kind) return std::unexpected(kind.error());
   loaded_[file.kind()] = std::move(*kind);

@@ -203,6 +203,9 @@ class KindCheck {
             field.path + ": create_default is not JSON");
     if (spec.has_guard()) require_api_field(field.path, spec.guard().api());
     if (field.api) {
+      // That of an `own` field is among no API's fields.
+      require(field.api->default_().empty() || parse_json(field.api->default_()).has_value(),
+              field.path + ": default is not JSON");
       require(field.api->key().empty() || field.key() != nullptr, field.path + ": no field maps to the list's key");
       require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole() ||
                   field.is_own || spec.free(),

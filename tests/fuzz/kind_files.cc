@@ -14,7 +14,8 @@ void fuzz(std::string_view input) {
   const auto* kind = catalog.find(file->kind());
   require(kind != nullptr, "a kind that was added is found");
   const auto& host = kind->api().host();
-  require(kind->is_grant() || host.ends_with(".googleapis.com"), "its calls go to Google");
+  const bool makes_calls = kind->has_resource() || kind->api().has_iam();
+  require(!makes_calls || host.ends_with(".googleapis.com"), "its calls go to Google");
   const auto crd = crd_of(*kind, catalog);
   to_json(crd);
   json_schema_of(crd, crd.stored());

@@ -68,6 +68,7 @@ TEST(KindFile, FaultsAreNamed) {
       {R"(api: "id")", R"(parameter: "zone")", "spec.part: no field maps to the list's key"},
       {R"(fields { name: "count" })", R"(fields { name: "z" parameter: "zone" })", "only a field directly in spec"},
       {R"(name: "size")", R"(name: "ratio")", "spec.ratio: is given twice"},
+      {R"(name: "size")", R"(name: "size" own { default: "ten" })", "spec.size: default is not JSON"},
       {R"(name: "size")", R"(name: "size" create_default: "ten")", "spec.size: create_default is not JSON"},
       {R"(name: "size")", R"(name: "size" reference { kind: "Disk" })", "spec.size: a reference needs a format"},
       {R"(name: "size")", R"(name: "size" guard { api: "phase" })", R"(spec.size: the API has no field "phase")"},
@@ -123,6 +124,12 @@ TEST(Catalog, ResolvesWhatPeopleType) {
   EXPECT_EQ(catalog.resolve("Secrets"), "Secret");
   EXPECT_EQ(catalog.resolve("pods"), "");
   EXPECT_EQ(catalog.find("pubsubtopic"), nullptr);
+}
+
+TEST(Catalog, RefusesAKindThatTheJournalCouldNotHold) {
+  auto file = parse_kind_file(kWidgetFile).value();
+  file.mutable_api()->set_id_rule("no \xE9");
+  EXPECT_EQ(Catalog().add(file).error(), "a value in it is not UTF-8; save the file as UTF-8");
 }
 
 TEST(Catalog, AUsersKindReplacesABuiltInOneOnce) {
