@@ -17,7 +17,8 @@ double calls_per_ms(const Lane& lane) { return (1 - kBurstShare) * lane.per_minu
 
 }  // namespace
 
-Lane Budgets::lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, Use use) const {
+Lane Budgets::lane(std::string_view host, const pb::Api& api, std::string_view project, Use use) const {
+  const auto& kinds_quota = host == api.host() ? api.quota() : pb::Quota::default_instance();
   const auto configured = options_.quotas.find(host);
   const auto& quota = configured == options_.quotas.end() ? kinds_quota : configured->second;
   if (use == Use::kCreateOrDelete && quota.creates_per_minute() != 0)

@@ -35,7 +35,8 @@ class Budgets {
 
   const Options& options() const { return options_; }
 
-  Lane lane(std::string_view host, const pb::Quota& kinds_quota, std::string_view project, Use use) const;
+  // The quota of `api` holds only for its own host.
+  Lane lane(std::string_view host, const pb::Api& api, std::string_view project, Use use) const;
 
   // When the lane will next have a call to spend.
   std::int64_t ready_ms(const Lane& lane, std::int64_t now_ms);

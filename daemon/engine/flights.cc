@@ -26,8 +26,7 @@ bool is_over_quota(const State& state, const pb::Reply& answer) {
 }  // namespace
 
 Lane Engine::lane_of(const Kind& kind, std::string_view url, std::string_view project, const pb::Intent* write) const {
-  const auto host = host_of(url);
-  return budgets_.lane(host, host == kind.api().host() ? kind.api().quota() : pb::Quota(), project, use_of(write));
+  return budgets_.lane(host_of(url), kind.api(), project, use_of(write));
 }
 
 void Engine::launch(const Object& object, const Lane& lane, const Decision& decision, std::int64_t now_ms) {

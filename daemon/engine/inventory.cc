@@ -242,8 +242,7 @@ void Inventory::advance(std::uint64_t id, std::int64_t now_ms) {
     errand.read = stop->next;
     const auto& api = errand.object.kind->api();
     const auto host = split(errand.read.url, '/').at(2);
-    errand.lane =
-        budgets_.lane(host, host == api.host() ? api.quota() : pb::Quota(), scope_.project, Budgets::Use::kRead);
+    errand.lane = budgets_.lane(host, api, scope_.project, Budgets::Use::kRead);
     if (queue_.request(std::to_string(id), errand.lane, Urgency::kAsked, now_ms)) leaving_.push_back(id);
     return;
   }

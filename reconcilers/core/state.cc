@@ -137,7 +137,7 @@ const std::optional<std::string>* State::own_row(pb::Table table, std::string_vi
 const std::optional<std::string>& State::row(pb::Table table, std::string_view key) const {
   if (const auto* own = own_row(table, key)) return *own;
   // Links are scanned, and seldom asked for one by one.
-  if (!below_ || !keeps_recent_rows_ || table == pb::LINKS)
+  if (!below_ || !keeps_recent_rows() || table == pb::LINKS)
     return kept_->last_read = below_ ? below_->get(table, key) : std::nullopt;
   const auto* known = kept_->find(table, key);
   return known ? *known : kept_->keep(table, std::string(key), below_->get(table, key));
@@ -189,7 +189,7 @@ std::shared_ptr<const ChangedTables> State::take_rows() {
 
 void State::release() {
   const auto stored = std::exchange(taken_, nullptr);
-  if (!keeps_recent_rows_) return shed();
+  if (!keeps_recent_rows()) return shed();
   for (std::size_t table = 0; stored && table < stored->size(); ++table) {
     for (auto& rows = stored->at(table); !rows.empty();) {
       auto row = rows.extract(rows.begin());
@@ -199,7 +199,6 @@ void State::release() {
 }
 
 void State::keep_recent_rows() {
-  keeps_recent_rows_ = true;
   links_ = std::make_unique<LinkFilter>();
   scan(pb::LINKS, "", [&](std::string_view key, std::string_view) {
     links_->add(key);
@@ -244,7 +243,7 @@ SharedObject State::object(std::string_view key) const {
   if (const auto* known = kept_->objects.find(key)) return *known;
   auto object = parse_row(key);
   // What lies below a fork may change.
-  if (keeps_recent_rows_ || !below_ || own_row(pb::OBJECTS, key)) kept_->objects.put(std::string(key), object, 1);
+  if (keeps_recent_rows() || !below_ || own_row(pb::OBJECTS, key)) kept_->objects.put(std::string(key), object, 1);
   return object;
 }
 

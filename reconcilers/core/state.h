@@ -99,6 +99,7 @@ class State : public Tables {
 
   const std::optional<std::string>* own_row(pb::Table table, std::string_view key) const;
   const std::optional<std::string>& row(pb::Table table, std::string_view key) const;
+  bool keeps_recent_rows() const { return links_ != nullptr; }
   void scan_rows(pb::Table table, std::string_view prefix, const Visit& visit) const;
   std::shared_ptr<pb::ObjectState> parse_row(std::string_view key) const;
   void update_row(pb::Table table, std::string_view key) const;
@@ -107,7 +108,6 @@ class State : public Tables {
 
   const Tables* below_;
   std::size_t most_parsed_;
-  bool keeps_recent_rows_ = false;
   std::unique_ptr<LinkFilter> links_;  // only while it keeps recent rows
   mutable ChangedTables open_;
   std::shared_ptr<ChangedTables> taken_;  // They lie between the open rows and those below.

@@ -151,13 +151,17 @@ class KindCheck {
     for (const auto& field : api_.unique_by()) require_api_field("api.unique_by", field);
   }
 
+  void require_json(const std::string& text, const std::string& place) {
+    require(text.empty() || parse_json(text).has_value(), place + " is not JSON");
+  }
+
   void api_fields(const ApiFields& fields) {
     std::set<std::string> seen;
     for (const auto& field : fields) {
       const auto place = "API field " + quote(field.name());
       require(RE2::FullMatch(field.name(), R"(\w+)") && seen.insert(field.name()).second,
               place + ": needs a name of its own");
-      require(field.default_().empty() || parse_json(field.default_()).has_value(), place + ": default is not JSON");
+      require_json(field.default_(), place + ": default");
       require(field.fields().empty() || field.type() == pb::ApiField::OBJECT, place + ": has fields, so is an OBJECT");
       require(!field.sensitive() ||
                   (field.type() == pb::ApiField::STRING && field.shape() == pb::ApiField::SINGLE && !field.in_query()),
@@ -199,13 +203,11 @@ class KindCheck {
     }
     require(!field.is_reference() || !field.spellings.front().parameters().empty(),
             field.path + ": a reference needs a format, such as projects/{project}/topics/{topic}");
-    require(spec.create_default().empty() || parse_json(spec.create_default()).has_value(),
-            field.path + ": create_default is not JSON");
+    require_json(spec.create_default(), field.path + ": create_default");
     if (spec.has_guard()) require_api_field(field.path, spec.guard().api());
     if (field.api) {
       // That of an `own` field is among no API's fields.
-      require(field.api->default_().empty() || parse_json(field.api->default_()).has_value(),
-              field.path + ": default is not JSON");
+      require_json(field.api->default_(), field.path + ": default");
       require(field.api->key().empty() || field.key() != nullptr, field.path + ": no field maps to the list's key");
       require(field.api->type() != pb::ApiField::OBJECT || !field.fields.empty() || field.api->whole() ||
                   field.is_own || spec.free(),
