@@ -27,7 +27,7 @@ std::string called_url(const Step& step) {
 }
 
 bool same(const google::protobuf::MessageLite& a, const google::protobuf::MessageLite& b) {
-  return a.SerializeAsString() == b.SerializeAsString();
+  return a.ByteSizeLong() == b.ByteSizeLong() && a.SerializeAsString() == b.SerializeAsString();
 }
 
 pb::Reply failure(pb::Reply::Failure how, std::string message) {

@@ -14,7 +14,7 @@ namespace asio = boost::asio;
 constexpr std::int64_t kLongestSleepMs = 60'000;
 // The answers to resyncs may come by the hundred. A change takes about ten polls to become a write, and waits for only
 // so many of them in each.
-constexpr int kRoutineAnswersPerPoll = 2;
+constexpr std::size_t kRoutineAnswersPerPoll = 2;
 
 // Its handlers keep it alive, and with it whatever its hooks hold.
 class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver> {
@@ -32,32 +32,32 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
   }
 
  private:
+  using Answers = std::deque<std::pair<std::uint64_t, CallResult>>;  // by their calls' ids
+
   void poll() {
     if (is_retired_) return;
     is_woken_ = false;
-    for (int taken = 0; (taken < kRoutineAnswersPerPoll || engine_.is_stopping()) && !routine_answers_.empty();
-         ++taken) {
-      auto [id, result] = std::move(routine_answers_.front());
-      routine_answers_.pop_front();
-      engine_.answer(id, std::move(result), clock_.now_ms());
-    }
+    hand_over(answers_, answers_.size());
+    hand_over(routine_answers_, engine_.is_stopping() ? routine_answers_.size() : kRoutineAnswersPerPoll);
     const auto now_ms = clock_.now_ms();
     auto output = engine_.poll(now_ms);
     if (output.commit) hooks_.store(std::move(*output.commit));
     for (auto& call : output.calls) {
-      const auto answer = [self = shared_from_this(), id = call.id, waits = call.is_routine](CallResult result) {
+      const auto answer = [self = shared_from_this(), id = call.id, is_routine = call.is_routine](CallResult result) {
         if (self->is_retired_) return;
-        if (waits) {
-          self->routine_answers_.emplace_back(id, std::move(result));
-        } else {
-          self->engine_.answer(id, std::move(result), self->clock_.now_ms());
-        }
+        (is_routine ? self->routine_answers_ : self->answers_).emplace_back(id, std::move(result));
         self->wake();
       };
       transport_.send(std::move(call), answer, [self = shared_from_this()] { return !self->is_retired_; });
     }
     sleep_until(routine_answers_.empty() ? output.wake_ms : now_ms, now_ms);
     hooks_.polled();
+  }
+
+  // Decisions take less time in a row than by turns with the sockets' work.
+  void hand_over(Answers& answers, std::size_t most) {
+    for (; most > 0 && !answers.empty(); --most, answers.pop_front())
+      engine_.answer(answers.front().first, std::move(answers.front().second), clock_.now_ms());
   }
 
   void sleep_until(std::int64_t wake_ms, std::int64_t now_ms) {
@@ -79,7 +79,8 @@ class AsioDriver : public Driver, public std::enable_shared_from_this<AsioDriver
   Transport& transport_;
   Clock& clock_;
   Hooks hooks_;
-  std::deque<std::pair<std::uint64_t, CallResult>> routine_answers_;  // by their calls' ids
+  Answers answers_;
+  Answers routine_answers_;
   std::int64_t timer_ms_ = kNever;
   bool is_woken_ = false;
   bool is_retired_ = false;

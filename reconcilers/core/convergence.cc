@@ -93,11 +93,11 @@ class Convergence {
     auto resolved = resolve(pass_.world, object_, *wanted);
     if (!resolved) return resolved.error();
     resolved_ = std::move(*resolved);
-    context_.identity = *wanted;
-    context_.desired = resolved_.desired;
+    const auto pinned = std::exchange(context_.identity, *wanted);
+    context_.desired = std::move(resolved_.desired);
     if (!kind_.api().unique_by().empty()) creation_ = compare(context_, context_.desired, nullptr, {});
     const bool is_fixed = is_pinned(object_.state) || findings_.create_sent();
-    search_ = search_for(kind_, is_fixed ? findings_.name() : "", *wanted, creation_.resource);
+    search_ = search_for(kind_, is_fixed && !pinned.name.empty() ? &pinned : nullptr, *wanted, creation_.resource);
     if (std::ranges::count(policy_.ignored, parent_path(kind_)) > 0) search_.places = {search_.places.back()};
     context_.identity = search_.places.front();
     if (!is_fixed) findings_.set_name(wanted->name);

@@ -25,22 +25,18 @@ void keep_ownership(pb::Findings& findings, const Paths& owned, const Values& va
   }
 }
 
-Search search_for(const Kind& kind, const std::string& pinned_name, const Identity& wanted,
-                  const json::object& resource) {
-  Search search{.places = {wanted}, .unique = unique_values(kind, resource)};
-  const auto pinned = Identity::parse(kind, pinned_name);
-  if (!pinned || pinned->parameters.at("id") == kUnknownId) return search;
-  // The manifest names the id, as it may where a create has not told it.
-  if (kind.api().server_id() && wanted.parameters.at("id") != kUnknownId &&
-      wanted.parameters.at("id") != pinned->parameters.at("id"))
-    return search;
-  if (!needs_move(kind, *pinned, wanted)) {
-    search.places = {*pinned};
-    return search;
+Search search_for(const Kind& kind, const Identity* pinned, const Identity& wanted, const json::object& resource) {
+  Search search{.unique = unique_values(kind, resource)};
+  const auto& id = wanted.parameters.at("id");
+  // The manifest may name the id where a create has not told it.
+  const bool holds = pinned && pinned->parameters.at("id") != kUnknownId &&
+                     (!kind.api().server_id() || id == kUnknownId || id == pinned->parameters.at("id"));
+  if (holds && needs_move(kind, *pinned, wanted)) {
+    auto parameters = wanted.parameters;
+    parameters["id"] = pinned->parameters.at("id");
+    search.places.push_back(Identity::of(kind, std::move(parameters)));
   }
-  auto parameters = wanted.parameters;
-  parameters["id"] = pinned->parameters.at("id");
-  search.places = {Identity::of(kind, std::move(parameters)), *pinned};
+  search.places.push_back(holds ? *pinned : wanted);
   return search;
 }
 
