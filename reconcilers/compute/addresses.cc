@@ -1,4 +1,3 @@
-
 #include "reconcilers/compute/families.h"
 
 namespace kedge::compute {

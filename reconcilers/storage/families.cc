@@ -11,6 +11,7 @@ std::int64_t read_time_ms(const Context& context) {
 
 const Family* storage_family(std::string_view code) {
   if (code == "bucket") return &bucket_family();
+  if (code == "certificate-template") return &certificate_template_family();
   if (code == "crypto-key") return &crypto_key_family();
   if (code == "secret") return &secret_family();
   if (code == "secret-version") return &secret_version_family();

@@ -7,6 +7,7 @@
 namespace kedge {
 
 const Family& bucket_family();
+const Family& certificate_template_family();
 const Family& crypto_key_family();
 const Family& secret_family();
 const Family& secret_version_family();

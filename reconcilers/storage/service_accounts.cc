@@ -1,4 +1,3 @@
-
 #include "reconcilers/storage/families.h"
 
 namespace kedge {
