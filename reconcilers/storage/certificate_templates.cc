@@ -11,20 +11,16 @@ constexpr std::string_view kExtensions = "predefinedValues.additionalExtensions"
 
 class CertificateTemplates : public Family {
  public:
-  // What Config Connector made of a value stands for it, or to adopt a template would change its certificates.
-  void prepare(const Context& /*context*/, const json::object* live, json::object& desired,
-               Ownership& /*ownership*/) const override {
-    auto extensions = array_of(find(spec_in(desired), kExtensions));
-    if (!live || extensions.empty()) return;
-    for (auto& wanted : extensions) {
-      const auto encoded = to_base64(text_in(&wanted, "value"));
-      const auto stands_for_it = [&](const json::value& held) {
-        return text_in(&held, "value") == encoded &&
-               object_of(member(&held, "objectId")) == object_of(member(&wanted, "objectId"));
-      };
-      if (std::ranges::any_of(array_of(find(*live, kExtensions)), stands_for_it)) wanted.as_object()["value"] = encoded;
-    }
-    put(spec_in(desired), kExtensions, std::move(extensions));
+  // To undo that would change each certificate from then on, though the manifest has not changed.
+  void judge(const Context& context, const json::object* live, Diff& diff) const override {
+    if (!live) return;
+    const auto is_held_encoded = [&](const json::value& wanted) {
+      return std::ranges::count(array_of(find(*live, kExtensions)), to_base64(text_in(&wanted, "value")),
+                                [](const json::value& held) { return text_in(&held, "value"); }) > 0;
+    };
+    const auto& wanted = array_of(find(object_of(find(context.desired, "spec")), kExtensions));
+    for (auto& difference : diff.differences)
+      difference.needs_consent |= difference.api_field == kExtensions && std::ranges::any_of(wanted, is_held_encoded);
   }
 };
 
